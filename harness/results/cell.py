@@ -38,6 +38,7 @@ class Stage(OpenEnum):
 
 class Outcome(OpenEnum):
     PASS = "pass"
+    UNVERIFIED = "unverified"
     FAIL = "fail"
     WRONG = "wrong"
     CRASH = "crash"
@@ -54,7 +55,7 @@ class Outcome(OpenEnum):
 
 
 FAILURES = frozenset({Outcome.FAIL, Outcome.WRONG, Outcome.CRASH, Outcome.HANG, Outcome.FALLBACK})
-VERDICTS = FAILURES | {Outcome.PASS, Outcome.UNSUPPORTED}
+VERDICTS = FAILURES | {Outcome.PASS, Outcome.UNVERIFIED, Outcome.UNSUPPORTED}
 """The outcomes that say something of the device. The rest, unknown ones too, say nothing."""
 OUTCOMES = frozenset(Outcome)
 
