@@ -17,8 +17,8 @@ from harness.cli.options import add_format
 from harness.errors import InputError
 from harness.report.terminal import screen
 from harness.report.text import wrap
-from harness.subjects.triage import Finding, triage_text
-from harness.subjects.triage.text import decode
+from harness.triage import Finding, triage_text
+from harness.triage.text import decode
 
 _LABEL = 9
 

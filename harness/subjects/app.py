@@ -17,9 +17,9 @@ from harness.subjects.frameworks.preset import find
 from harness.subjects.job import Ending, Job
 from harness.subjects.judge import Terms, judge
 from harness.subjects.transcript import PART, Transcript, ends_of, line_around
-from harness.subjects.triage import triage_text
 from harness.subjects.workload import fill
 from harness.transport import Exit, Process
+from harness.triage import triage_text
 
 SETTLE = 2.0
 """Seconds of logcat that are read after the end, for a tombstone or a crash right after it."""

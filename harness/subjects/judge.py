@@ -13,8 +13,8 @@ from harness.results.cell import Observation, Outcome, Stage
 from harness.subjects.frameworks.preset import Reading, find
 from harness.subjects.job import Ending
 from harness.subjects.transcript import MOST_READ, line_around
-from harness.subjects.triage import Finding, triage, triage_text
 from harness.transport import Exit
+from harness.triage import Finding, triage, triage_text
 
 _CPU_DRIVER = re.compile(
     r"llvmpipe|lavapipe|softpipe|swiftshader|portable computing language|\bpocl\b"

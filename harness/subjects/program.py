@@ -17,10 +17,10 @@ from harness.subjects.frameworks.preset import Launch, Reading
 from harness.subjects.job import Ending, Job, Watcher
 from harness.subjects.judge import Terms, judge
 from harness.subjects.transcript import Transcript
-from harness.subjects.triage import triage_text
 from harness.subjects.workload import fill
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
+from harness.triage import triage_text
 
 _SHELL_OPERATOR = re.compile(r"&&?|\|\|?|;|<|2?>>?|2>&1")
 

@@ -17,7 +17,7 @@ from harness.devices.inventory import load_inventory
 from harness.results.expectations import parse_expectations
 from harness.results.store import Store
 from harness.subjects.subject import load_subject
-from harness.subjects.triage.rules import execution
+from harness.triage.rules import execution
 from harness.yamlfile import read_yaml
 from tests.docs.examples import BLOCKS, WHOLE, blocks, commands_in, kind_of
 from tests.docs.scratch import Scratch

@@ -3,8 +3,8 @@
 import io
 
 from harness.errors import InputError
-from harness.subjects.triage import Finding, triage_text
-from harness.subjects.triage.text import decode
+from harness.triage import Finding, triage_text
+from harness.triage.text import decode
 
 REFUSALS = (InputError,)
 QUICK = 60

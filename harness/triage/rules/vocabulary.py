@@ -4,7 +4,7 @@ They are matched after names are taken apart, so "create buffer" stands for clCr
 create_buffer and Device::createBuffer alike. Each matches the start of a word.
 """
 
-from harness.subjects.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD
+from harness.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD
 
 _MAKE = (
     r"(?:creat\w{1,3}|get(?:ting)?|make|new|request|find|open|init\w{0,10}|select"

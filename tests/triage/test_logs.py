@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.runner.codes import OPENCL, VULKAN
-from harness.subjects.triage import Finding, advice, scan, triage
+from harness.triage import Finding, advice, scan, triage
 from tests.parts import shared
 
 SEGV = "Fatal signal 11 (SIGSEGV), code 1 (SEGV_MAPERR), fault addr 0x8 in tid 7 (net), pid 7"

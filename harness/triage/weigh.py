@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from harness.devices.logcat import split_line
 from harness.results.cell import Outcome, Stage
-from harness.subjects.triage import advice
-from harness.subjects.triage.calls import stage_of_call
-from harness.subjects.triage.frames import stage_of_place
-from harness.subjects.triage.rule import Clue, Kind
-from harness.subjects.triage.rules import vocabulary
-from harness.subjects.triage.text import lowered, without_paths
+from harness.triage import advice
+from harness.triage.calls import stage_of_call
+from harness.triage.frames import stage_of_place
+from harness.triage.rule import Clue, Kind
+from harness.triage.rules import vocabulary
+from harness.triage.text import lowered, without_paths
 
 CLEAR = 3
 """The weight at which words name a stage rather than lean to it."""

@@ -1,6 +1,6 @@
 """Messages that look like failures, and that working programs print too."""
 
-from harness.subjects.triage.rule import Harmless
+from harness.triage.rule import Harmless
 
 HARMLESS = (
     Harmless("ggml-org/llama.cpp#8437", [r"the vulkan spec states: .{0,900}?(?:\(https?:|$)"]),

@@ -1,8 +1,8 @@
 """What LiteRT, TFLite and MediaPipe say in words of their own."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import COMPILE, EXECUTION, LOAD, Kind, Rule
+from harness.triage import advice
+from harness.triage.rule import COMPILE, EXECUTION, LOAD, Kind, Rule
 
 RULES = (
     Rule(

@@ -3,7 +3,7 @@
 import re
 
 from harness.results.cell import Stage
-from harness.subjects.triage.calls import stage_of_call
+from harness.triage.calls import stage_of_call
 
 PYTHON = re.compile(r"file \".{1,300}\", line \d{1,6}, in ")
 """Python lists the innermost call last, and everything else lists it first."""

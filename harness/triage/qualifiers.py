@@ -3,7 +3,7 @@
 import re
 
 from harness.results.cell import Outcome, Stage
-from harness.subjects.triage.rule import Clue, Kind
+from harness.triage.rule import Clue, Kind
 
 _NO_CLAIM = (Kind.FRAME, Kind.PROGRESS, Kind.WORKING, Kind.LISTED, Kind.FINISHED, Kind.VALIDATION)
 _REACH = 140

@@ -1,6 +1,6 @@
 """The rules, as rows of data. Where two match at the same place, the earlier row counts."""
 
-from harness.subjects.triage.rules import (
+from harness.triage.rules import (
     allocation,
     compiling,
     context,
@@ -11,7 +11,7 @@ from harness.subjects.triage.rules import (
     litert,
     loading,
 )
-from harness.subjects.triage.rules.harmless import HARMLESS
+from harness.triage.rules.harmless import HARMLESS
 
 RULES = (
     *litert.RULES,

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from harness.results.cell import Outcome, Stage
 from harness.runner.codes import OPENCL, VULKAN
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import Clue, Kind
+from harness.triage import advice
+from harness.triage.rule import Clue, Kind
 
 _REACH = 120
 """How far from a call its error may stand, in characters."""

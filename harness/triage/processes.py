@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from harness.devices.logcat import memory_kills, split_line
-from harness.subjects.triage.text import SHAPES, lowered, shape_of
+from harness.triage.text import SHAPES, lowered, shape_of
 
 Item = TypeVar("Item")
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness.results.cell import Outcome, Stage
-from harness.subjects.triage import advice
-from harness.subjects.triage.frames import FRAME, PYTHON, stage_of_place, without_arguments
-from harness.subjects.triage.rule import Clue, Kind
-from harness.subjects.triage.text import Piece, lowered, quote
+from harness.triage import advice
+from harness.triage.frames import FRAME, PYTHON, stage_of_place, without_arguments
+from harness.triage.rule import Clue, Kind
+from harness.triage.text import Piece, lowered, quote
 
 MOST_VALIDATIONS = 3
 _NEAR = 3

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from harness.subjects.triage.text import SHAPES, shape_of
+from harness.triage.text import SHAPES, shape_of
 
 Row = TypeVar("Row")
 

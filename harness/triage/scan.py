@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from harness.subjects.triage.clues import is_ordinary, read
-from harness.subjects.triage.evidence import Evidence
-from harness.subjects.triage.processes import Processes
-from harness.subjects.triage.rule import Clue
-from harness.subjects.triage.text import Piece, lowered, pieces
-from harness.subjects.triage.verdict import Finding, guessed, verdict
+from harness.triage.clues import is_ordinary, read
+from harness.triage.evidence import Evidence
+from harness.triage.processes import Processes
+from harness.triage.rule import Clue
+from harness.triage.text import Piece, lowered, pieces
+from harness.triage.verdict import Finding, guessed, verdict
 
 _Line = tuple[Piece, tuple[Clue, ...]]
 _SHORT = 1000

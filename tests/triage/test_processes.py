@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from harness.subjects.triage import Finding, clues, triage
+from harness.triage import Finding, clues, triage
 
 OURS, THEIRS, DUMPER, SYSTEM = 71, 82, 93, 14
 FORMATS = [

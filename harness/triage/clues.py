@@ -7,21 +7,21 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from harness.results.cell import Outcome, Stage
-from harness.subjects.triage import advice
-from harness.subjects.triage.calls import (
+from harness.triage import advice
+from harness.triage.calls import (
     CALL_SIGNS,
     LATE_ALLOCATION,
     explain_number,
     failed_calls,
     stage_of_call,
 )
-from harness.subjects.triage.frames import FRAME, stage_of_frame
-from harness.subjects.triage.qualifiers import taken_back
-from harness.subjects.triage.rule import Clue, Kind
-from harness.subjects.triage.rules import HARMLESS, RULES
-from harness.subjects.triage.table import Sieve, Table
-from harness.subjects.triage.text import Piece, lowered
-from harness.subjects.triage.weigh import CLEAR, FAILURE_SIGNS, suspect, weigh
+from harness.triage.frames import FRAME, stage_of_frame
+from harness.triage.qualifiers import taken_back
+from harness.triage.rule import Clue, Kind
+from harness.triage.rules import HARMLESS, RULES
+from harness.triage.table import Sieve, Table
+from harness.triage.text import Piece, lowered
+from harness.triage.weigh import CLEAR, FAILURE_SIGNS, suspect, weigh
 
 _RULES = Table((rule, pattern) for rule in RULES for pattern in rule.patterns)
 _HARMLESS = Table((row, pattern) for row in HARMLESS for pattern in row.patterns)

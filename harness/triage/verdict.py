@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from harness.results.cell import Outcome, Stage
-from harness.subjects.triage import advice
-from harness.subjects.triage.evidence import MOST_VALIDATIONS, Evidence, Seen
-from harness.subjects.triage.frames import PLUMBING, without_arguments
-from harness.subjects.triage.rule import Kind
-from harness.subjects.triage.text import lowered
-from harness.subjects.triage.weigh import CLEAR, stage_of_ending, stage_of_words, weigh
+from harness.triage import advice
+from harness.triage.evidence import MOST_VALIDATIONS, Evidence, Seen
+from harness.triage.frames import PLUMBING, without_arguments
+from harness.triage.rule import Kind
+from harness.triage.text import lowered
+from harness.triage.weigh import CLEAR, stage_of_ending, stage_of_words, weigh
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What is no failure, but tells how far a program got."""
 
-from harness.subjects.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD, Kind, Rule
+from harness.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD, Kind, Rule
 
 RULES = (
     Rule(

@@ -1,8 +1,8 @@
 """Wordings that usually mean a failure, but that other programs than ours may print too."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD, Kind, Rule
+from harness.triage import advice
+from harness.triage.rule import ALLOCATION, COMPILE, EXECUTION, LOAD, Kind, Rule
 
 _GL_ERROR = r"gl(?: ?es)?[ _]?(?:get)?error\W{1,4}(?:code\W{1,3})?"
 

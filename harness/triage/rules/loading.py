@@ -1,8 +1,8 @@
 """Getting a program and its driver started, whatever the framework."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import (
+from harness.triage import advice
+from harness.triage.rule import (
     API,
     CANNOT,
     LOAD,

@@ -1,8 +1,8 @@
 """Running out of memory, and buffers over a limit, whatever the framework."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import (
+from harness.triage import advice
+from harness.triage.rule import (
     ALLOCATION,
     API,
     CANNOT,

@@ -1,8 +1,8 @@
 """What the other frameworks say in words of their own."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import (
+from harness.triage import advice
+from harness.triage.rule import (
     ALLOCATION,
     COMPILE,
     EXECUTION,

@@ -1,8 +1,8 @@
 """Assertions, exceptions and deaths, which say that something failed but not at what."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import (
+from harness.triage import advice
+from harness.triage.rule import (
     Kind,
     Rule,
 )

@@ -1,8 +1,8 @@
 """Faults, watchdogs and wrong results while kernels run, whatever the framework."""
 
 from harness.results.cell import Outcome
-from harness.subjects.triage import advice
-from harness.subjects.triage.rule import (
+from harness.triage import advice
+from harness.triage.rule import (
     API,
     CANNOT,
     EXECUTION,

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.cli import main
-from harness.subjects.triage import (
+from harness.triage import (
     Finding,
     calls,
     clues,
@@ -26,8 +26,8 @@ from harness.subjects.triage import (
     triage_text,
     weigh,
 )
-from harness.subjects.triage.rules import HARMLESS, RULES, vocabulary
-from harness.subjects.triage.table import Sieve, Table, fixed_parts
+from harness.triage.rules import HARMLESS, RULES, vocabulary
+from harness.triage.table import Sieve, Table, fixed_parts
 
 LOG = "démarrage\nvkCreateComputePipelines failed -3\nAborted\n"
 CAUSE = "vkCreateComputePipelines failed -3 (-3 is VK_ERROR_INITIALIZATION_FAILED)"
