@@ -16,7 +16,17 @@ from harness.results.expectations import Verdict
 _PACKAGE = Path(__file__).parents[1]
 _LOG_LINES = 40
 _SENDABLE = (bool, int, float, str, type(None))
-_LETTERS = {"wrong": "W", "crash": "C", "hang": "H", "unsupported": "u", "flaky": "~"}
+_LETTERS = {
+    "wrong": "W",
+    "crash": "C",
+    "hang": "H",
+    "fallback": "F",
+    "error": "E",
+    "unverified": "?",
+    "unsupported": "u",
+    "flaky": "~",
+}
+_COUNTED_APART = ("error", "flaky", "unverified")
 
 
 def announce(
@@ -42,12 +52,12 @@ def announce(
     elif verdict.fails_job:
         outcome, longrepr = "failed", own or headline
         extra["harness_word"] = str(cell.outcome)
-    elif cell.outcome in (Outcome.UNSUPPORTED, Outcome.SKIPPED):
-        line = (item.location[1] or 0) + 1
-        outcome, longrepr = "skipped", (str(item.path), line, printable(cell.message))
-    elif traceback and cell.outcome == Outcome.PASS:
+    elif traceback and cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED):
         # Another plugin failed the test without an exception, as a strict xfail does.
         outcome, longrepr, extra = "failed", traceback, {}
+    elif cell.outcome in (Outcome.UNVERIFIED, Outcome.UNSUPPORTED, Outcome.SKIPPED):
+        line = (item.location[1] or 0) + 1
+        outcome, longrepr = "skipped", (str(item.path), line, printable(cell.message))
     sections = list(attempt[-1].sections) if attempt else []
     if outcome == "failed":
         texts = {"build log": cell.build_log, "backtrace": cell.backtrace, "driver's log": cell.log}
@@ -102,7 +112,7 @@ def _excerpt(text: str) -> str:
 def status(report: pytest.TestReport) -> tuple[str, str, str] | None:
     """The category, the letter and the word that pytest prints for a cell."""
     word = getattr(report, "harness_word", None)
-    if word not in _LETTERS and word not in ("error", "fallback"):
+    if word not in _LETTERS:
         return None
-    category = word if word in ("error", "flaky") else report.outcome
-    return category, _LETTERS.get(word, "E" if word == "error" else "F"), word.upper()
+    category = word if word in _COUNTED_APART else report.outcome
+    return category, _LETTERS[word], word.upper()

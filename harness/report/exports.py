@@ -29,6 +29,7 @@ _JUNIT_TAGS = {
     # JUnit has no better word for what is not a pass, and yet does not fail the job.
     Verdict.FLAKY: "skipped",
     Verdict.KNOWN: "skipped",
+    Verdict.UNVERIFIED: "skipped",
     Verdict.UNSUPPORTED: "skipped",
     Verdict.SKIPPED: "skipped",
 }

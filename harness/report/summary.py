@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import InputError
 from harness.report.text import cases_title, counted
-from harness.results.cell import Fact, Key, Outcome, Stage
+from harness.results.cell import FAILURES, Fact, Key, Outcome, Stage
 from harness.results.diff import Change, Diff, Kind, state
 from harness.results.expectations import Expectations, Verdict, expectation_for, judge
 from harness.results.order import natural
@@ -26,6 +26,7 @@ HEADINGS = {
     Verdict.FLAKY: "Flaky",
     Verdict.UNEXPECTED_PASS: "Unexpected passes",
     Verdict.KNOWN: "Known failures",
+    Verdict.UNVERIFIED: "Unverified (no failure seen, and no proof)",
     Verdict.UNSUPPORTED: "Unsupported",
     Verdict.SKIPPED: "Skipped",
     Verdict.PASS: "Passed",
@@ -154,7 +155,7 @@ def summarise(
         tally.facts = tally.facts if tally.facts.get("gpu") else cell.facts
         tally.verdicts[verdict] += 1
         for stage, outcome in zip(SHOWN_STAGES, stages, strict=True):
-            if outcome == Outcome.PASS or (outcome and outcome.failed):
+            if outcome in (Outcome.PASS, Outcome.UNVERIFIED, *FAILURES):
                 tally.reached[stage] += 1
                 tally.passed[stage] += outcome == Outcome.PASS
         message = "" if verdict == Verdict.PASS else cell.message
@@ -177,7 +178,7 @@ def summarise(
 
 def _folded(verdict: Verdict, groups: list[Group]) -> list[Group]:
     """A dead phone, or one without an API, is one line and not one for each case."""
-    if verdict not in (Verdict.ERROR, Verdict.UNSUPPORTED, Verdict.SKIPPED):
+    if verdict not in (Verdict.ERROR, Verdict.UNVERIFIED, Verdict.UNSUPPORTED, Verdict.SKIPPED):
         return groups
     alike: dict[tuple[object, ...], list[Group]] = defaultdict(list)
     for group in groups:

@@ -35,10 +35,11 @@ _COLOURS = {
     Verdict.FLAKY: YELLOW,
     Verdict.UNEXPECTED_PASS: YELLOW,
     Verdict.KNOWN: YELLOW,
+    Verdict.UNVERIFIED: YELLOW,
     Verdict.PASS: GREEN,
 }
 _QUIET = (Verdict.UNSUPPORTED, Verdict.SKIPPED, Verdict.PASS)
-_STAGE_WIDTHS = (9, 11, 9)
+_STAGE_WIDTHS = (9, 11, 10)
 _MOST_GROUPS, _MOST_QUIET_GROUPS, _MOST_DEVICES, _MOST_NAMES = 20, 8, 24, 4
 
 
@@ -140,6 +141,8 @@ class _Drawing:
             word, code = outcome.upper(), RED
         elif outcome == Outcome.PASS:
             word, code = "pass", GREEN
+        elif outcome == Outcome.UNVERIFIED:
+            word, code = "unverified", YELLOW
         else:
             word, code = "n/a" if outcome == Outcome.UNSUPPORTED else outcome or "-", FAINT
         word = fit(word, width).rstrip()

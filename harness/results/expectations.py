@@ -31,6 +31,7 @@ class Verdict(StrEnum):
     FLAKY = "flaky"
     UNEXPECTED_PASS = "unexpected pass"
     KNOWN = "known failure"
+    UNVERIFIED = "unverified"
     UNSUPPORTED = "unsupported"
     SKIPPED = "skipped"
     PASS = "pass"
@@ -112,7 +113,12 @@ def judge(cell: Seen, expectations: Expectations) -> Verdict:
         entries = expectations.about(cell)
         surprise = entries and not any(one.flaky for one in entries)
         return Verdict.UNEXPECTED_PASS if surprise else Verdict.PASS
-    return Verdict.UNSUPPORTED if cell.outcome == Outcome.UNSUPPORTED else Verdict.SKIPPED
+    if cell.outcome == Outcome.UNVERIFIED:
+        # Not an unexpected pass, even where a failure was expected: nothing shows that it is gone.
+        return Verdict.UNVERIFIED
+    if cell.outcome == Outcome.UNSUPPORTED:
+        return Verdict.UNSUPPORTED
+    return Verdict.SKIPPED
 
 
 def load_expectations(*paths: Path | None) -> Expectations:
@@ -167,6 +173,8 @@ def _outcomes(node: Node) -> frozenset[Outcome]:
     for word in words or [""]:
         if word == Outcome.ERROR:
             raise node.error('"error" cannot be expected: it says nothing about the GPU. Mend it.')
+        if word == Outcome.UNVERIFIED:
+            raise node.error('"unverified" does not fail the job, so it needs no entry. Delete it.')
         if word not in FAILURES:
             advice = suggestion(word, sorted(FAILURES))
             raise node.error(f"{quoted(word)} is not a failure that can be expected. {advice}")

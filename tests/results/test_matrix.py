@@ -229,3 +229,19 @@ def test_cells_from_a_real_driver_fit_the_schema(project, rack):
     cells = rack.json("matrix", status=1)
     assert [(one["outcome"], len(one["attempts"])) for one in cells] == [("pass", 1), ("fail", 2)]
     jsonschema.validate(cells, schema())
+
+
+def test_an_unverified_cell_is_no_pass_in_any_format_and_fails_no_job(rack):
+    rack.write("cases/expectations.yaml", KNOWN)
+    why = "read an output and check it"
+    rack.night(cell("unverified in execution", case="test_known", message=why))
+    text = rack.text("matrix")
+    assert f"pass pass unverified unverified in execution: {why}" in text
+    assert "s23 opencl - 1/1 1/1 0/1 1 unverified" in text
+    assert text.endswith(": 1 unverified.")
+    assert "### Unverified" in rack.text("matrix", "--format", "markdown")
+    (row,) = csv.DictReader(io.StringIO(rack.harness("matrix", "--format", "csv").out))
+    assert row["outcome"] == "unverified"
+    junit = ElementTree.fromstring(rack.harness("matrix", "--format", "junit").out)
+    assert junit.find(".//skipped").get("type") == "unverified"
+    jsonschema.validate(rack.json("matrix"), schema())
