@@ -5,13 +5,14 @@ import struct
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from harness.devices import absence, opencl
+from harness.apis.opencl import describe as opencl
+from harness.apis.vulkan import describe as vulkan
+from harness.devices import absence
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Entry, Kind
 from harness.devices.identity import Identity, identify
 from harness.devices.link import DriverFailed, Link
 from harness.devices.machine import ApiAbsent, DriverChoice, System
-from harness.devices.vulkan import describe as vulkan
 from harness.errors import RackError
 from harness.results.cell import Api
 from harness.runner.codes import error_name

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.apis.opencl.program import OpenclProgram
+from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.arrays import Array, size_text
 from harness.gpu.buffer import Buffer, advise, new_buffer
 from harness.gpu.context import Context
 from harness.gpu.errors import AllocationError, CaseError, DriverError, MemoryWrong
 from harness.gpu.kernel import Build, Kernel
-from harness.gpu.opencl.program import OpenclProgram
 from harness.gpu.source import load
-from harness.gpu.vulkan.program import VulkanProgram
 from harness.results.cell import Api, Stage
 
 WINDOW = 64 << 20

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from harness.apis.opencl.program import OpenclProgram
+from harness.apis.vulkan.program import VulkanProgram
 from harness.devices.device import Connection
 from harness.devices.features import UnknownFeature, resolve
 from harness.errors import HarnessError
@@ -23,13 +25,11 @@ from harness.gpu.errors import CaseError, DriverError, Unsupported
 from harness.gpu.image import Format, Image, form_of, image_over, new_image
 from harness.gpu.judge import judge
 from harness.gpu.kernel import Build, Kernel, LocalMemory, Program
-from harness.gpu.opencl.program import OpenclProgram
 from harness.gpu.pipeline import Pipeline
 from harness.gpu.sampler import Sampler
 from harness.gpu.source import Language, Source, load, macros
 from harness.gpu.timeouts import Timeouts
 from harness.gpu.trace import Fault, Trace
-from harness.gpu.vulkan.program import VulkanProgram
 from harness.results.cell import Api, Measurement, Observation, Outcome, Stage
 
 SAFE_SHARE = 0.25

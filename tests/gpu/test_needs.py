@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.apis.vulkan import needs
 from harness.devices import features
 from harness.gpu.errors import Unsupported
 from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.reflect import reflect
-from harness.gpu.vulkan import needs
 from tests.gpu.running import VK
 from tests.parts import need
 from tests.runner.opened import spirv

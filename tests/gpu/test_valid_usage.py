@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness import AllocationError, ExecutionError
-from harness.devices import opencl
+from harness.apis.opencl import describe as opencl
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.devices.machine import ApiAbsent

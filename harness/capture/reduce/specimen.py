@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness import formats
+from harness.apis.vulkan.program import PIPELINE
 from harness.capture.folder import MANIFEST, read_capture
 from harness.capture.model import ROBUSTNESS, Shader
 from harness.errors import InputError
@@ -19,7 +20,6 @@ from harness.gpu.source import Flattened, Language, Source, encode, flatten, inc
 from harness.gpu.spirv import tools
 from harness.gpu.spirv.constants import pack_constants
 from harness.gpu.spirv.module import Module, version_of
-from harness.gpu.vulkan.program import PIPELINE
 from harness.results.cell import Api, Cell, Stage
 from harness.results.lookup import find_case
 from harness.results.selector import listing

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
+from harness.apis.vulkan.program import VulkanProgram
 from harness.formats.amber.model import Compute, Script, Shader
 from harness.gpu.device import Gpu
 from harness.gpu.errors import CaseError, Unsupported
@@ -12,7 +13,6 @@ from harness.gpu.pipeline import Binding, Descriptor, Pipeline, PushRange
 from harness.gpu.source import Flattened, Language
 from harness.gpu.spirv import tools
 from harness.gpu.spirv.reflect import Interface, reflect
-from harness.gpu.vulkan.program import VulkanProgram
 
 _VARYING_SIZE, _FULL_SUBGROUPS = 1, 2
 _STATIC = {

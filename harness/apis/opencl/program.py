@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from harness.apis.opencl.arguments import check_limits, pack
 from harness.devices.features import SHORT
 from harness.gpu.context import Context, Handle, Launch
 from harness.gpu.errors import CaseError, CompileError, Unsupported
@@ -19,7 +20,6 @@ from harness.gpu.kernel import (
     check_local,
     padded,
 )
-from harness.gpu.opencl.arguments import check_limits, pack
 from harness.gpu.opencl.signature import Parameter, Signatures
 from harness.gpu.pipeline import Pipeline
 from harness.gpu.source import Language, encode, flatten, include_folders

@@ -4,6 +4,7 @@ import struct
 from dataclasses import replace
 from typing import Any
 
+from harness.apis.vulkan.enabling import PROPERTIES_2, Offer
 from harness.devices import features
 from harness.devices.driver import (
     DEVICE_LOCAL,
@@ -19,7 +20,6 @@ from harness.devices.driver import (
 )
 from harness.devices.link import Link
 from harness.devices.vulkan import registry
-from harness.devices.vulkan.enabling import PROPERTIES_2, Offer
 from harness.results.cell import Api
 from harness.results.profile import Facts, Limits, Profile
 from harness.runner.protocol import Record

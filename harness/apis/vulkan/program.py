@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from harness.apis.vulkan import descriptors
+from harness.apis.vulkan.needs import features_for
+from harness.apis.vulkan.push import pack_push
 from harness.gpu.arrays import count
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Context, Handle, Launch
@@ -32,9 +35,6 @@ from harness.gpu.spirv.constants import pack_constants
 from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.reflect import Binding, Descriptor, Interface, reflect
 from harness.gpu.trace import Code
-from harness.gpu.vulkan import descriptors
-from harness.gpu.vulkan.needs import features_for
-from harness.gpu.vulkan.push import pack_push
 from harness.results.cell import Stage
 from harness.runner.protocol import Record
 

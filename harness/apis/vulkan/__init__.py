@@ -1,0 +1,1 @@
+"""Vulkan 1.0 and later."""
