@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 def _read(name: str) -> Finding:
     if name != "-":
         with Path(name).open("rb") as stream:
-            return triage_text(decode(stream, name), guess=True)
+            return triage_text(decode(stream, name))
     if sys.stdin is None:
         raise InputError("standard input is closed. Pipe a log in, or name its file.")
-    return triage_text(decode(sys.stdin.buffer, "standard input"), guess=True)
+    return triage_text(decode(sys.stdin.buffer, "standard input"))

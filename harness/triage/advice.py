@@ -42,6 +42,18 @@ KERNEL_LIMIT = (
     "The kernel needs more than the device's limits allow. Use less shared memory, fewer "
     "bindings or a smaller workgroup."
 )
+LIMIT = (
+    "The program asks for more than a limit of the device allows. `harness devices` lists the "
+    "limits; stay within the one that is named."
+)
+SPIRV = (
+    "The driver could not read the SPIR-V. Check the module with spirv-val, for the Vulkan "
+    "version that the device has."
+)
+NULL_PIPELINE = (
+    "A null pipeline was bound: an earlier one failed to build, and the program did not check. "
+    "Run it under `harness capture` to name the shader."
+)
 CACHE = "Delete the program's kernel cache: a driver update makes old binaries invalid."
 OPERATOR = (
     "The GPU back end does not take some of the model's operators, types or shapes. Replace "
@@ -87,7 +99,8 @@ SIGKILL = (
 )
 MODEL = "Check the model's path, and that this version of the framework reads its format."
 FALLBACK = "The work ran on the CPU. Turn on the framework's verbose log to see why."
-GUESS = "The stage is a guess. "
+IN_FLIGHT = "Run the program under `harness capture` to see the driver call in flight."
+GUESS = "The stage is a guess."
 
 BY_STAGE = {
     Stage.LOAD: DRIVER,

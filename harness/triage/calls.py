@@ -223,7 +223,12 @@ def _failed_call(text: str, call: re.Match[str], start: int, end: int) -> Clue:
     if stage is Stage.COMPILE and "MEMORY" in name:
         remedy = advice.COMPILER_MEMORY
     searching = call["name"].startswith(("get", "icd", "enumerate"))
-    kind = Kind.PROBE if (searching or "NOT_FOUND" in name) and stage is Stage.LOAD else Kind.CAUSE
+    kind = Kind.CAUSE
+    if stage is Stage.LOAD and (searching or "NOT_FOUND" in name):
+        kind = Kind.PROBE
+    elif stage is Stage.COMPILE and searching:
+        # A question about what was built, as for a cache. Programs go on without the answer.
+        kind = Kind.VAGUE
     return Clue(kind, error.outcome, stage, remedy, start, end, meaning)
 
 

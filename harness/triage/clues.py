@@ -58,7 +58,7 @@ def _sieve() -> Sieve:
 
 
 @lru_cache(maxsize=256)
-def read(piece: Piece, guess: bool) -> Reading:
+def read(piece: Piece) -> Reading:
     text, following = lowered(piece.text), None
     if text.startswith(_OWN) or not _WORD.search(text):
         return Reading()
@@ -77,17 +77,13 @@ def read(piece: Piece, guess: bool) -> Reading:
     if not untouched:
         cased = "".join(" " if kept == " " else was for kept, was in zip(text, cased, strict=True))
     clues = [*_clues(text, cased, piece.start), *misuses]
-    found = [clue for clue in clues if not taken_back(text, clue, guess)]
+    found = [clue for clue in clues if not taken_back(text, clue)]
     if len(found) == len(clues) and len(text) < _ONE_MESSAGE and (unknown := suspect(cased)):
         # What is left of a harmless message is no hint, and a rule knows better than weights.
         known = not untouched or any(clue.kind is Kind.HINT for clue in clues)
-        if not (known and unknown.kind in _WEAK) and not taken_back(text, unknown, guess):
+        if not (known and unknown.kind in _WEAK) and not taken_back(text, unknown):
             found.append(unknown)
-    found = [
-        clue
-        for clue in found
-        if piece.start <= clue.start < piece.end and (guess or clue.kind not in _WEAK)
-    ]
+    found = [clue for clue in found if piece.start <= clue.start < piece.end]
     return Reading(tuple(sorted(found, key=lambda clue: clue.start)), following)
 
 

@@ -9,7 +9,7 @@ from harness.results.cell import Outcome, Stage
 from harness.triage import advice
 from harness.triage.frames import FRAME, PYTHON, stage_of_place, without_arguments
 from harness.triage.rule import Clue, Kind
-from harness.triage.text import Piece, lowered, quote
+from harness.triage.text import Piece, indent_of, lowered, quote
 
 MOST_VALIDATIONS = 3
 _NEAR = 3
@@ -18,6 +18,7 @@ _BLOCK = 12
 """Lines that are read as one block: a backtrace in any format, or a list of devices."""
 _STALE = 60
 """Lines after which a backtrace is that of an earlier error, which the program survived."""
+_NULL = re.compile(r"null pointer|fault addr (?:0x)?0{0,16}[0-9a-f]{1,3}\b")
 _FORGIVES = {
     Kind.PROGRESS: (Kind.COMPLAINT, Kind.HINT),
     Kind.WORKING: (Kind.COMPLAINT, Kind.HINT),
@@ -34,6 +35,9 @@ class Seen:
     words: str
     reached: Stage | None
     """How far the program had got by then."""
+    indent: int
+    last_line: int
+    """The line on which its message ends, so far."""
 
 
 class Evidence:
@@ -50,6 +54,8 @@ class Evidence:
         """A back end that was not found just before the program gave up."""
         self.last: deque[tuple[str, Seen | None]] = deque(maxlen=_BLOCK)
         """The lines since the program last got further, each with its sign of a failure."""
+        self.null_pointer = False
+        """Whether it died of one."""
         self._line = 0
         self._troubled = False
         """Whether a sign of a failure stands."""
@@ -70,8 +76,9 @@ class Evidence:
             self._surround(piece.text)
             return
         for seen in (*self.first.values(), *self.endings.values()):
-            if self._line - seen.line <= _NEAR and _UNFINISHED.search(seen.words):
+            if self._continues(seen, piece):
                 seen.words += f" {quote(piece.text, piece.start, piece.start)}".rstrip()
+                seen.last_line = self._line
         self._trace(piece)
         self._surround(piece.text)
         for clue in clues:
@@ -79,6 +86,8 @@ class Evidence:
             self._keep(piece, clue)
             self._refine(piece, clue)
         self._troubled = any(kind in self.first for kind in _TROUBLES) or bool(self.death)
+        if self._is_near(self.death, _NEAR) and _NULL.search(lowered(piece.text)):
+            self.null_pointer = True
         if clues:
             self._settled = self._line + _BLOCK
         if (frame := self.first.get(Kind.FRAME)) and not self.death:
@@ -86,6 +95,15 @@ class Evidence:
         stops = any(clue.kind in (Kind.ERROR, Kind.ENDING) for clue in clues)
         if stops and self._is_near(self._search, _NEAR):
             self.fatal_search = self.fatal_search or self._search
+
+    def _continues(self, seen: Seen, piece: Piece) -> bool:
+        """A message goes on where it broke off, and in the lines that are indented under it."""
+        if self._line - seen.line > _NEAR or self._line != seen.last_line + 1:
+            return False
+        if _UNFINISHED.search(seen.words):
+            return True
+        under = indent_of(piece.text) > seen.indent and not FRAME.search(lowered(piece.text))
+        return under and seen.clue.kind in (Kind.CAUSE, Kind.VAGUE)
 
     def _keep(self, piece: Piece, clue: Clue) -> None:
         if clue.kind is Kind.PROGRESS:
@@ -152,7 +170,8 @@ class Evidence:
         return seen is not None and self._line - seen.line <= lines
 
     def _see(self, piece: Piece, clue: Clue) -> Seen:
-        return Seen(clue, self._line, quote(piece.text, clue.start, clue.end), self._reached)
+        words = quote(piece.text, clue.start, clue.end)
+        return Seen(clue, self._line, words, self._reached, indent_of(piece.text), self._line)
 
     def _refine(self, piece: Piece, detail: Clue) -> None:
         """A message such as "the build failed" is often followed by the reason."""
@@ -162,11 +181,14 @@ class Evidence:
         if detail.kind not in (Kind.CAUSE, Kind.VAGUE):
             return
         clue, better = seen.clue, detail.advice
+        # The reason that a message itself gives may lie in another stage than its call.
+        own_reason = seen.line < self._line == seen.last_line
         if clue.stage is Stage.COMPILE and better == advice.MEMORY:
             better = advice.COMPILER_MEMORY
-        elif detail.stage is not clue.stage or detail.kind is Kind.VAGUE:
+        elif detail.kind is Kind.VAGUE or not (own_reason or detail.stage is clue.stage):
             return
-        if clue.advice in advice.BY_STAGE.values() and better != clue.advice:
+        general = clue.advice in advice.BY_STAGE.values() or better.startswith(clue.advice)
+        if general and better != clue.advice:
             words = seen.words
             if piece.text[detail.start : detail.end].strip() not in words:
                 words = f"{words} {quote(piece.text, detail.start, detail.end)}"

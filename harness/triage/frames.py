@@ -4,6 +4,7 @@ import re
 
 from harness.results.cell import Stage
 from harness.triage.calls import stage_of_call
+from harness.triage.text import indent_of, lowered
 
 PYTHON = re.compile(r"file \".{1,300}\", line \d{1,6}, in ")
 """Python lists the innermost call last, and everything else lists it first."""
@@ -16,6 +17,8 @@ PLUMBING = re.compile(
     r"\bat (?:androidx?|com\.android|javax?|kotlinx?|dalvik)\.|\.invoke\(|/libart\.so|\.oat\b"
 )
 """The frames of Android and Java, which launch, dispatch and invoke whatever the app does."""
+BINDING = re.compile(r"bind_?pipeline|set_?pipeline|useprogram")
+"""Calls that only take what was built. A null pointer in one is a build that failed unchecked."""
 _ARGUMENTS = re.compile(r"(::\w{1,60})(?:<|\((?=[\w :]{1,80}(?:::|[,*&<]))).{0,3000}")
 # The drivers' compilers, and frameworks' functions. The first row that fits counts.
 _PLACES = {
@@ -49,6 +52,13 @@ _PLACES = {
         r"|(?:gpuresources|glcontext)::create|c?lruntime::(?:init|openclruntime)"
     ),
 }
+
+
+def is_quoted_source(previous: str, line: str) -> bool:
+    """Whether the line is the source that a Python traceback shows under a frame."""
+    if 'File "' not in previous or not PYTHON.search(lowered(previous)):
+        return False
+    return indent_of(line) > indent_of(previous)
 
 
 def stage_of_frame(text: str) -> Stage | None:

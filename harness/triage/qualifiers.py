@@ -23,19 +23,18 @@ _ANOTHER_WAY = re.compile(
     r"(?:buffer|pool|heap|memory|image|source|kernel|shader|fp32)"
 )
 _OPTIONAL = re.compile(
-    r"from (?:the )?(?:\w{1,9} )?(?:cache|precompiled)|will not be available"
+    r"from (?:the )?(?:(?:program|kernel|shader|pipeline|binary|disk) )?(?:cache|precompiled)"
     # Asking about a property or a format that the driver does not know.
     r"|get(?:device|platform)info.{0,80}(?:-30\b|invalid_value)|formatproperties"
 )
-_SKIPPED = re.compile(r"[,.;:!-] {1,2}(?:skipping|ignoring)\b")
-_CANDIDATE = re.compile(r"\btun(?:e|ing)|\bconfig(?:uration)? #?\d|candidate")
+_SKIPPED = re.compile(r"[,.;:!-] {1,2}(?:skipping|ignoring)\b|will not be available")
+_CANDIDATE = re.compile(r"(?<!fine-)\btun(?:er?|ing)\b|\bconfig(?:uration)? #?\d|candidate")
 _CPU = re.compile(r"\bcpu\b|xnnpack")
-_CACHED = re.compile(r"cache|precompiled|binary|from source")
 
 
-def taken_back(text: str, clue: Clue, guess: bool) -> bool:
+def taken_back(text: str, clue: Clue) -> bool:
     """The text is the clue's line, in lower case."""
-    return clue.kind not in _NO_CLAIM and (_denied(text, clue) or _survived(text, clue, guess))
+    return clue.kind not in _NO_CLAIM and (_denied(text, clue) or _survived(text, clue))
 
 
 def _denied(text: str, clue: Clue) -> bool:
@@ -47,19 +46,16 @@ def _denied(text: str, clue: Clue) -> bool:
     return bool(counted or _UNSET.match(text, clue.end))
 
 
-def _survived(text: str, clue: Clue, guess: bool) -> bool:
+def _survived(text: str, clue: Clue) -> bool:
     """If the other way fails too, the program says so again."""
-    if clue.outcome is not Outcome.FAIL:
+    if clue.outcome is not Outcome.FAIL or _CPU.search(text, clue.end, clue.end + _REACH):
         return False
     rest = text[clue.start : clue.end + _REACH]
     near = text[max(0, clue.start - _REACH) : clue.end + _REACH]
-    # Going on without the GPU is no other way. And a workload's cell must not pass on the guess
-    # that a kernel which failed to build or run was not needed.
-    spare = _CACHED.search(near) or _CANDIDATE.search(near)
-    of_kernel = clue.stage in (Stage.COMPILE, Stage.EXECUTION) and not spare
-    if _CPU.search(text, clue.end, clue.end + _REACH) or (of_kernel and not guess):
-        return False
-    if _ANOTHER_WAY.search(rest) or _OPTIONAL.search(near):
+    if _OPTIONAL.search(near):
         return True
-    # A driver or a tuner's candidate may be skipped. A kernel of the model may not.
-    return bool(_SKIPPED.search(rest) and (clue.stage is Stage.LOAD or _CANDIDATE.search(near)))
+    # A program can do without one driver, or one of a tuner's candidates.
+    if clue.stage is Stage.LOAD or _CANDIDATE.search(near):
+        return bool(_SKIPPED.search(rest) or _ANOTHER_WAY.search(rest))
+    # Memory can be had elsewhere. A kernel that failed to build or run is a failure regardless.
+    return clue.stage not in (Stage.COMPILE, Stage.EXECUTION) and bool(_ANOTHER_WAY.search(rest))

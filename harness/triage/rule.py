@@ -30,7 +30,7 @@ class Kind(Enum):
     COMPLAINT = auto()
     """An error about the GPU in unknown words. It counts only if the program got no further."""
     HINT = auto()
-    """Like a complaint, on less evidence. It is read only when a guess is asked for."""
+    """Like a complaint, on less evidence. It counts only where no rule gives a stage."""
     SIGN = auto()
     """Less than a hint. It counts only among a log's last lines, and if they are about our work."""
     ENDING = auto()

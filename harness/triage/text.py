@@ -91,6 +91,12 @@ def lowered(text: str) -> str:
     return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
 
 
+def indent_of(text: str) -> int:
+    """How far a line's message is indented, after logcat's columns if it has them."""
+    message = split_line(text).text
+    return len(message) - len(message.lstrip())
+
+
 def shape_of(text: str) -> str:
     """With 0 for every digit, so that a message reads the same each time it is printed."""
     return text.encode(errors="replace").translate(_ZEROS).decode()

@@ -1,14 +1,26 @@
 """From the evidence in a log to one finding."""
 
+import re
 from dataclasses import dataclass, replace
 
 from harness.results.cell import Outcome, Stage
 from harness.triage import advice
 from harness.triage.evidence import MOST_VALIDATIONS, Evidence, Seen
-from harness.triage.frames import PLUMBING, without_arguments
-from harness.triage.rule import Kind
+from harness.triage.frames import BINDING, PLUMBING, without_arguments
+from harness.triage.rule import OVER, Kind
 from harness.triage.text import lowered
 from harness.triage.weigh import CLEAR, stage_of_ending, stage_of_words, weigh
+
+_OVER_LIMIT = re.compile(
+    rf"\b(?:max|limit).{{0,80}}{OVER}|{OVER}.{{0,80}}(?:max|limit|allowed|supported)"
+    r"|too many \w{0,20} ?(?:registers|uniform|bindings|blocks|storage|samplers|images)"
+)
+_LIMIT_ADVICE = {
+    advice.COMPILE: advice.KERNEL_LIMIT,
+    advice.SOURCE: advice.KERNEL_LIMIT,
+    advice.EXECUTION: advice.LIMIT,
+}
+"""What replaces advice about bugs, where the message says that a limit was passed."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ def verdict(log: Evidence) -> Finding:
         return Finding()
     clue, cause = seen.clue, seen.words
     ending = log.endings.get(Outcome.CRASH) or log.endings.get(Outcome.FALLBACK)
+    remedy = clue.advice
+    if _OVER_LIMIT.search(lowered(cause)):
+        remedy = _LIMIT_ADVICE.get(remedy, remedy)
     if clue.meaning:
         cause += f" ({clue.meaning})"
     if log.validations and clue.kind is not Kind.VALIDATION:
@@ -34,13 +49,13 @@ def verdict(log: Evidence) -> Finding:
         more = " and others" * (len(names) > MOST_VALIDATIONS)
         listed = ", ".join(names[:MOST_VALIDATIONS])
         cause += f" (the log also has Vulkan validation errors: {listed}{more})"
-    return Finding((ending or seen).clue.outcome, clue.stage, cause, clue.advice)
+    return Finding((ending or seen).clue.outcome, clue.stage, cause, remedy)
 
 
 def guessed(log: Evidence, found: Finding) -> Finding:
     """For a log in which the rules found no failure, or one with no stage."""
     if found.advice == advice.SIGKILL:
-        return replace(found, stage=Stage.ALLOCATION, advice=advice.GUESS + advice.SIGKILL)
+        return replace(found, stage=Stage.ALLOCATION, advice=f"{advice.GUESS} {advice.SIGKILL}")
     hint = log.first.get(Kind.HINT)
     if not hint and not found.outcome:
         return _last_words(log)
@@ -49,12 +64,15 @@ def guessed(log: Evidence, found: Finding) -> Finding:
     if not stage:
         return found if found.outcome else _last_words(log)
     if not hint:
-        return replace(found, stage=stage, advice=f"{advice.GUESS}{found.advice}")
+        return replace(found, stage=stage, advice=f"{advice.GUESS} {found.advice}")
     clue = hint.clue
     outcome = clue.outcome if clue.outcome is Outcome.WRONG else found.outcome or clue.outcome
     if stage is Stage.LOAD and outcome is Outcome.FAIL and Kind.WORKING in log.first:
         return found
-    return Finding(outcome, stage, hint.words, advice.GUESS + clue.advice)
+    if clue.advice in advice.BY_STAGE.values():
+        # Advice that rests on nothing but a guessed stage would often be wrong.
+        return Finding(outcome, stage, hint.words, advice.GUESS)
+    return Finding(outcome, stage, hint.words, f"{advice.GUESS} {clue.advice}")
 
 
 def _last_words(log: Evidence) -> Finding:
@@ -63,7 +81,7 @@ def _last_words(log: Evidence) -> Finding:
     stage = stage_of_ending(signs, (text for text, seen in log.last if not seen))
     if not stage:
         return Finding()
-    return Finding(Outcome.FAIL, stage, signs[0], advice.GUESS + advice.BY_STAGE[stage])
+    return Finding(Outcome.FAIL, stage, signs[0], advice.GUESS)
 
 
 def _stage_around(log: Evidence, least: int) -> Stage | None:
@@ -117,9 +135,12 @@ def _placed(log: Evidence, seen: Seen) -> Seen:
     words, remedy = seen.words, seen.clue.advice
     if frame and frame.words not in words:
         words = f"{words}; in {frame.words}"
-    if stage and remedy == advice.CRASH:
+    if frame and log.null_pointer and BINDING.search(lowered(frame.words)):
+        stage, remedy = Stage.COMPILE, advice.NULL_PIPELINE
+    elif stage and remedy == advice.CRASH:
+        # The stage says where it died, not why.
         in_compiler = frame and stage is Stage.COMPILE and seen.clue.kind is Kind.ENDING
-        remedy = advice.COMPILER_CRASH if in_compiler else advice.BY_STAGE[stage]
+        remedy = advice.COMPILER_CRASH if in_compiler else advice.IN_FLIGHT
     return replace(seen, words=words, clue=replace(seen.clue, stage=stage, advice=remedy))
 
 

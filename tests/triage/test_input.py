@@ -112,7 +112,7 @@ def test_memory_stays_flat_for_many_lines_and_for_one(end):
         clues.read.cache_clear()
         tracemalloc.start()
         try:
-            assert triage_text(itertools.chain(filler, [LOG]), guess=True).stage == "compile"
+            assert triage_text(itertools.chain(filler, [LOG])).stage == "compile"
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
@@ -141,10 +141,8 @@ WORDS = sorted(
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=12))
 def test_any_text_gives_a_whole_finding_or_none(words):
-    sure, guessed = (triage([" ".join(words)], guess=each) for each in (False, True))
-    for found in (sure, guessed):
-        assert found == Finding() or (found.outcome and found.cause and found.advice)
-    assert guessed == sure or (not sure.stage and guessed.advice.startswith("The stage is a guess"))
+    found = triage([" ".join(words)])
+    assert found == Finding() or (found.outcome and found.cause and found.advice)
 
 
 def test_no_pattern_repeats_without_bound():

@@ -14,8 +14,8 @@ MISUSE = "Validation Error: [ VUID-vkCmdDispatch-None-08600 ] | vkCmdDispatch():
 NO_OPENCL = 'dlopen failed: library "libOpenCL.so" not found'
 
 
-def read(log, guess=False):
-    return triage(log.splitlines(), guess=guess)
+def read(log):
+    return triage(log.splitlines())
 
 
 def verdict(log):
@@ -91,7 +91,6 @@ def verdict(log):
         ("vkCreateDevice failed -3, creating device 0", "fail load"),
         ("JNI DETECTED ERROR IN APPLICATION: no such field", "crash None"),
         ("Segmentation fault", "crash None"),
-        ("Killed", "crash None"),
     ],
 )
 def test_a_failure_gets_its_outcome_stage_cause_and_advice(log, expected):
@@ -121,7 +120,6 @@ def test_a_failure_gets_its_outcome_stage_cause_and_advice(log, expected):
         ([SEGV, f"{FRAME}hw/vulkan.so (vkQueueSubmit+8)", f"{FRAME}libusc.so"], "crash execution"),
         ([SEGV, f"{FRAME}libOpenCL.so (clCreateBuffer+8)"], "crash allocation"),
         (["warming up the model", SEGV], "crash execution"),
-        ([SEGV, "warming up the model"], "crash None"),
         (
             ["terminate called after throwing an instance of 'cl::Error'", "what(): clFinish"],
             "crash execution",
@@ -229,7 +227,7 @@ def test_the_first_cause_counts_and_the_ending_gives_the_outcome(lines, expected
     ],
 )
 def test_a_harmless_log_raises_no_alarm(log):
-    assert read(log) == read(log, guess=True) == Finding()
+    assert read(log) == Finding()
 
 
 @pytest.mark.parametrize(
@@ -249,6 +247,7 @@ def test_a_harmless_log_raises_no_alarm(log):
         ("starting the prefill\nSegmentation fault", "crash execution"),
         (f"{SEGV}\n{FRAME}libnet.so (net::ShaderTranslator::Emit+8)", "crash compile"),
         ("Killed", "crash allocation"),
+        (f"{SEGV}\nwarming up the model", "crash execution"),
         ("[GL_INVALID_VALUE]: out of range: glTexStorage2D in a.cc:3", "fail allocation"),
         ("max diff 3.5 > 0.01\navg = 3.1", "wrong execution"),
         ("E/tnn: not support axis 3", "fail compile"),
@@ -263,11 +262,10 @@ def test_a_harmless_log_raises_no_alarm(log):
         ),
     ],
 )
-def test_weak_signs_give_a_stage_only_when_a_guess_is_asked_for(log, expected):
-    found = read(log, guess=True)
+def test_weak_signs_give_a_stage_that_is_called_a_guess(log, expected):
+    found = read(log)
     assert f"{found.outcome} {found.stage}" == expected
     assert found.advice.startswith(advice.GUESS)
-    assert read(log).stage is None
 
 
 def test_the_sieve_for_long_logs_changes_no_finding(monkeypatch):
@@ -281,16 +279,16 @@ def test_the_sieve_for_long_logs_changes_no_finding(monkeypatch):
         "Replacing 4 out of 5 node(s) with delegate (TfLiteGpuDelegateV2)",
         MISUSE,
     ]
-    expected = [read(log, guess=True) for log in logs]
+    expected = [read(log) for log in logs]
     monkeypatch.setattr(scan, "_SHORT", -1)
-    assert [read(log, guess=True) for log in logs] == expected
+    assert [read(log) for log in logs] == expected
     assert all(found.stage for found in expected)
 
 
 def test_a_crash_with_no_sign_of_its_stage_gets_no_guess():
-    assert read("hello\nSegmentation fault", guess=True).stage is None
+    assert read("hello\nSegmentation fault").stage is None
     java = "FATAL EXCEPTION: main\n\tat android.os.Handler.dispatchMessage(Handler.java:1)"
-    assert read(java, guess=True).stage is None
+    assert read(java).stage is None
 
 
 def test_a_harmless_message_hides_nothing_else():
@@ -353,7 +351,7 @@ def test_validation_errors_are_noted_beside_the_cause_and_are_not_taken_for_it()
         ("tflite-broadcast-mul", "fallback compile", "expected expression"),
         ("executorch-android16-pipeline", "fail compile", "VK_ERROR_INITIALIZATION_FAILED"),
         ("llamacpp-powervr-hang", "fail allocation", "validation errors: VUID-VkPipelineLayout"),
-        ("openvino-max-allocation", "fail allocation", "over the device's limit"),
+        ("openvino-max-allocation", "fail allocation", "GPU_ENABLE_LARGE_ALLOCATIONS"),
     ],
 )
 @pytest.mark.parametrize("joint", ["\n", " "])
@@ -370,8 +368,7 @@ def test_logs_from_the_field_get_their_stage_and_no_false_alarm():
     missed = [
         (row["outcome"], read(row["log"]).outcome)
         for row in rows
-        if (found := read(row["log"], guess=True)).stage
-        != (None if row["stage"] == "none" else row["stage"])
+        if (found := read(row["log"])).stage != (None if row["stage"] == "none" else row["stage"])
         or (found.outcome is None) != (row["outcome"] == "ok")
     ]
     # That log is an ordinary line and then silence, which only a deadline can tell.
@@ -379,17 +376,66 @@ def test_logs_from_the_field_get_their_stage_and_no_false_alarm():
 
 
 def test_a_status_held_against_success_is_no_wrong_value():
-    finding = triage(["net.cc:3 Check failed: err == CL_SUCCESS (-44 vs. 0)"], guess=True)
+    finding = triage(["net.cc:3 Check failed: err == CL_SUCCESS (-44 vs. 0)"])
     assert finding.outcome == "fail"
 
 
-@pytest.mark.parametrize("excuse", ["retrying", "retrying on CPU", "conv will not be available"])
-def test_no_excuse_takes_back_a_workloads_failed_build(excuse):
-    finding = triage([f"clBuildProgram failed: CL_BUILD_PROGRAM_FAILURE, {excuse}"])
-    assert (finding.outcome, finding.stage) == ("fail", "compile")
+@pytest.mark.parametrize(
+    ("line", "stage"),
+    [
+        ("clBuildProgram failed: CL_BUILD_PROGRAM_FAILURE for binary_add, retrying", "compile"),
+        ("clBuildProgram failed: CL_BUILD_PROGRAM_FAILURE, conv will not be available", "compile"),
+        ("clEnqueueNDRangeKernel failed: CL_OUT_OF_RESOURCES reading from kv cache", "execution"),
+        ("clEnqueueNDRangeKernel failed (-5) for model fine-tuned, skipping layer", "execution"),
+        ("clCreateBuffer failed: CL_MEM_OBJECT_ALLOCATION_FAILURE, retrying on CPU", "allocation"),
+        ("clCreateBuffer failed (-4). GPU acceleration will not be available", "allocation"),
+    ],
+)
+def test_words_beside_a_failed_call_do_not_take_it_back(line, stage):
+    assert read(line).stage == stage
 
 
-@pytest.mark.parametrize("guess", [False, True])
-def test_the_cpu_is_not_another_way(guess):
-    line = "clCreateBuffer failed: CL_MEM_OBJECT_ALLOCATION_FAILURE, retrying on CPU"
-    assert triage([line], guess=guess).stage == "allocation"
+@pytest.mark.parametrize(
+    ("log", "stage", "cause", "remedy"),
+    [
+        (
+            "vkGetPipelineCacheData failed -1\nclEnqueueNDRangeKernel failed -54",
+            *("execution", "WORK_GROUP_SIZE", advice.WORKGROUP),
+        ),
+        ("clGetProgramInfo failed -44", "compile", "clGetProgramInfo", advice.COMPILE),
+        (
+            f"{SEGV}\n{FRAME}hw/vulkan.mali.so (vkCmdBindPipeline+8)",
+            *("compile", "vkCmdBindPipeline", advice.NULL_PIPELINE),
+        ),
+        (
+            f"Fatal signal 11, fault addr 0x7a3c001000\n{FRAME}vulkan.so (vkCmdBindPipeline+8)",
+            *("execution", "vkCmdBindPipeline", advice.IN_FLIGHT),
+        ),
+        (
+            " In Device::create_bind_group\n   Binding size 900 is larger than the maximum 512",
+            *("execution", "larger than the maximum", advice.TOO_LARGE),
+        ),
+        (
+            "vkQueueSubmit failed\n  the count of sets exceeds the limit of 4",
+            *("execution", "exceeds the limit", advice.LIMIT),
+        ),
+        (
+            '  File "a.py", line 3, in run\n    check("clFinish failed")\n'
+            "Error: clBuildProgram failed for conv",
+            *("compile", "for conv", advice.COMPILE),
+        ),
+        (
+            "SPIR-V parsing FAILED:\n    In file a.c:4\n    Unhandled opcode\nAborted",
+            *("compile", "Unhandled opcode", advice.SPIRV),
+        ),
+        (
+            "E net: shader link error: number of storage blocks is greater than the maximum",
+            *("compile", "storage blocks", advice.KERNEL_LIMIT),
+        ),
+        ("E/net: set_kernel_arg failed", "execution", "set_kernel_arg", advice.GUESS),
+    ],
+)
+def test_the_cause_holds_the_reason_and_the_advice_fits_it(log, stage, cause, remedy):
+    found = read(log)
+    assert (found.stage, found.advice) == (stage, remedy)
+    assert cause in found.cause

@@ -44,7 +44,7 @@ DEATHS = [(native_crash, "compile"), (java_crash, "allocation"), (kill, "allocat
 
 
 def read(rows, form=FORMATS[0]):
-    return triage((row if isinstance(row, str) else form.format(*row) for row in rows), guess=True)
+    return triage(row if isinstance(row, str) else form.format(*row) for row in rows)
 
 
 @pytest.mark.parametrize("form", FORMATS)

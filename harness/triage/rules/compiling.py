@@ -107,9 +107,9 @@ RULES = (
             r"register allocation failed",
             r"insufficient private resources",
             r"uses too much (?:shared|local)",
-            r"spir-v parsing failed",
         ],
     ),
+    Rule("tensorflow/tensorflow#30313", COMPILE, advice.SPIRV, [r"spir-v parsing failed"]),
     Rule(
         "ArthurBrussee/brush#120",
         COMPILE,

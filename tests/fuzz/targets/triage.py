@@ -30,5 +30,5 @@ def seeds():
 
 
 def check(data, folder):
-    found = triage_text(decode(io.BytesIO(data), "log"), guess=True)
+    found = triage_text(decode(io.BytesIO(data), "log"))
     assert found == Finding() or (found.outcome and found.cause and found.advice)
