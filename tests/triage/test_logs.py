@@ -120,6 +120,7 @@ def test_a_failure_gets_its_outcome_stage_cause_and_advice(log, expected):
         ([SEGV, f"{FRAME}hw/vulkan.so (vkQueueSubmit+8)", f"{FRAME}libusc.so"], "crash execution"),
         ([SEGV, f"{FRAME}libOpenCL.so (clCreateBuffer+8)"], "crash allocation"),
         (["warming up the model", SEGV], "crash execution"),
+        ([SEGV, "warming up the model"], "crash None"),
         (
             ["terminate called after throwing an instance of 'cl::Error'", "what(): clFinish"],
             "crash execution",
@@ -139,7 +140,7 @@ def test_a_failure_gets_its_outcome_stage_cause_and_advice(log, expected):
         (["the OpenCL tiler could not launch its stripes", "avg = 3.1"], "fail execution"),
         (
             [SEGV, f"{FRAME}libnet.so (net::Run(std::vector<int>, net::CreateBuffer*)+8)"],
-            "crash None",
+            "crash execution",
         ),
         (
             [
@@ -247,7 +248,6 @@ def test_a_harmless_log_raises_no_alarm(log):
         ("starting the prefill\nSegmentation fault", "crash execution"),
         (f"{SEGV}\n{FRAME}libnet.so (net::ShaderTranslator::Emit+8)", "crash compile"),
         ("Killed", "crash allocation"),
-        (f"{SEGV}\nwarming up the model", "crash execution"),
         ("[GL_INVALID_VALUE]: out of range: glTexStorage2D in a.cc:3", "fail allocation"),
         ("max diff 3.5 > 0.01\navg = 3.1", "wrong execution"),
         ("E/tnn: not support axis 3", "fail compile"),
