@@ -1,6 +1,6 @@
 """What the harness adds to small OpenCL kernels, beside a bare pyopencl loop and piglit.
 
-All three compile, run and check the same distinct kernels on the embedded PoCL with its cache off.
+All three compile, run and check the same distinct kernels on the default PoCL with its cache off.
 Start-up is left out of the first two by timing from the end of a warm-up kernel to the end of the
 last; piglit starts a process per test by design. Rounds alternate, and the best of each counts.
 """
@@ -33,7 +33,7 @@ def stamp(n):
 """
 BARE = """
 import pyopencl as cl
-[platform] = [p for p in cl.get_platforms() if "PoCL 3.0" in p.version]
+platform = cl.get_platforms()[0]
 context = cl.Context(platform.get_devices()[:1])
 queue = cl.CommandQueue(context)
 for n in range(COUNT + 1):

@@ -28,8 +28,8 @@ class Entry:
     optional: bool = False
     allow_software: bool = False
     allow_reboot: bool = False
-    native: bool = False
-    """Whether the native runner serves it, as it always does over adb and ssh."""
+    native: bool = True
+    """False for `runner: python`, which only this machine can use."""
     host: str | None = None
     """The id of the `--tx` host that reaches this device, where this one does not."""
     tags: tuple[str, ...] = ()

@@ -1,5 +1,9 @@
 """This machine, with its own GPU or with a software driver."""
 
+import ctypes.util
+import functools
+import importlib.metadata
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +14,21 @@ from harness.devices.linux_machine import LinuxMachine
 from harness.devices.machine import DriverChoice, System
 from harness.errors import RackError
 from harness.results.cell import Api
+from harness.runner.build import build_runner, host_abi
 from harness.transport.local import LocalTransport
+
+
+@functools.cache
+def _missing_loader() -> dict[str, str]:
+    """Containers often have a vendor's OpenCL driver and no loader. pyopencl's then serves."""
+    registered = "OCL_ICD_VENDORS" in os.environ or any(software.OPENCL_VENDORS.glob("*.icd"))
+    chosen = "HARNESS_OPENCL_LIBRARY" in os.environ
+    if not registered or chosen or ctypes.util.find_library("OpenCL"):
+        return {}
+    for file in importlib.metadata.files("pyopencl") or ():
+        if file.name.startswith("libOpenCL"):
+            return {"HARNESS_OPENCL_LIBRARY": str(file.locate())}
+    return {}
 
 
 class HostMachine(LinuxMachine[LocalTransport]):
@@ -28,14 +46,14 @@ class HostMachine(LinuxMachine[LocalTransport]):
             if not (self._scratch and Path(self._scratch).is_dir()):
                 self._scratch = self._transport.scratch()
             env["POCL_CACHE_DIR"] = self._scratch
+            if "HARNESS_OPENCL_LIBRARY" not in env:
+                env |= _missing_loader()
         return replace(choice, env=env | dict(self._entry.env))
 
     def runner(self) -> list[str]:
         if not self._entry.native:
             # -P, or a project's own vulkan.py would be imported in place of the binding.
             return [sys.executable, "-P", "-m", "harness.runner.python"]
-        from harness.runner.build import build_runner, host_abi
-
         return [str(build_runner(host_abi()))]
 
     def boot_id(self) -> str:

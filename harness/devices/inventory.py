@@ -110,7 +110,7 @@ def _entry(name: str, node: Node) -> Entry:
         optional=flags["optional"],
         allow_software=flags["allow_software"],
         allow_reboot=flags["allow_reboot"],
-        native=runner == "native" or not on_host,
+        native=runner != "python",
         host=_line(keys["host"]) if "host" in keys else None,
         tags=_tags(keys["tags"]) if "tags" in keys else (),
         env=_env(keys["env"]) if "env" in keys else {},

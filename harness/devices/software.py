@@ -1,11 +1,11 @@
 """CPU drivers by name. Run as a module, it installs those named, or the default ones."""
 
-import importlib.util
 import os
 import re
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ __all__ = ["available_versions", "choose", "parse"]
 
 NAMES = ("default", "system", "rusticl", *conda.PACKAGES)
 RETRY_AFTER = 600.0
-"""Seconds for which a failed download of the default lavapipe is not tried again."""
+"""Seconds for which a failed download of a default driver is not tried again."""
 
 OPENCL_VENDORS = Path("/etc/OpenCL/vendors")
 VULKAN_DRIVERS = Path("/usr/share/vulkan/icd.d")
@@ -34,8 +34,8 @@ _LINKED = {
     "libgcc.a": ("lib*/gcc/*/*/libgcc.a",),
 }
 
-# Pins are matched against the facts "<gpu> <driver>".
-_EMBEDDED_POCL = r"3\.0-rc2$"
+DEFAULT_POCL = "6.0"
+"""7.1 cannot compile read_imagef, and before 5.0 there are no subgroups."""
 
 
 def parse(spec: str) -> tuple[str, str | None]:
@@ -61,33 +61,18 @@ def choose(spec: str, api: Api) -> DriverChoice:
     """Installs the driver if need be. Raises ApiAbsent where it does not serve the API."""
     name, version = parse(spec)
     if api == Api.OPENCL and name != "mesa-lavapipe":
-        if name == "pocl":
-            return _conda_pocl(conda.install(name, version))
         if name == "rusticl":
             env = _system_opencl("rusticl", "mesa-opencl-icd") | {"RUSTICL_ENABLE": "llvmpipe"}
             return DriverChoice(env, "^llvmpipe ")
-        return (_embedded_pocl() if name == "default" else None) or _system_pocl()
+        _need_linker()
+        if name == "pocl":
+            return _conda_pocl(conda.install(name, version))
+        return _default_pocl() if name == "default" else _system_pocl()
     if api == Api.VULKAN and name not in ("pocl", "rusticl"):
         if name == "mesa-lavapipe":
             return _conda_lavapipe(conda.install(name, version))
         return _default_lavapipe() if name == "default" else _system_lavapipe()
     raise ApiAbsent(f"the software driver {spec} has no {api}")
-
-
-def _embedded_pocl() -> DriverChoice | None:
-    spec = importlib.util.find_spec("pyopencl")
-    if spec is None or spec.origin is None:
-        return None
-    libraries = Path(spec.origin).parent / ".libs"
-    driver = next(libraries.glob("libpocl*.so*"), None)
-    if driver is None:
-        return None
-    _need_linker()
-    # The wheel's own loader serves the native runner on a machine that has none.
-    env = {"OCL_ICD_VENDORS": str(driver), "PYOPENCL_HOME": str(libraries.parent)}
-    for loader in libraries.glob("libOpenCL*.so*"):
-        env["HARNESS_OPENCL_LIBRARY"] = str(loader)
-    return DriverChoice(env, f"^PoCL {_EMBEDDED_POCL}")
 
 
 def _need_linker() -> None:
@@ -106,13 +91,12 @@ def _conda_pocl(pocl: conda.Installed) -> DriverChoice:
         "HARNESS_OPENCL_LIBRARY": str(pocl.prefix / "lib/libOpenCL.so.1"),
         "LD_LIBRARY_PATH": _before("LD_LIBRARY_PATH", pocl.libraries),
     }
-    return DriverChoice(env, rf"^PoCL (?!{_EMBEDDED_POCL}){re.escape(pocl.version)}(?![\d.])")
+    return DriverChoice(env, rf"^PoCL {re.escape(pocl.version)}(?![\d.])")
 
 
 def _system_pocl() -> DriverChoice:
     env = _system_opencl("pocl", "pocl-opencl-icd")
-    _need_linker()
-    return DriverChoice(env, f"^PoCL (?!{_EMBEDDED_POCL})")
+    return DriverChoice(env, "^PoCL ")
 
 
 def _system_opencl(driver: str, package: str) -> dict[str, str]:
@@ -142,11 +126,36 @@ def _vulkan_files(manifests: list[Path]) -> dict[str, str]:
     return {"VK_DRIVER_FILES": files, "VK_ICD_FILENAMES": files} if files else {}
 
 
+def _default_pocl() -> DriverChoice:
+    return _default("pocl", DEFAULT_POCL, _conda_pocl, _system_pocl)
+
+
 def _default_lavapipe() -> DriverChoice:
+    try:
+        return _default("mesa-lavapipe", None, _conda_lavapipe, _system_lavapipe)
+    except _NotInstalled as error:
+        if error.first:
+            _notice(f"the default software device runs OpenCL alone, as {error}")
+        raise ApiAbsent(str(error)) from None
+
+
+class _NotInstalled(RackError):
+    def __init__(self, message: str, first: bool) -> None:
+        super().__init__(message)
+        self.first = first
+        """Whether this is the process that tried the download."""
+
+
+def _default(
+    package: str,
+    version: str | None,
+    from_conda: Callable[[conda.Installed], DriverChoice],
+    from_system: Callable[[], DriverChoice],
+) -> DriverChoice:
     """conda-forge's, else the system's. One process tries and gives notice; the rest follow it."""
-    if mesa := conda.installed("mesa-lavapipe", None):
-        return _conda_lavapipe(mesa)
-    failure = _failure_note()
+    if found := conda.installed(package, version):
+        return from_conda(found)
+    failure = _failure_note(package)
     try:
         lock = filelock.FileLock(f"{failure}.lock").acquire()
     except OSError as error:
@@ -155,24 +164,22 @@ def _default_lavapipe() -> DriverChoice:
         tried = failure.exists() and 0 <= time.time() - failure.stat().st_mtime < RETRY_AFTER
         if not tried:
             try:
-                return _conda_lavapipe(conda.install("mesa-lavapipe", None))
+                return from_conda(conda.install(package, version))
             except RackError as error:
                 failure.write_text(str(error), encoding="utf-8")
         reason = failure.read_text(encoding="utf-8")
     try:
-        choice = _system_lavapipe()
+        choice = from_system()
     except RackError as error:
-        message = f"lavapipe is not installed: {reason} Also, {error}"
-        if not tried:
-            _notice(f"the default software device runs OpenCL alone, as {message}")
-        raise ApiAbsent(message) from None
+        message = f"{package} is not installed: {reason} Also, {error}"
+        raise _NotInstalled(message, first=not tried) from None
     if not tried:
-        _notice(f"using the system's lavapipe: {reason}")
+        _notice(f"using the system's {package}: {reason}")
     return choice
 
 
-def _failure_note() -> Path:
-    return cache_folder("drivers") / "mesa-lavapipe-default.failed"
+def _failure_note(package: str) -> Path:
+    return cache_folder("drivers") / f"{package}-default.failed"
 
 
 def _before(variable: str, folder: Path) -> str:
@@ -188,9 +195,9 @@ def _notice(text: str) -> None:
 
 
 def main(specs: list[str]) -> int:
-    """Being offline is no failure for the default drivers: the cases then run on OpenCL alone."""
-    with suppress(OSError):  # An installation says what is wrong with the cache.
-        _failure_note().unlink()
+    for package in conda.PACKAGES:
+        with suppress(OSError):  # An installation says what is wrong with the cache.
+            _failure_note(package).unlink()
     code = 0
     for spec in specs or ["default"]:
         for api in (Api.OPENCL, Api.VULKAN):

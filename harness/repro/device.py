@@ -41,7 +41,7 @@ def setup_for(cell: Cell, entry: Entry | None, redactor: Redactor) -> Setup:
         keys, where = {"local": True}, "on a machine with such a GPU and driver"
         keys |= {"allow_software": True} if cell.facts.get("software") else {}
         keys |= {"gpu": redactor.text(entry.gpu)} if entry and entry.gpu else {}
-    keys |= {"runner": "native"} if entry and entry.native else {}
+    keys |= {"runner": "python"} if entry and not entry.native else {}
     keys |= {"env": env} if env else {}
     text = yaml.safe_dump({"devices": {"failing": keys}}, sort_keys=False)
     return Setup(text.encode(), where, False, env, left_out)

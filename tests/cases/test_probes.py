@@ -47,7 +47,7 @@ ALLOCATING = {
     "test_total_memory",
     "test_weights_and_then_cache",
 }
-# The embedded PoCL has no subgroups, and none of the language extensions of OpenCL 3.0.
+# Debian 12's PoCL, the default where conda-forge has none, has no subgroups.
 ON_NEWER_POCL = {
     "test_subgroup_size",
     "test_subgroup_operation",

@@ -20,14 +20,14 @@ devices:
   0123: {<<: *rack, adb: 1e10, allow_software: true}
   板: {ssh: ci@board, host: lab, tags: [no, 0.10]}
   here: {local: true, gpu: NVIDIA, optional: true}
-  pocl-7.1: {software: pocl == 7.10, runner: native, env: {A: 02, B: }}
+  pocl-7.1: {software: pocl == 7.10, runner: python, env: {A: 02, B: }}
 """
     phone = {"tags": ("nightly",), "allow_software": True, "allow_reboot": True, "native": True}
     assert load(tmp_path, text) == (
         Entry("0123", Kind.ADB, "1e10", "rack2:5037", **phone),
         Entry("板", Kind.SSH, "ci@board", native=True, host="lab", tags=("no", "0.10")),
         Entry("here", Kind.LOCAL, gpu="NVIDIA", optional=True),
-        Entry("pocl-7.1", Kind.SOFTWARE, "pocl=7.10", native=True, env={"A": "02", "B": ""}),
+        Entry("pocl-7.1", Kind.SOFTWARE, "pocl=7.10", native=False, env={"A": "02", "B": ""}),
     )
 
 

@@ -46,7 +46,7 @@ def software_env(api):
 
 @both
 def test_both_runners_give_one_profile_that_json_can_hold(api):
-    python, native = profile(api), profile(api, native=True)
+    python, native = profile(api, native=False), profile(api)
     assert (python.facts, python.features) == (native.facts, native.features)
     assert python.facts.family == {"opencl": "PoCL", "vulkan": "llvmpipe"}[api]
     assert python.facts.software

@@ -52,8 +52,8 @@ def by_route(folder, *arguments):
     """Each route's cells, after one run through all four."""
     with Rack(folder / "rack", boards=1) as rack:
         devices = {
-            "python": {"software": "default"},
-            "native": {"software": "default", "runner": "native"},
+            "python": {"software": "default", "runner": "python"},
+            "native": {"software": "default"},
             "adb": rack.phones[0].described(),
             "ssh": rack.boards[0].described(),
         }

@@ -43,6 +43,7 @@ def channel(tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HARNESS_CONDA_CHANNEL", (tmp_path / "channel").as_uri())
     monkeypatch.setattr(software, "VULKAN_DRIVERS", tmp_path)
+    monkeypatch.setattr(software, "OPENCL_VENDORS", tmp_path)
 
 
 @pytest.fixture
@@ -117,12 +118,20 @@ def test_an_unknown_version_lists_those_that_exist():
         software.choose("mesa-lavapipe=1", Api.VULKAN)
 
 
-def test_offline_the_default_gives_one_notice_and_opencl_alone(go_offline, capsys):
+def test_offline_the_default_gives_one_notice_and_opencl_alone(go_offline, capsys, tmp_path):
     go_offline()
+    (tmp_path / "pocl.icd").touch()
     assert software.main([]) == 0
+    assert software.choose("default", Api.OPENCL).env["OCL_ICD_VENDORS"] == f"{tmp_path}/pocl.icd"
     with pytest.raises(ApiAbsent, match=r"cannot be reached.*apt-get install mesa-vulkan-drivers"):
         software.choose("default", Api.VULKAN)
     assert capsys.readouterr().err.count("OpenCL alone") == 1
+
+
+def test_with_no_pocl_to_be_had_the_default_is_rack_trouble(go_offline):
+    go_offline()
+    with pytest.raises(RackError, match=r"cannot be reached.*apt-get install pocl-opencl-icd"):
+        software.choose("default", Api.OPENCL)
 
 
 def test_without_a_download_the_default_takes_the_systems_lavapipe(go_offline, tmp_path):
@@ -144,10 +153,11 @@ def test_a_cache_that_cannot_be_made_names_its_variable(monkeypatch, capsys):
     assert "/dev/null/cache/drivers: Not a directory. Set HARNESS_CACHE" in capsys.readouterr().err
 
 
-def test_a_missing_linker_is_named_before_pocl_can_abort(monkeypatch, tmp_path):
+@pytest.mark.parametrize("spec", ["default", "system", "pocl=7.1"])
+def test_a_missing_linker_is_named_before_pocl_can_abort(monkeypatch, tmp_path, spec):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(RackError, match="apt-get install gcc libc6-dev"):
-        software.choose("default", Api.OPENCL)
+        software.choose(spec, Api.OPENCL)
 
 
 def test_a_driver_serves_only_its_own_api():

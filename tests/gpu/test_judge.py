@@ -1,8 +1,10 @@
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 
+from harness.devices.device import Device
+from harness.devices.entry import Entry, Kind
 from harness.gpu import AllocationError, CaseError, CompileError, Gpu, Skipped, Timeouts
 from tests.gpu.running import CL, SCALE, VK, X, both, observe, observe_with, passes, scale
 from tests.layers import COMPILE, LAUNCH, WAIT, Fault, fault_env
@@ -117,7 +119,9 @@ def test_a_crash_while_freeing_is_not_lost():
 def test_a_fault_in_the_runners_own_python_is_no_crash(tmp_path):
     bug = "from harness.runner.python.objects import Buffer; Buffer.__init__ = None"
     (tmp_path / "sitecustomize.py").write_text(bug)
-    seen = observe_with({"PYTHONPATH": str(tmp_path)}, CL, lambda gpu: gpu.buffer(X))
+    entry = Entry("cpu", Kind.SOFTWARE, "default", native=False, env={"PYTHONPATH": str(tmp_path)})
+    with closing(Device(entry)) as device:
+        seen = observe(device, CL, lambda gpu: gpu.buffer(X))
     assert (seen.outcome, "the runner itself: TypeError" in seen.message) == ("error", True)
 
 

@@ -19,7 +19,6 @@ def test_the_sanitizers_find_nothing_in_the_conformance_suite(api):
 
 
 def test_a_shader_that_lavapipe_compiles_into_calls_of_libm_runs(project):
-    project.write("devices.yaml", "devices: {native: {software: default, runner: native}}")
     case = "builtin/probes/test_precision.py::test_tanh_of_large_values[clamped-fp16]"
     project.harness("run", case, "--where=api=vulkan")
     assert [cell["outcome"] for cell in project.cells()] == ["pass"]
