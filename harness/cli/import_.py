@@ -8,15 +8,12 @@ Example:
 """
 
 import argparse
-import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harness.cli.options import add_format, add_results
 from harness.report.exports import json_text
 from harness.report.text import counted, one_line
 from harness.results.merge import merge
-from harness.results.order import run_order
 from harness.results.selector import listing
 from harness.results.store import Store
 
@@ -37,14 +34,7 @@ def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
     into = store.resolve(args.run) if args.run in ("latest", "previous") else args.run
     merged = merge(store, args.sources, into, args.prefix)
-    runs = sorted(merged.runs, key=run_order)
-    tomorrow = f"{datetime.now(UTC) + timedelta(days=1):%Y-%m-%dT%H%M%S}"
-    if ahead := [run for run in runs if run_order(run) > run_order(tomorrow)]:
-        print(
-            f"harness: dated in the future: {listing(ahead, 5)}. New runs will sort before that, "
-            "and not be the latest. If the date is wrong, delete the run and import with --run ID.",
-            file=sys.stderr,
-        )
+    runs = [run for run in store.runs() if run in merged.runs]
     if args.format == "json":
         print(json_text({**vars(merged), "runs": runs}))
         return 0

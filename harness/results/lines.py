@@ -83,6 +83,18 @@ def parse_object(line: bytes) -> dict[str, Any]:
     return record
 
 
+def whole_lines_size(path: Path) -> int:
+    """The size that a file can never fall below: a torn last line is dropped first."""
+    if not path.exists():
+        return 0
+    appender = Appender(path)
+    try:
+        appender.append([])
+        return path.stat().st_size
+    finally:
+        appender.close()
+
+
 class Appender:
     """Adds whole lines to a file, which other processes may be adding to as well."""
 

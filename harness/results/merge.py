@@ -13,14 +13,17 @@ import msgspec
 from harness.errors import InputError
 from harness.results.cell import GLES, OUTCOMES, VERDICTS, Api, Cell, Fact, Key
 from harness.results.cellfile import MAX_BYTES, read_cells, too_large
+from harness.results.dates import AmbiguousDate, date_in
 from harness.results.lines import dump, parse_object, read_lines
 from harness.results.records import Record, cell_from_json, cell_to_stored
-from harness.results.store import Store
+from harness.results.sequence import date_of, in_order, rising
+from harness.results.store import State, Store
 from harness.results.writer import CELLS_FILE, RUN_FILE
 from harness.yamlfile import quoted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _DEEPEST = 4
+_TORN: Record = {"record": "torn"}
 _APIS = frozenset({*Api, GLES})
 
 
@@ -56,10 +59,44 @@ def merge(
             stored = store.cells(part.run) if _is_run(store.path(part.run)) else []
             phones[part.run] = {c.device: i for c in stored if (i := c.facts.get("device_id"))}
         _check(part, phones[part.run], prefix)
+    dates = _dates(store, parts)
     merged = Merged()
-    for part in parts:
-        _write(store, part, prefix, merged)
+    for part in sorted(parts, key=lambda part: dates[part.run]):
+        _write(store, part, dates[part.run][0], prefix, merged)
     return merged
+
+
+def _dates(store: Store, parts: Sequence[_Part]) -> dict[str, tuple[str, int]]:
+    """The date of each run, and its position among those that its own store dates the same."""
+    here = set(store.runs())
+    names = here | {part.run for part in parts}
+    origins: dict[Path, dict[str, tuple[str, int]]] = {}
+    dates: dict[str, tuple[str, int]] = {}
+    for part in parts:
+        date, position = "", 0
+        if part.origin and part.origin[1] == part.run:
+            origin = part.origin[0]
+            if origin.folder not in origins:
+                origins[origin.folder] = _dates_in(origin)
+            date, position = origins[origin.folder].get(part.run, ("", 0))
+        if not date and part.run not in here:
+            try:
+                date = date_in(part.run, names)
+            except AmbiguousDate as readings:
+                raise InputError(
+                    f"the run id {quoted(part.run)} could be {readings}, and runs are ordered by "
+                    "their date. Write it year first, in the file or with --run YYYY-MM-DD.",
+                    part.name,
+                ) from None
+        dates.setdefault(part.run, (date, position))
+    return dates
+
+
+def _dates_in(origin: Store) -> dict[str, tuple[str, int]]:
+    """Another rack's runs keep their order, whatever its clock did."""
+    places = origin.places()
+    dates = rising((run, date_of(run, places[run])) for run in in_order(places))
+    return {run: (date, position) for position, (run, date) in enumerate(dates.items())}
 
 
 def _is_run(folder: Path) -> bool:
@@ -156,7 +193,7 @@ def _new_cells(store: Store, part: _Part, prefix: str, merged: Merged) -> list[C
     return new
 
 
-def _write(store: Store, part: _Part, prefix: str, merged: Merged) -> None:
+def _write(store: Store, part: _Part, date: str, prefix: str, merged: Merged) -> None:
     merged.runs.add(part.run)
     cells = _new_cells(store, part, prefix, merged)
     notes: list[Record] = []
@@ -166,8 +203,13 @@ def _write(store: Store, part: _Part, prefix: str, merged: Merged) -> None:
         origin, run = part.origin
         here = store.notes(part.run) if _is_run(store.path(part.run)) else []
         for note in origin.notes(run):
-            note |= {"device": f"{prefix}{note['device']}"} if "device" in note else {}
-            notes += [note] * (note not in here)
+            if "device" in note:
+                note["device"] = f"{prefix}{note['device']}"
+            # Sizes are those of the other store's files.
+            if note not in here and note.get("record") != "synced":
+                notes.append(note)
+        if origin.info(run).state == State.TORN and _TORN not in here:
+            notes.append(_TORN)
         planned = set(store.plan(part.run))
         plan = [key._replace(device=prefix + key.device) for key in origin.plan(run)]
         plan = [key for key in plan if key not in planned]
@@ -178,10 +220,11 @@ def _write(store: Store, part: _Part, prefix: str, merged: Merged) -> None:
         artifacts = {one.sha256: partial(origin.artifact, run, one) for one in lacking}
     if not (cells or notes or plan or any(read() is not None for read in artifacts.values())):
         return
-    with store.writer(part.run) as writer:
+    with store.writer(part.run, date) as writer:
         for sha256, read in artifacts.items():
             if (data := read()) is not None and hashlib.sha256(data).hexdigest() == sha256:
                 writer.add_artifact(data, sha256)
         writer.add_plan(plan)
         writer.add_cells(cells)
         writer.add_records(RUN_FILE, notes)
+        writer.sync()

@@ -1,11 +1,10 @@
-"""The order of things that people number: versions, drivers, Android releases and runs."""
+"""The order of things that people number: versions, drivers and Android releases."""
 
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _PART = re.compile(r"([0-9]{1,30})|([^\W\d_]+)")
-_DATED = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _PRERELEASE = {"dev": 0, "alpha": 1, "a": 1, "beta": 2, "b": 2, "pre": 3, "preview": 3, "rc": 3}
 _BEFORE_END, _END, _WORD, _NUMBER = range(4)
 
@@ -40,11 +39,6 @@ def compare_versions(left: str, right: str) -> int:
     if ours[:length] == bound[:length] and ours[length][0] != _BEFORE_END:
         return 0
     return (ours > bound) - (ours < bound)
-
-
-def run_order(run: str) -> tuple[object, ...]:
-    """Ids that start with a date sort as text. Others come before them all, naturally sorted."""
-    return (1, run) if _DATED.match(run) else (0, natural(run))
 
 
 def version_order(seen: Iterable[str], declared: Sequence[str] = ()) -> list[str]:

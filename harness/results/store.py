@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,8 @@ import msgspec
 
 from harness.errors import InputError
 from harness.results.cell import Api, Artifact, Cell, Fact, Key
+from harness.results.dates import moment_of
 from harness.results.lines import parse_object, read_lines
-from harness.results.order import run_order
 from harness.results.profile import Profile
 from harness.results.records import (
     FORMAT,
@@ -23,6 +24,8 @@ from harness.results.records import (
     profile_from_json,
 )
 from harness.results.selector import listing
+from harness.results.sequence import Place, date_of, in_order, next_entered
+from harness.results.series import Series, series_of
 from harness.results.writer import ARTIFACTS, CELLS_FILE, PLAN_FILE, RUN_FILE, Writer
 
 SAMPLES = "samples"
@@ -49,6 +52,14 @@ def run_id_fault(run: str) -> str | None:
     return None
 
 
+class State(StrEnum):
+    FINISHED = "finished"
+    UNFINISHED = "unfinished"
+    """It is going on, or was killed. Its plan says which cells it owes."""
+    TORN = "torn"
+    """Its files lack records that were written, so even its plan may be short."""
+
+
 @dataclass(frozen=True)
 class RunInfo:
     run: str
@@ -59,6 +70,12 @@ class RunInfo:
     """The arguments of the run, then those of each resume."""
     versions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Each subject's declared versions, oldest first."""
+    series: Series = field(default_factory=Series)
+    state: State = State.FINISHED
+    imported: bool = False
+    """Whether it was made elsewhere."""
+    date: datetime | None = None
+    """When it ran, by the clock of its host. It plays no part in the order of runs made here."""
 
 
 class _Planned(msgspec.Struct):
@@ -74,6 +91,8 @@ class _Note(msgspec.Struct):
     argv: tuple[str, ...] = ()
     subject: str = ""
     versions: tuple[str, ...] = ()
+    series: Series | None = None
+    sizes: tuple[int, int] = (0, 0)
 
 
 class Store:
@@ -82,15 +101,26 @@ class Store:
 
     def runs(self) -> list[str]:
         """Oldest first. Samples, which lie one folder further down, are not among them."""
+        return in_order(self.places())
+
+    def places(self) -> dict[str, Place]:
         try:
             found = [path for path in self.folder.iterdir() if not run_id_fault(path.name)]
-            return sorted((p.name for p in found if (p / RUN_FILE).is_file()), key=run_order)
+            return {p.name: self._place(p.name) for p in found if (p / RUN_FILE).is_file()}
         except FileNotFoundError:
-            return []
+            return {}
         except OSError as error:
             raise InputError(
                 f"is not a folder of results: {error.strerror}.", self.folder
             ) from None
+
+    def _place(self, run: str) -> Place:
+        try:
+            with (self.folder / run / RUN_FILE).open(encoding="utf-8-sig") as file:
+                return msgspec.json.decode(file.readline(), type=Place)
+        except (OSError, ValueError):
+            # Reading the run reports the damage. Listing the others must still work.
+            return Place()
 
     def runs_with_cells(self) -> list[str]:
         """The runs that hold, or owe, at least one cell."""
@@ -161,13 +191,39 @@ class Store:
         except ValueError as error:
             raise InputError(f"a record is damaged ({error}).", self.path(run) / RUN_FILE) from None
         ends = [note for note in notes if note.record in ("command", "finish")]
+        commands = [note for note in notes if note.record == "command"]
+        started = min((n.time for n in notes if n.record == "open" and n.time), default=None)
+        finished = ends[-1].time if ends and ends[-1].record == "finish" else None
+        state = State.UNFINISHED if commands and not finished else State.FINISHED
+        series = Series()
+        if commands:
+            series = commands[0].series or series_of(commands[0].argv)
+        place = self._place(run)
         return RunInfo(
             run,
-            started=min((n.time for n in notes if n.record == "open" and n.time), default=None),
-            finished=ends[-1].time if ends and ends[-1].record == "finish" else None,
-            commands=tuple(note.argv for note in notes if note.record == "command"),
+            started=started,
+            finished=finished,
+            commands=tuple(note.argv for note in commands),
             versions={note.subject: note.versions for note in notes if note.record == "versions"},
+            series=series,
+            state=State.TORN if self._is_torn(run, notes) else state,
+            imported=place.date is not None or not commands,
+            date=moment_of(date_of(run, place)),
         )
+
+    def _is_torn(self, run: str, notes: list[_Note]) -> bool:
+        cells, plan = self.sizes(run)
+        if not notes:
+            return bool(cells or plan)
+        marks = [note for note in notes if note.record in ("synced", "torn")]
+        if marks:
+            last = marks[-1]
+            return last.record == "torn" or cells < last.sizes[0] or plan < last.sizes[1]
+        # The first release recorded no sizes, but it wrote its whole plan before its command.
+        ends = [note.record for note in notes if note.record in ("command", "finish")]
+        if not ends or ends[-1] == "finish" or not cells:
+            return False
+        return not plan or not (self.path(run) / PLAN_FILE).read_bytes().endswith(b"\n")
 
     def profiles(self, run: str) -> dict[tuple[str, Api], Profile]:
         """By device and API."""
@@ -229,8 +285,13 @@ class Store:
         linked = path.is_symlink() or path.parent.is_symlink()
         return path.read_bytes() if path.is_file() and not linked else None
 
-    def writer(self, run: str) -> Writer:
-        """Creates the run, or reopens it to add more."""
+    def writer(self, run: str, date: str | None = None) -> Writer:
+        """Reopens the run to add more, or creates it after all the others.
+
+        An imported run gives its `date`, as from `date_in`, and is placed by that instead.
+        """
         if (self.path(run) / RUN_FILE).is_file():
             self.notes(run)
-        return Writer(self.path(run))
+            return Writer(self.path(run))
+        places = self.places() if self.folder.is_dir() else {}
+        return Writer(self.path(run), Place(next_entered(places, new_run_id()), date))

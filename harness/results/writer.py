@@ -5,15 +5,18 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 from harness.errors import InputError
 from harness.results.cell import Cell, Key
-from harness.results.lines import Appender
+from harness.results.lines import Appender, whole_lines_size
 from harness.results.profile import Profile
 from harness.results.records import FORMAT, SHA256, Record, cell_to_stored, profile_to_json
+from harness.results.sequence import Place
+from harness.results.series import Series
 
 RUN_FILE, CELLS_FILE, PLAN_FILE, ARTIFACTS = "run.jsonl", "cells.jsonl", "plan.jsonl", "artifacts"
 _BATCH = 1000
@@ -26,7 +29,7 @@ def _now() -> str:
 class Writer:
     """Made by `Store.writer`. Threads may share one, and processes may each have their own."""
 
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, place: Place | None = None):
         self.folder = folder
         self.run = folder.name
         self._files: dict[str, Appender] = {}
@@ -34,7 +37,8 @@ class Writer:
         with self._writing():
             folder.mkdir(parents=True, exist_ok=True)
         # Every writer states its format, since a later release may add to an earlier one's run.
-        self.add_records(RUN_FILE, [{"format": FORMAT, "record": "open", "time": _now()}])
+        opened = {"format": FORMAT, "record": "open", "time": _now()}
+        self.add_records(RUN_FILE, [opened | asdict(place) if place else opened])
 
     def add_cell(self, cell: Cell) -> None:
         self.add_cells([cell])
@@ -67,8 +71,9 @@ class Writer:
     def add_versions(self, subject: str, ordered: Sequence[str]) -> None:
         self._note("versions", subject=subject, versions=list(ordered))
 
-    def add_command(self, argv: Sequence[str]) -> None:
-        self._note("command", argv=list(argv))
+    def add_command(self, argv: Sequence[str], series: Series | None = None) -> None:
+        """Without `series`, readers take it from `argv`."""
+        self._note("command", argv=list(argv), series=series and asdict(series))
 
     def add_plan(self, keys: Iterable[Key]) -> None:
         """Cells that the run owes. Plans add up, and a planned cell never written is missing."""
@@ -79,7 +84,20 @@ class Writer:
 
     def finish(self) -> None:
         """Marks that the run came to its own end, and waits until all of it is on disk."""
+        self.checkpoint()
         self._note("finish", time=_now())
+        self.sync()
+
+    def checkpoint(self) -> None:
+        """Records how long the files are on disk, so that a reader can tell if they were cut."""
+        self.sync()
+        with self._writing():
+            paths = (self.folder / name for name in (CELLS_FILE, PLAN_FILE))
+            sizes = [whole_lines_size(path) for path in paths]
+        self._note("synced", sizes=sizes)
+        self.sync()
+
+    def sync(self) -> None:
         with self._writing():
             for file in self._files.values():
                 file.sync()

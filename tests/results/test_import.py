@@ -121,12 +121,6 @@ def test_an_unknown_field_may_have_a_name_that_is_known_elsewhere(rack, value):
     assert rack.json("matrix")[0]["attempts"][0]["facts"] == value
 
 
-@pytest.mark.parametrize(("run", "warned"), [("2999-01-01", True), ("2001-01-01", False)])
-def test_a_run_that_would_stay_the_latest_for_ever_is_pointed_out(rack, run, warned):
-    printed = rack.harness("import", rack.write("cells.json", [LEAST | {"run": run}]))
-    assert ("dated in the future" in printed.err) == warned
-
-
 def test_an_old_export_never_undoes_a_newer_record(rack):
     files = {
         o: rack.write(f"{o}.json", [LEAST | {"outcome": o}]) for o in ("pass", "hang", "error")

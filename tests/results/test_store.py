@@ -132,12 +132,6 @@ def test_run_ids_sort_by_time_within_one_second():
     assert ids == sorted(set(ids))
 
 
-def test_undated_runs_sort_naturally_and_never_become_the_latest(rack):
-    for run in ("night-10", NIGHTS[0], "night-9"):
-        rack.store.writer(run).close()
-    assert rack.store.runs() == ["night-9", "night-10", NIGHTS[0]]
-
-
 def test_samples_are_apart_from_the_history_but_can_be_opened(rack):
     with Store(rack.store.folder / "samples").writer(NIGHTS[5]) as writer:
         writer.add_cell(cell())
