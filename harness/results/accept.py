@@ -57,6 +57,18 @@ def entries_for(failures: Sequence[Seen], run: Sequence[Seen], reason: str | Non
     return Addition("".join(_yaml(entry, why) for entry, why in entries.items()), len(entries))
 
 
+def gone_entries(last_verdicts: Sequence[Seen], reason: str | None) -> Addition:
+    """Each names the run of the last verdict, so a cell that returns can be lost again."""
+    texts = []
+    for cell in last_verdicts:
+        known = selectable(cell)
+        keys = (key for key in ("device", "api", "subject", "version") if known[key])
+        where = Selector(tuple(Term(key, "=", (text_of(known[key]),)) for key in keys))
+        entry = Expectation(cell.case, "", frozenset(), where, gone=cell.run)
+        texts.append(_yaml(entry, reason or "Accepted as gone"))
+    return Addition("".join(texts), len(texts))
+
+
 def _scalar(text: str) -> str:
     if _PLAIN.fullmatch(text) and text.lower() not in _NOT_PLAIN:
         return text
@@ -73,6 +85,8 @@ def _yaml(entry: Expectation, reason: str) -> str:
     lines += [f"  outcome: {outcome}" for outcome in entry.outcomes]
     lines += [f"  stage: {entry.stage}"] if entry.stage in tuple(Stage) else []
     lines += ["  flaky: true"] * entry.flaky
+    if entry.gone:
+        lines.append(f"  gone: {_scalar(entry.gone)}")
     return "\n".join([*lines, f"  reason: {_scalar(reason)}", ""])
 
 

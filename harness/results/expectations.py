@@ -1,7 +1,7 @@
 """Known failures, and the verdict that joins them with what was observed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +15,7 @@ from harness.results.selector import Selector, Term, matches_pattern
 from harness.yamlfile import Node, quoted, read_yaml, suggestion
 
 DEFAULT_PATH = Path("cases/expectations.yaml")
-_KEYS = ("case", "where", "outcome", "stage", "message", "flaky", "reason")
+_KEYS = ("case", "where", "outcome", "stage", "message", "flaky", "gone", "reason")
 _WHERE_KEYS = ("device", "api", "subject", "version", *Facts())
 _HINTS = {key: f'Put it under "where", as in where: {{{key}: ...}}.' for key in _WHERE_KEYS}
 _BOUND = re.compile(r"(!=|>=|<=|<|>)\s*(.+)", re.DOTALL)
@@ -53,6 +53,8 @@ class Expectation:
     """Whether a pass is no surprise."""
     place: str = ""
     """File and line."""
+    gone: str | None = None
+    """For a cell that is accepted as gone: the run of its last verdict, or "true" for any."""
 
     def names(self, case: str) -> bool:
         """A test's name also covers its parameters, and a file's name its tests."""
@@ -77,6 +79,14 @@ class Expectations:
 
     def about(self, cell: Seen) -> list[Expectation]:
         """The entries for this case on this device, whatever failure they name."""
+        return [one for one in self._matching(cell) if not one.gone]
+
+    def is_gone(self, last_verdict: Seen) -> bool:
+        """Whether the loss of this verdict was accepted."""
+        runs = ("true", last_verdict.run)
+        return any(one.gone in runs for one in self._matching(last_verdict))
+
+    def _matching(self, cell: Seen) -> list[Expectation]:
         if cell.case not in self._by_case:
             self._by_case[cell.case] = [one for one in self._entries if one.names(cell.case)]
         return [one for one in self._by_case[cell.case] if one.where.matches(selectable(cell))]
@@ -147,7 +157,10 @@ def parse_expectations(root: Node) -> list[Expectation]:
 def _entry(node: Node) -> Expectation:
     keys = node.mapping(_KEYS, "this expectation", required=("case", "reason"), hints=_HINTS)
     flaky = "flaky" in keys and keys["flaky"].flag()
-    if "outcome" in keys:
+    gone = _gone(keys) if "gone" in keys else None
+    if gone:
+        outcomes: frozenset[Outcome] = frozenset()
+    elif "outcome" in keys:
         outcomes = _outcomes(keys["outcome"])
     elif flaky:
         outcomes = FAILURES - {Outcome.WRONG}
@@ -165,7 +178,17 @@ def _entry(node: Node) -> Expectation:
         message=keys["message"].text() if "message" in keys else "",
         flaky=flaky,
         place=f"{node.path.name}:{node.line}",
+        gone=gone,
     )
+
+
+def _gone(keys: Mapping[str, Node]) -> str | None:
+    text = keys["gone"].text()
+    if text.lower() in ("false", "no", "off"):
+        return None
+    for key in sorted(keys.keys() - {"case", "where", "gone", "reason"}):
+        raise keys[key].error(f'a cell that is gone has no "{key}". Delete one of the two keys.')
+    return "true" if text.lower() in ("true", "yes", "on") else text
 
 
 def _outcomes(node: Node) -> frozenset[Outcome]:

@@ -14,6 +14,7 @@ from harness.results.store import Store
 from harness.results.writer import CELLS_FILE
 
 NEVER_RAN = "planned, but the run ended before this cell"
+NOT_FOUND = "still in the project, but the run did not have this cell"
 _NULL = msgspec.Raw(b"null")
 
 
@@ -37,6 +38,8 @@ class Row(msgspec.Struct, gc=False):
     offset: int = -1
     """Where the whole record starts in its file. -1 for a planned cell that was never written."""
     packed_measurements: bytes = b""
+    read_back: bool = False
+    started: str | None = None
 
     @property
     def key(self) -> Key:
@@ -56,6 +59,14 @@ Seen = Cell | Row
 """What the judging functions take."""
 
 
+def proven_outcome(cell: Seen) -> Outcome:
+    """The outcome to compare. A stored pass that executed and read nothing back proves nothing."""
+    unread = cell.outcome == Outcome.PASS and not cell.read_back
+    if unread and cell.stages.get(Stage.EXECUTION) == Outcome.PASS:
+        return Outcome.UNVERIFIED
+    return cell.outcome
+
+
 class _Attempt(msgspec.Struct, gc=False):
     outcome: str | None = None
 
@@ -71,6 +82,8 @@ class _Line(msgspec.Struct, gc=False):
     message: str | None = None
     case_hash: str | None = None
     flaky: bool | None = None
+    read_back: bool | None = None
+    started: str | None = None
     format: Any = FORMAT
     stages: msgspec.Raw = _NULL
     facts: msgspec.Raw = _NULL
@@ -123,6 +136,8 @@ class _Parser:
             wrong,
             -1,
             b"" if line.measurements is _NULL else bytes(line.measurements),
+            line.read_back is True,
+            line.started,
         )
 
 
