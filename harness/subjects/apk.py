@@ -15,6 +15,9 @@ MODELS = "/data/local/tmp/gpu-harness-app"
 # Through a pipe, since the package manager may not read the folder that files are pushed to.
 _INSTALL = 'cat "$1" | pm install -r -d -g -t -S "$2"'
 _IN_THE_WAY = "INSTALL_FAILED_(VERSION_DOWNGRADE|UPDATE_INCOMPATIBLE)"
+_OURS = "/data/local/tmp/gpu-harness-apps.txt"
+"""Lines of `pm list packages -f` for the apps that the harness was the first to install."""
+_RECORD = 'file=$1; shift; for line; do echo "$line"; done >"$file"'
 _PLACE = """\
 if [ -e "$2" ]; then
   cmp -s "$1" "$2" && echo kept && exit
@@ -28,17 +31,48 @@ rm -f "$2.part"; exit 1"""
 def install(transport: Transport, apks: list[Path], package: str) -> list[str]:
     """Returns `package`, and the app that it instruments if it does.
 
-    Android refuses to downgrade a release build, so then the app is uninstalled first.
+    Android refuses to downgrade a release build. Then the app is uninstalled first, but only if
+    the harness put it there: uninstalling deletes an app's data.
     """
     pushed = [(transport.push(apk), apk) for apk in apks]
+    _, recorded = shell.attempt(transport, 'cat "$1"', _OURS)
+    before = _installed(transport)
+    foreign = {name for name, line in before.items() if line not in recorded.splitlines()}
+
     refusal = _install_all(transport, pushed)
+    packages = _with_target(transport, package)
     if refusal and re.search(_IN_THE_WAY, refusal):
-        for name in _with_target(transport, package):
-            shell.attempt(transport, 'pm uninstall "$1"', name, timeout=INSTALL_TIMEOUT)
+        for name in packages:
+            if name not in foreign:
+                shell.attempt(transport, 'pm uninstall "$1"', name, timeout=INSTALL_TIMEOUT)
         refusal = _install_all(transport, pushed)
+        packages = list(dict.fromkeys([*packages, *_with_target(transport, package)]))
+
+    own = {*before, *packages} - foreign
+    lines = [line for name, line in _installed(transport).items() if name in own]
+    shell.run(transport, "note which apps were installed", _RECORD, _OURS, *lines)
+
+    in_the_way = [name for name in packages if name in foreign]
+    if refusal and re.search(_IN_THE_WAY, refusal) and in_the_way:
+        raise RackError(
+            f"cannot install {refusal.rstrip('.')}. The harness did not install the "
+            f"{in_the_way[0]} that is on the phone, and will not remove it. If its data can go, "
+            f"run `adb uninstall {in_the_way[0]}` once. Or build the APK with another "
+            "application id."
+        )
     if refusal:
         raise RackError(f"cannot install {refusal}")
-    return _with_target(transport, package)
+    return packages
+
+
+def _installed(transport: Transport) -> dict[str, str]:
+    """For each package, a line with the path of its APK. Android picks a new path at each install.
+
+    An app that was removed but whose data was kept counts as installed.
+    """
+    listed = shell.run(transport, "list the installed apps", "pm list packages -f -u")
+    found = re.finditer(r"^package:.*=([\w.]+)(?=\r?$)", listed, re.MULTILINE)
+    return {match[1]: match[0] for match in found}
 
 
 def _install_all(transport: Transport, pushed: list[tuple[str, Path]]) -> str | None:

@@ -19,9 +19,12 @@ case $1 in
     [ "$new" = full ] && echo "Failure [INSTALL_FAILED_INSUFFICIENT_STORAGE]" && exit 1
     if [ -f installed ] && [ "$new" -lt "$(cat installed)" ]
     then echo "Failure [INSTALL_FAILED_VERSION_DOWNGRADE]"; exit 1; fi
-    echo "$new" >installed; echo Success;;
+    echo "$new" >installed; echo "/data/app/~~$RANDOM$$==/base.apk" >place; echo Success;;
   uninstall) rm -f installed;;
-  list) echo "instrumentation:{APP}.test/androidx.test.runner.AndroidJUnitRunner (target={APP})";;
+  list)
+    echo "package:/system/framework/framework-res.apk=android"
+    [ -f installed ] && echo "package:$(cat place)={APP}"
+    echo "instrumentation:{APP}.test/androidx.test.runner.AndroidJUnitRunner (target={APP})";;
 esac""",
     "am": """cd /virtual; printf '[%s]' am "$@" >>calls; echo >>calls
 [ "$1" = force-stop ] && exit
@@ -69,6 +72,21 @@ def test_an_older_version_is_installed_over_a_newer_one(app, android):
     calls = (android / "calls").read_text()
     assert f"[am][start][-S][--es][a b][it's][-n][{APP}/.MainActivity]" in calls
     assert calls.endswith(f"[am][force-stop][{APP}]\n")
+
+
+@pytest.mark.parametrize("over_ours", [False, True])
+def test_an_app_that_someone_else_installed_is_never_removed(app, android, over_ours):
+    if over_ours:
+        app(STARTED + PROOF, code="11")
+    write(android / "installed", "14")
+    write(android / "place", "/data/app/~~theirs==/base.apk")
+    # An upgrade keeps the app's data, which is still someone else's.
+    assert app(STARTED + PROOF, code="15").outcome != "error"
+    seen = app(STARTED + PROOF, code="11")
+    assert seen.outcome == "error"
+    assert f"run `adb uninstall {APP}` once" in seen.message
+    assert "uninstall" not in (android / "calls").read_text()
+    assert (android / "installed").read_text() == "15\n"
 
 
 def test_the_mediapipe_report_is_a_crash_in_compile(tmp_path, android, phone):
