@@ -6,7 +6,7 @@ ARGS ?=
 
 # The site is built from a red run too; the exit status is the run's.
 run: .venv/drivers
-	@$(BIN)/harness run $(ARGS); status=$$?; $(BIN)/harness report --out site && exit $$status
+	@$(BIN)/harness run $(ARGS); status=$$?; $(BIN)/harness report --source --out site && exit $$status
 
 test: .venv/test-parts
 	$(BIN)/pytest tests -n 2 --dist loadfile -m "not slow" \

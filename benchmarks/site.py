@@ -23,7 +23,7 @@ def _build(title: str, scratch: Path) -> float:
     """Returns the CPU seconds."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, "-m", "harness", "report", "--results", "results", "--out", "site"],
+        [sys.executable, "-m", "harness", "report", "--source", "--out", "site"],
         cwd=scratch,
         env=os.environ | {"HARNESS_CACHE": str(scratch / "cache")},
         stdout=subprocess.DEVNULL,

@@ -29,7 +29,7 @@ def main() -> int:
     if not (chromium := shutil.which("chromium")):
         parser.error("chromium is not on PATH")
     with tempfile.TemporaryDirectory() as site, sync_playwright() as playwright:
-        if status := cli.main(["report", "--results", args.results, "--out", site]):
+        if status := cli.main(["report", "--source", "--results", args.results, "--out", site]):
             return status
         page = playwright.chromium.launch(executable_path=chromium).new_page(
             viewport={"width": args.width, "height": args.height},

@@ -1,6 +1,7 @@
 """Build the static site.
 
-It opens from file:// or any web host, and holds no serial, host name, user name or local path.
+It opens from file:// or any web host, and holds no serial, host name, user name, secret or local
+path. It holds kernel source and logs only with --source.
 
 Example:
   harness report --out site
@@ -13,7 +14,7 @@ from harness.cli import options
 from harness.devices.inventory import load_inventory
 from harness.errors import InputError
 from harness.project import inventory_in, project_root
-from harness.report.redact import Private
+from harness.report.redact import private_here
 from harness.report.site import Options, build_site
 from harness.report.text import counted
 from harness.results.expectations import project_expectations
@@ -35,9 +36,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"hold the newest N runs (default: {Options.last})",
     )
     parser.add_argument(
-        "--no-source",
-        action="store_true",
-        help="leave out kernel source, logs, and the messages that may quote them",
+        "--source",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="publish kernel source and names, logs, and the messages that may quote them",
     )
     parser.add_argument(
         "--hide",
@@ -56,12 +58,15 @@ def run(args: argparse.Namespace) -> int:
     entries = load_inventory(inventory) if inventory else ()
     chosen = Options(
         title=args.title,
-        source=not args.no_source,
+        source=args.source,
         last=args.last,
-        private=Private.here(entries, args.hide, root),
+        private=private_here(entries, args.hide),
+        project=root,
         expectations=project_expectations(),
     )
     built = build_site(Store(args.results), args.out, chosen)
+    if not args.source:
+        print("Kernel source, logs and messages are left out. --source puts them in.")
     print(f"The site holds {counted(built.runs, 'run')} ({built.read} new or changed):")
     print(built.page.absolute())
     return 0

@@ -17,6 +17,7 @@ from harness.report.terminal import run_summary
 from harness.report.text import printable
 from harness.results.cell import Cell, Key, Observation, Outcome
 from harness.results.expectations import judge
+from harness.results.private import Mask, Private
 from harness.results.profile import Profile
 from harness.results.store import Store
 from harness.results.writer import Writer
@@ -41,6 +42,7 @@ class Recorder:
         self._present = set(present)
         self._writer: Writer | None = None
         self._entries: dict[str, Entry] = {}
+        self._mask = Mask(Private())
         self._earlier: dict[Key, tuple[Observation, ...]] = {}
         self._owed: set[Key] = set()
         self._red_before = 0
@@ -85,10 +87,14 @@ class Recorder:
     def open(self, items: Sequence[pytest.Item], versions: dict[str, Sequence[str]]) -> None:
         plans = [plan for item in items if (plan := planned(item))]
         self._entries = {plan.target.entry.name: plan.target.entry for plan in plans}
+        self._mask = Mask(
+            Private.of(self._entries.values(), self._config.getoption("tx", None) or ())
+        )
         self._writer = self._store.writer(self._settings.run)
         self._writer.add_plan(plan.key for plan in plans if plan.key not in self._owed)
         self._owed.update(plan.key for plan in plans)
-        self._writer.add_command(list(map(str, self._config.invocation_params.args)))
+        argv = list(map(str, self._config.invocation_params.args))
+        self._writer.add_command(self._mask.command(argv))
         for subject, ordered in versions.items():
             self._writer.add_versions(subject, ordered)
 
@@ -97,7 +103,7 @@ class Recorder:
         if earlier := self._earlier.get(cell.key):
             cell = replace(cell, attempts=(*earlier, *cell.attempts))
         with _stopping_the_run():
-            self._writer.add_cell(cell)
+            self._writer.add_cell(self._mask.cell(cell))
         self._owed.discard(cell.key)
         self._meet(cell)
 
@@ -108,7 +114,7 @@ class Recorder:
     def profile(self, device: str, profile: Profile) -> None:
         assert self._writer
         with _stopping_the_run():
-            self._writer.add_profile(device, profile)
+            self._writer.add_profile(device, self._mask.value(profile))
         self._present.add(device)
         if self._entries[device].host:
             remember(self._entries[device], profile)

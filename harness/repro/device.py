@@ -1,6 +1,5 @@
 """The devices.yaml with which somebody else gets a device like the one that failed."""
 
-import re
 from dataclasses import dataclass
 
 import yaml
@@ -8,8 +7,7 @@ import yaml
 from harness.devices.entry import Entry, Kind
 from harness.report.redact import Redactor
 from harness.results.cell import Cell
-
-_SECRET = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PROXY", re.IGNORECASE)
+from harness.results.secrets import names_a_secret
 
 
 @dataclass(frozen=True)
@@ -29,8 +27,8 @@ def setup_for(cell: Cell, entry: Entry | None, redactor: Redactor) -> Setup:
     env = {
         name: value
         for name, value in given.items()
-        if not _SECRET.search(name) and redactor.text(value) == value and value[:1] not in "/~"
-    } | {name: "" for name, value in given.items() if not value}
+        if not value or _can_be_shared(name, value, redactor)
+    }
     left_out = tuple(sorted(given.keys() - env.keys()))
     if cell.facts.get("android"):
         return Setup(b"devices:\n", "with such a phone attached", True, env, left_out)
@@ -45,3 +43,9 @@ def setup_for(cell: Cell, entry: Entry | None, redactor: Redactor) -> Setup:
     keys |= {"env": env} if env else {}
     text = yaml.safe_dump({"devices": {"failing": keys}}, sort_keys=False)
     return Setup(text.encode(), where, False, env, left_out)
+
+
+def _can_be_shared(name: str, value: str, redactor: Redactor) -> bool:
+    if names_a_secret(name) or "PROXY" in name.upper() or value.startswith(("/", "~")):
+        return False
+    return redactor.text(value) == value

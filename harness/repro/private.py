@@ -7,6 +7,7 @@ from pathlib import PurePath
 from harness.gpu.source import SPIRV_MAGIC
 from harness.report.redact import Redactor
 from harness.repro.reach import KERNELS
+from harness.results.private import telling
 from harness.textfile import decode, encoding_of
 
 _UP = "\u2135/"
@@ -65,8 +66,10 @@ def _spirv(spirv: bytes, redactor: Redactor) -> bytes:
 
 
 def still_private(data: bytes, redactor: Redactor) -> bool:
-    """Whether a known serial, host or user is left, as in a variable's name or a binary file."""
-    known = [entry.partition(" ")[2] for entry in redactor.known[1:]]
+    """Whether a known private value is left, as in a variable's name or a binary file."""
+    private = redactor.private
+    names = telling([*private.hosts, *private.users])
+    known = [*private.serials, *private.secrets, *private.words, *names]
     if encoding_of(data)[1] != "utf-8":
         data += decode(data).encode()
     words = (re.escape(word.encode()) for word in known if len(word) > 3)

@@ -16,7 +16,7 @@ from harness.capture.reduce.specimen import SUFFIXES, of_cell
 from harness.devices.entry import Entry
 from harness.errors import InputError
 from harness.project import INVENTORY
-from harness.report.redact import Private, Redactor
+from harness.report.redact import Redactor, private_here
 from harness.repro import past
 from harness.repro.check import Check, check
 from harness.repro.contents import Contents, files_under, gather
@@ -54,7 +54,7 @@ class Written:
 def write_repro(store: Store, found: Found, request: Request) -> Written:
     """The folder appears whole or not at all."""
     out, cell = _free_folder(request.out), found.cell
-    redactor = Redactor(Private.here(request.entries, request.hide, request.root))
+    redactor = Redactor(private_here(request.entries, request.hide), request.root)
     for row in found.history:
         redactor.meet(row.device, row.facts)
     entry = next((entry for entry in request.entries if entry.name == cell.device), None)
@@ -93,7 +93,7 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
         for part in draft.iterdir():
             shutil.move(part, out / part.name)
     left = [name for name, data in files.items() if still_private(data, redactor)]
-    remarks += [f"{name} still holds a serial, a host's name or a user's." for name in left]
+    remarks += [f"{name} still holds a serial, a secret or a private name." for name in left]
     remarks += [f"{name} is as it was, and was not searched for private names." for name in large]
     return Written(out / PAGE, remarks, tried.shown)
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from harness.results.cell import Api, Artifact, Cell, Measurement, Observation, Stage
+from harness.results.private import stored_cell
 from harness.results.profile import Facts, Limits, Profile
 
 Record = dict[str, Any]
@@ -128,7 +129,7 @@ def cell_from_json(record: Mapping[str, Any]) -> Cell:
         ready["attempts"] = [
             own if attempt == _SAME else _prepared(attempt, Observation) for attempt in attempts
         ]
-    return msgspec.convert(ready, Cell)
+    return stored_cell(msgspec.convert(ready, Cell))
 
 
 def measurements_from_json(records: list[Any]) -> tuple[Measurement, ...]:

@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 
 from harness.errors import RackError
+from harness.subjects.variables import needed_variables
 from harness.transport import Exit, Process, Transport
+from harness.transport.local import LocalTransport, PipedProcess
 from harness.transport.log import CappedLog
 
 TIMEOUT = 60.0
@@ -14,7 +16,10 @@ def start(
     transport: Transport, script: str, *args: str, env: Mapping[str, str] | None = None
 ) -> Process:
     """The arguments are $1 and on. Both outputs come as one, in the order they were written."""
-    return transport.start(["sh", "-c", f"exec 2>&1 </dev/null\n{script}", "sh", *args], env)
+    argv = ["sh", "-c", f"exec 2>&1 </dev/null\n{script}", "sh", *args]
+    if isinstance(transport, LocalTransport):
+        return PipedProcess(argv, env, inherited=needed_variables())
+    return transport.start(argv, env)
 
 
 def follow(process: Process, deadline: float, take: Callable[[bytes], None]) -> Exit | None:

@@ -31,7 +31,11 @@ class PipedProcess:
     """
 
     def __init__(
-        self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
+        inherited: Mapping[str, str] = os.environ,
     ) -> None:
         self._guard = subprocess.Popen(
             _GUARD,
@@ -43,7 +47,7 @@ class PipedProcess:
         try:
             self._child = subprocess.Popen(
                 argv,
-                env={**os.environ, **(env or {})},
+                env={**inherited, **(env or {})},
                 cwd=cwd,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -7,16 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.devices.entry import Entry, Kind
-from harness.report.redact import Private, Redactor
+from harness.report.redact import Redactor, private_here
 from harness.results.cell import Api, Artifact, Cell, Measurement, Observation, Outcome, Stage
+from harness.results.private import Private
 from harness.results.profile import Facts, Profile
 
 PRIVATE = Private(
     serials=("R5CT90ABCDE", "0123"),
     hosts=("rack2.example.org", "rack2"),
     users=("alice", "runner"),
-    project=Path("/srv/kernels"),
 )
+PROJECT = Path("/srv/kernels")
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,11 @@ PRIVATE = Private(
         ("\x1b[1m/opt/secret/a.cl:1", "\x1b[1m[path]/a.cl:1"),
         ('File "/Users/bob/My Big Plan/a.py", line 3', 'File "[path]/a.py", line 3'),
         ("/mnt/Big Plan/a.cl failed", "[path]/a.cl failed"),
+        ("at /mnt/Very Big Plan/k v2/a.cl:3: error", "at [path]/a.cl:3: error"),
+        ("/Users/bob/Bob's R&D (old)/a.cl ran at 12 GB/s", "[path]/a.cl ran at 12 GB/s"),
+        (r"/mnt/Big\ Plan/Client, Inc/a.cl", "[path]/a.cl"),
+        ("/usr/bin/cc -I/opt/secret /opt/b c/d.c", "/usr/bin/cc -I[path] [path]/d.c"),
+        (r"D:\Very Big Plan\a.cl(3)", "[path]/a.cl(3)"),
         (r"C:\Users\Bob Smith\k\a.cl(3)", "[path]/a.cl(3)"),
         ("file:///tmp/secret/a.html and ~/plan/b.cl", "file://[path]/a.html and [path]/b.cl"),
         ("../../../opt/secret/test_a.py::test_b", "[path]/test_a.py::test_b"),
@@ -49,7 +55,7 @@ PRIVATE = Private(
     ],
 )
 def test_private_values_are_hidden(text, hidden):
-    assert Redactor(PRIVATE).text(text) == hidden
+    assert Redactor(PRIVATE, PROJECT).text(text) == hidden
 
 
 @pytest.mark.parametrize(
@@ -66,7 +72,7 @@ def test_private_values_are_hidden(text, hidden):
     ],
 )
 def test_what_a_maintainer_needs_is_kept(text):
-    assert Redactor(PRIVATE).text(text) == text
+    assert Redactor(PRIVATE, PROJECT).text(text) == text
 
 
 def test_the_inventory_and_this_machine_say_what_is_private(tmp_path, monkeypatch):
@@ -78,11 +84,11 @@ def test_the_inventory_and_this_machine_say_what_is_private(tmp_path, monkeypatc
         Entry("c", Kind.SSH, "dave@cellar"),
         Entry("d", Kind.SOFTWARE, "pocl=7.1"),
     ]
-    private = Private.here(entries, words=["Project X"])
+    private = private_here(entries, words=["Project X"])
     assert socket.gethostname() in private.hosts
     assert getpass.getuser() in private.users
     text = f"XYZZY attic phone.example.org dave cellar carol pocl=7.1 project-x {tmp_path}/a.cl"
-    assert Redactor(private).text(text) == (
+    assert Redactor(private, tmp_path).text(text) == (
         "[serial] [host] [host] [user] [host] [user] pocl=7.1 [hidden] a.cl"
     )
 
@@ -98,8 +104,31 @@ def test_a_serial_in_a_device_name_is_learnt_and_a_model_is_not():
     assert redactor.text("lost 9Z8Y7X6W") == "lost [serial]"
 
 
+@pytest.mark.parametrize("name", ["max", "allocation", "rk3588"])
+def test_a_name_that_is_also_a_word_damages_no_data(name):
+    redactor = Redactor(Private(users=(name,), hosts=(name,)))
+    cell = Cell(
+        run="1",
+        device="a",
+        case="test_max_allocation",
+        api=Api.OPENCL,
+        outcome=Outcome.WRONG,
+        message="max error 0.5 in max(a, b), over max_allocation",
+        facts={"soc": "rk3588"},
+        health={"max": 1, "allocation": 2},
+        measurements=(Measurement("max size", 1.0, "B", limit="max_allocation"),),
+    )
+    assert redactor.cell(cell) == cell
+    assert redactor.text(f"{name}@lab7: /home/{name}/a.cl") == "[user]@[host]: [path]/a.cl"
+
+
+def test_a_folder_above_the_project_is_hidden_with_its_spaces():
+    redactor = Redactor(Private(), Path("/mnt/Big Plan/kernels"))
+    assert redactor.text("no room in /mnt/Big Plan today") == "no room in [path] today"
+
+
 def test_a_device_named_after_its_owner_loses_the_name():
-    assert Redactor(PRIVATE).device("alicespixel") == "[user]spixel"
+    assert Redactor(PRIVATE, PROJECT).device("alicespixel") == "[user]spixel"
 
 
 def test_every_field_of_a_cell_and_its_attempts_is_covered():
@@ -121,7 +150,7 @@ def test_every_field_of_a_cell_and_its_attempts_is_covered():
         facts={"model": secret, "driver": "10.1.2.3"},
         attempts=(Observation(**seen),),
     )
-    hidden = Redactor(PRIVATE).cell(cell)
+    hidden = Redactor(PRIVATE, PROJECT).cell(cell)
     assert secret not in repr(hidden)
     assert hidden.artifacts[0].data is None
     assert hidden.stages == {Stage.COMPILE: Outcome.FAIL}
@@ -130,7 +159,7 @@ def test_every_field_of_a_cell_and_its_attempts_is_covered():
 
 def test_raw_strings_are_hidden_by_their_name_too():
     raw = {"ro.serialno": "ZY22", "ro.build.host": "farm3", "deviceName": "Adreno (TM) 740"}
-    hidden = Redactor(PRIVATE).value(Profile(Api.VULKAN, Facts(os="on rack2"), raw=raw))
+    hidden = Redactor(PRIVATE, PROJECT).value(Profile(Api.VULKAN, Facts(os="on rack2"), raw=raw))
     assert hidden.facts.os == "on [host]"
     assert list(hidden.raw.values()) == ["[serial]", "[hidden]", "Adreno (TM) 740"]
 
@@ -142,7 +171,7 @@ TEXTS = st.lists(PIECES, max_size=12).map("".join)
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(TEXTS, unique=True, max_size=8))
 def test_names_stay_apart_and_lines_stay_put(names):
-    redactor = Redactor(PRIVATE)
+    redactor = Redactor(PRIVATE, PROJECT)
     assert len({redactor.device(name) for name in names}) == len(names)
     assert len({redactor.case(name) for name in names}) == len(names)
     for name in names:

@@ -17,11 +17,12 @@ from harness.capture.folder import files_of, read_capture
 from harness.capture.model import Capture, Shader
 from harness.capture.reduce.specimen import on_disk
 from harness.gpu.spirv.tools import examine
-from harness.report.redact import Private, Redactor
+from harness.report.redact import Redactor
 from harness.repro import contents
 from harness.repro.page import shell_word
 from harness.repro.private import redacted
 from harness.results.cell import Api, Artifact
+from harness.results.private import Private
 from tests.project import Project
 from tests.results.made import NIGHTS, Rack, cell
 

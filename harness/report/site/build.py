@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.report import exports
 from harness.report.badge import badge
 from harness.report.markdown import run_markdown
-from harness.report.redact import Private, Redactor
+from harness.report.redact import Redactor, private_here
 from harness.report.site import timeline
 from harness.report.site.axes import AxisWriter
 from harness.report.site.folder import Folder, open_folder
@@ -28,6 +28,7 @@ from harness.report.summary import Summary, summarise
 from harness.results.cell import Cell
 from harness.results.expectations import Expectations
 from harness.results.history import History
+from harness.results.private import Private
 from harness.results.rows import Row, never_written, read_rows, wholes
 from harness.results.sides import NothingToCompare, diff_latest
 from harness.results.store import Store
@@ -38,12 +39,14 @@ _FIXED = ("index.html", "cells.json", "cells.csv", "cell.schema.json", "summary.
 @dataclass(frozen=True)
 class Options:
     title: str = "GPU compatibility matrix"
-    source: bool = True
+    source: bool = False
     """Whether kernel source, logs and the messages that may quote them are shown."""
     last: int = 90
     """How many of the newest runs the site holds."""
     private: Private | None = None
     """By default, what this machine says of itself."""
+    project: Path | None = None
+    """Paths under this folder become relative."""
     expectations: Expectations | None = None
 
 
@@ -73,7 +76,8 @@ def build_site(store: Store, out: Path, options: Options | None = None) -> Built
 class _Builder:
     def __init__(self, store: Store, folder: Folder, keeper: Keeper, options: Options):
         self._store, self._folder, self._keeper, self._options = store, folder, keeper, options
-        self._public = Public(Redactor(options.private), source=options.source)
+        redactor = Redactor(options.private or private_here(), options.project)
+        self._public = Public(redactor, source=options.source)
         self.read = 0
 
     def build(self, runs: Sequence[str]) -> None:
@@ -148,6 +152,8 @@ class _Builder:
         shown = self._public.summary(summary)
         with self._text("summary.md") as out:
             print(run_markdown(shown), file=out)
+            if not self._options.source:
+                print("\nMessages are left out. `harness report --source` puts them in.", file=out)
         return shown
 
     def _write_cells(self, run: str, rows: list[Row]) -> None:

@@ -97,6 +97,7 @@ class NightWriter:
 
     def __init__(self, store: Store, run: str, rows: Sequence[Row], folder: Folder, public: Public):
         self._store, self._run, self._folder, self._hide = store, run, folder, public.redactor
+        self._public = public
         self._details = Details(store, run, folder, public)
         self._info = store.info(run)
         self._lines: dict[Line, list[Row]] = defaultdict(list)
@@ -220,7 +221,7 @@ class NightWriter:
             cell = next(stored)
             entry = self._details.entry(cell)
             at[place] = entries[dump(entry)]
-            for found in cell.measurements:
+            for found in self._public.measurements(cell):
                 name, unit = self._hide.text(found.name), self._hide.text(found.unit)
                 metric = (name, unit, found.better if found.better in ("higher", "lower") else None)
                 # The speed of a kernel that gave wrong values is no result.

@@ -8,13 +8,17 @@ import msgspec
 
 from harness.report.redact import Redactor
 from harness.report.summary import Group, Summary
-from harness.results.cell import Cell, Fact, Observation
+from harness.results.cell import Cell, Fact, Measurement, Observation
 from harness.results.diff import Change, Diff, Update
 from harness.results.order import natural
 from harness.results.pairing import Differences
 from harness.results.rows import NEVER_RAN, Row, Seen
+from harness.results.timing import Shift
 
 Attempt = TypeVar("Attempt", bound=Observation)
+
+# What `kernel.benchmark` records: "NAME time" in seconds, and so on.
+_BENCHMARK_FIGURES = {("time", "s"), ("bandwidth", "GB/s"), ("rate", "GFLOPS")}
 
 
 class Names(msgspec.Struct):
@@ -55,7 +59,7 @@ class Public:
             *map(hide.device, names.devices),
             *map(hide.case, names.cases),
             *(hide.label(kind, name) for kind, name in names.labels),
-            *hide.known,
+            repr((hide.private, hide.project)),
             f"source={self.source}",
         ]
 
@@ -83,7 +87,12 @@ class Public:
         """Not yet redacted."""
         if self.source:
             return cell
-        return replace(_without_source(cell), attempts=tuple(map(_without_source, cell.attempts)))
+        attempts = tuple(_without_source(attempt, cell.case) for attempt in cell.attempts)
+        return replace(_without_source(cell, cell.case), attempts=attempts)
+
+    def measurements(self, seen: Seen) -> tuple[Measurement, ...]:
+        """Not yet redacted."""
+        return seen.measurements if self.source else _numbered(seen.measurements, seen.case)
 
     def changes(self, changes: Iterable[Change]) -> list[Change]:
         return [
@@ -92,7 +101,7 @@ class Public:
                 before=change.before and self._seen(change.before),
                 after=change.after and self._seen(change.after),
                 differs=self._differences(change.differs),
-                timings=self.redactor.value(change.timings),
+                timings=self.redactor.value(self._timings(change)),
             )
             for change in changes
         ]
@@ -127,6 +136,13 @@ class Public:
             notices=hide.value(run.notices),
         )
 
+    def _timings(self, change: Change) -> tuple[Shift, ...]:
+        if not change.timings or not change.after:
+            return ()
+        pairs = zip(change.after.measurements, self.measurements(change.after), strict=True)
+        names = {stored.name: shown.name for stored, shown in pairs}
+        return tuple(replace(shift, name=names[shift.name]) for shift in change.timings)
+
     def _message(self, message: str) -> str:
         return self.redactor.text(message) if self.source or message == NEVER_RAN else ""
 
@@ -147,12 +163,13 @@ class Public:
         }
 
 
-def _without_source(attempt: Attempt) -> Attempt:
+def _without_source(attempt: Attempt, case: str) -> Attempt:
     """Compilers quote the kernel in their messages, so all free text goes with it."""
     return replace(
         attempt,
         message=" in ".join(filter(None, [attempt.signal, attempt.call])),
         kernel=None,
+        measurements=_numbered(attempt.measurements, case),
         caught=(),
         notes=(),
         log="",
@@ -161,3 +178,18 @@ def _without_source(attempt: Attempt) -> Attempt:
         artifacts=(),
         extra={},
     )
+
+
+def _numbered(measurements: tuple[Measurement, ...], case: str) -> tuple[Measurement, ...]:
+    """A benchmark is named for its kernel, so "attention time" becomes "kernel 1 time"."""
+    if case.startswith("builtin/"):
+        return measurements
+    numbers: dict[str, int] = {}
+    shown = []
+    for measurement in measurements:
+        kernel, _, figure = measurement.name.rpartition(" ")
+        if kernel and measurement.samples and (figure, measurement.unit) in _BENCHMARK_FIGURES:
+            number = numbers.setdefault(kernel, len(numbers) + 1)
+            measurement = replace(measurement, name=f"kernel {number} {figure}")
+        shown.append(measurement)
+    return tuple(shown)

@@ -3,8 +3,8 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness.report.redact import Private
 from harness.report.site import Options, build_site
+from harness.results.private import Private
 from tests.parts import program
 from tests.report.site.rack import write_rack
 
@@ -31,7 +31,9 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rack")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HARNESS_CACHE", str(folder / "cache"))
-        build_site(write_rack(folder / "results"), folder / "site", Options(private=Private()))
+        build_site(
+            write_rack(folder / "results"), folder / "site", Options(source=True, private=Private())
+        )
     return folder / "site"
 
 

@@ -15,6 +15,8 @@ from harness.results.cell import Api, Measurement
 from harness.results.profile import Facts, Profile
 from tests.report.site.rack import artifact, cell, run_id, seen, store_of, write_rack
 
+WITH_SOURCE = Options(source=True)
+
 
 def contents(site):
     files = (path for path in site.rglob("*") if path.is_file())
@@ -73,7 +75,7 @@ def test_nothing_private_is_in_any_file_and_devices_stay_apart(tmp_path, monkeyp
     )  # fmt: skip
     cells = [
         cell(
-            night, device, "/opt/hush/test_a.py::test_carol", *attempts, version=f"dave-{version}",
+            night, device, "/opt/hush/a.py::b[carol]", *attempts, version=f"dave-{version}",
             facts={"os": f"{text} {night}", "android": str(night)},
         )
         for night, attempts in enumerate([[seen()], [failure, failure]])
@@ -83,7 +85,7 @@ def test_nothing_private_is_in_any_file_and_devices_stay_apart(tmp_path, monkeyp
     with store_of("results", cells).writer(run_id(1)) as writer:
         writer.add_profile("cellar", Profile(Api.OPENCL, Facts(os=text), raw={"x": text}))
         writer.add_command(["pytest", text])
-    assert main(["report", "--hide", "skunk"]) == 0
+    assert main(["report", "--source", "--hide", "skunk"]) == 0
     files = contents(tmp_path / "site")
     for secret in [*secrets, str(tmp_path), "hush"]:
         assert [name for name, held in files.items() if secret in held] == [], secret
@@ -93,21 +95,23 @@ def test_nothing_private_is_in_any_file_and_devices_stay_apart(tmp_path, monkeyp
 
 def test_a_serial_learnt_later_leaves_the_logs_of_earlier_runs(tmp_path):
     store = store_of(tmp_path / "results", [cell(0, "a", "x", seen(log="on R5CT11AAAA"))])
-    build_site(store, tmp_path / "site")
-    build_site(store_of(store.folder, [cell(1, "R5CT11AAAA", "x")]), tmp_path / "site")
+    build_site(store, tmp_path / "site", WITH_SOURCE)
+    assert "R5CT11AAAA" in str(contents(tmp_path / "site"))
+    store_of(store.folder, [cell(1, "R5CT11AAAA", "x")])
+    build_site(store, tmp_path / "site", WITH_SOURCE)
     assert "R5CT11AAAA" not in str(contents(tmp_path / "site"))
 
 
 def test_a_kernel_saved_as_utf16_is_shown_as_text_and_redacted(tmp_path):
     kernel = artifact("k.cl", "// on R5CT11AAAA\r\nkernel void k() {}".encode("utf-16"))
     store = store_of(tmp_path / "results", [cell(0, "R5CT11AAAA", "x", seen(artifacts=(kernel,)))])
-    build_site(store, tmp_path / "site")
+    build_site(store, tmp_path / "site", WITH_SOURCE)
     published = str(contents(tmp_path / "site"))
     assert "kernel void k() {}" in published
     assert "R5CT11AAAA" not in published
 
 
-def test_no_source_also_removes_what_an_earlier_build_published(tmp_path):
+def test_the_default_has_no_source_and_removes_what_an_earlier_build_published(tmp_path):
     secret = "secret_sauce"
     texts = dict.fromkeys(["log", "build_log", "backtrace", "kernel"], secret)
     failure = seen(
@@ -115,11 +119,32 @@ def test_no_source_also_removes_what_an_earlier_build_published(tmp_path):
         artifacts=(artifact(secret, secret.encode()),), extra={"later": secret},
     )  # fmt: skip
     store = store_of(tmp_path / "results", [cell(0, "a", "x"), cell(1, "a", "x", failure, failure)])
-    build_site(store, tmp_path / "site")
+    build_site(store, tmp_path / "site", WITH_SOURCE)
     assert secret in str(contents(tmp_path / "site"))
-    build_site(store, tmp_path / "site", Options(source=False))
+    build_site(store, tmp_path / "site")
     assert secret not in str(contents(tmp_path / "site"))
     assert json.loads(contents(tmp_path / "site")["cells.json"])[0]["message"] == "SIGABRT"
+
+
+def test_a_benchmark_gives_away_its_kernel_only_with_source(tmp_path):
+    def timed(seconds):
+        samples = tuple(seconds * (1 + n / 1000) for n in range(20))
+        names = ("secret_sauce time", "secret_spice time", "latency")
+        return seen(
+            measurements=tuple(Measurement(n, seconds, "s", samples, "lower") for n in names)
+        )
+
+    cells = [cell(night, "a", "x", timed(took)) for night, took in enumerate([1, 9])]
+    cells += [cell(1, "a", "y", timed(took), version=str(took)) for took in (1, 9)]
+    store = store_of(tmp_path / "results", cells)
+    build_site(store, tmp_path / "site")
+    files = contents(tmp_path / "site")
+    assert [name for name, text in files.items() if "secret_s" in text] == []
+    names = [one["name"] for one in json.loads(files["cells.json"])[0]["measurements"]]
+    assert names == ["kernel 1 time", "kernel 2 time", "latency"]
+    assert "--source" in files["summary.md"]
+    build_site(store, tmp_path / "site", WITH_SOURCE)
+    assert "secret_sauce time" in contents(tmp_path / "site")["cells.json"]
 
 
 def test_no_source_hides_a_message_that_was_accepted_as_a_reason(tmp_path, monkeypatch):

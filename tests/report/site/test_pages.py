@@ -7,9 +7,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from harness.report.redact import Private
 from harness.report.site import Options, build_site
 from harness.results.cell import Api, Measurement
+from harness.results.private import Private
 from harness.results.profile import Facts, Profile
 from tests.report.site.rack import IMAGES, artifact, cell, run_id, seen, store_of
 
@@ -79,7 +79,7 @@ def test_markup_in_every_field_stays_text(tmp_path, visitor):
     store = store_of(tmp_path / "results", cells)
     with store.writer(run_id(1)) as writer:
         writer.add_profile(evil, Profile(Api(evil), Facts(), frozenset({evil}), raw={evil: evil}))
-    build_site(store, tmp_path / "site", Options(title=evil, private=Private()))
+    build_site(store, tmp_path / "site", Options(title=evil, source=True, private=Private()))
     for state in [
         *({"by": by} for by in ("", "gpu", "version")),
         {

@@ -153,7 +153,13 @@ const CellPanel = (() => {
       await Promise.all((entry.sources ?? []).map(source)),
       text("Backtrace", entry.backtrace),
       text("Log", entry.log),
-      Data.site.withheld && h("p.quiet", "This site was built without kernel source and logs."),
+      Data.site.withheld &&
+        h(
+          "p.quiet",
+          "Kernel source, logs and messages are left out of this site. ",
+          h("code", "harness report --source"),
+          " puts them in.",
+        ),
       list("Attempts", entry.attempts),
       list("Errors that the case caught", entry.caught),
       list("Notes", entry.notes),
