@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_VISIBLE, device_of
 from harness.capture.folder import digest_of, read_capture
 from harness.capture.model import ROBUSTNESS, Allocation, Capture, Shader, shape_of, texel_of
 from harness.capture.needs import lacking
-from harness.devices.driver import DEVICE_LOCAL, HOST_VISIBLE
 from harness.gpu.errors import CaseError, CompileError, Skipped, Unsupported
 from harness.gpu.filecase import FileCase
 from harness.gpu.spirv import tools
@@ -160,7 +160,6 @@ def _check_full_subgroups(shader: Shader, gpu: "Gpu") -> None:
 
 def allocate(allocations: Sequence[Allocation], gpu: "Gpu") -> None:
     """Holds them all at once. Buffers are written and checked, images written."""
-    vulkan = gpu.driver.vulkan
     for number, each in enumerate(allocations, 1):
         with gpu.step(f"allocation {number} of {len(allocations)}"):
             if each.image:
@@ -168,8 +167,8 @@ def allocate(allocations: Sequence[Allocation], gpu: "Gpu") -> None:
                 channels, width = texel_of(each.image)
                 how = {"layered": layered, "dimensions": len(shape) - layered}
                 gpu.empty_image((*shape, channels), f"u{width}", format=each.image[1:3], **how)
-            elif each.host and vulkan:
-                kind = vulkan.types_with(HOST_VISIBLE, avoided=DEVICE_LOCAL)[0]
+            elif each.host and gpu.api == Api.VULKAN:
+                kind = device_of(gpu.driver).types_with(HOST_VISIBLE, avoided=DEVICE_LOCAL)[0]
                 gpu.allocate(each.size, memory_type=kind)
             else:
                 gpu.allocate(each.size)

@@ -1,38 +1,37 @@
 """When no device will do: is the driver absent, or there and broken?"""
 
-import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from harness.devices import linux
 from harness.devices.driver import LoadFailed
 from harness.devices.link import Link
 from harness.results.cell import Api
-from harness.runner.codes import error_name
 from harness.runner.protocol import Record
 from harness.transport import Transport
 
-# What loaders answer on a computer that merely has no GPU. Code 0 is an empty list.
-_NO_DEVICE = {
-    ("clGetPlatformIDs", -1001),
-    ("clGetDeviceIDs", -1),
-    ("vkCreateInstance", -9),
-    ("vkEnumeratePhysicalDevices", -3),
-}
-_CALL = re.compile(r"(cl|vk)[A-Z]\w+")
+_CALL = re.compile(r"[a-z]+[A-Z]\w+")
 _VENDORS_OWN = re.compile(r"mali|pvr|pixel|adreno", re.IGNORECASE)
 _SOFTWARE = re.compile(r"pocl|lvp|swiftshader|oclgrind|intelocl", re.IGNORECASE)
 # A driver that loads, on a machine that has its GPU, must list that GPU.
 _NODES = {"nvidia": "/dev/nvidia[0-9]*", "mali": "/dev/mali[0-9]"}
-_PLACES = {
-    Api.OPENCL: ("*.icd", "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"),
-    Api.VULKAN: (
-        "*.json",
-        "${VK_DRIVER_FILES:-${VK_ICD_FILENAMES:-/etc/vulkan/icd.d:/usr/share/vulkan/icd.d:"
-        "/usr/local/share/vulkan/icd.d:/usr/local/etc/vulkan/icd.d}}",
-    ),
-}
+
+
+@dataclass(frozen=True)
+class Loader:
+    """How an API's loader finds its drivers on Linux."""
+
+    manifests: str
+    """A shell pattern for the files that each name a driver."""
+    places: str
+    """A shell expression for those files or their folders, parted by colons."""
+    library: Callable[[str, str], str]
+    """From a manifest's path and text to its driver's path, or to "" if it names none."""
+    listing_call: str
+    no_device: Mapping[str, int]
+    """What each call answers on a computer that merely has no GPU."""
 
 
 def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | None:
@@ -47,8 +46,9 @@ def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | No
         if not _CALL.fullmatch(error):
             return LoadFailed(f"{library} is there but will not load: {error}", "dlopen")
         is_loader = not vendors_own and not _VENDORS_OWN.search(posixpath.basename(library))
-        if code and not (is_loader and (error, code) in _NO_DEVICE):
-            return LoadFailed(f"{error} of {library} returned {error_name(api, code)}", error)
+        if code and not (is_loader and api.backend.loader.no_device.get(error) == code):
+            result = api.backend.error_name(code)
+            return LoadFailed(f"{error} of {library} returned {result}", error)
     return None
 
 
@@ -66,7 +66,8 @@ def in_manifests(
 
     CPU drivers count only if `software`. `listed` holds the names of the devices that it did list.
     """
-    pattern, places = _PLACES[api]
+    loader = api.backend.loader
+    pattern, places = loader.manifests, loader.places
     script = (
         f'IFS=:; places="{places}"; for place in $places; do '
         # An OpenCL loader takes the path of a driver itself too.
@@ -78,7 +79,7 @@ def in_manifests(
     answers = linux.ask(transport, questions, env=env)
     parts = re.split(r"^==(.+)$", answers["files"], flags=re.MULTILINE)
     for path, content in zip(parts[1::2], parts[2::2], strict=True):
-        library = _library(path, content, api)
+        library = loader.library(path, content)
         if not library or (_SOFTWARE.search(posixpath.basename(library)) and not software):
             continue
         error = link.request("library", timeout, path=library)["error"]
@@ -87,17 +88,7 @@ def in_manifests(
             return LoadFailed(f"{path} names a driver that will not load: {error}", "dlopen")
         for vendor in _NODES:
             if vendor in library.lower() and answers[vendor] and vendor not in listed.lower():
-                call = "clGetPlatformIDs" if api == Api.OPENCL else "vkEnumeratePhysicalDevices"
                 node = answers[vendor].split()[0]
-                return LoadFailed(f"{library} loads but lists no GPU, though there is {node}", call)
+                message = f"{library} loads but lists no GPU, though there is {node}"
+                return LoadFailed(message, loader.listing_call)
     return None
-
-
-def _library(path: str, content: str, api: Api) -> str:
-    if api == Api.OPENCL:
-        return content.strip().partition("\n")[0].strip()
-    try:
-        library = str(json.loads(content)["ICD"]["library_path"])
-    except (ValueError, KeyError, TypeError):
-        return ""
-    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library

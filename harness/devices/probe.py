@@ -5,8 +5,6 @@ import struct
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from harness.apis.opencl import describe as opencl
-from harness.apis.vulkan import describe as vulkan
 from harness.devices import absence
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Entry, Kind
@@ -15,14 +13,11 @@ from harness.devices.link import DriverFailed, Link
 from harness.devices.machine import ApiAbsent, DriverChoice, System
 from harness.errors import RackError
 from harness.results.cell import Api
-from harness.runner.codes import error_name
 from harness.runner.protocol import Record
 from harness.transport import Transport
 from harness.yamlfile import quoted
 
 __all__ = ["LoadFailed", "load_driver"]
-
-_CL_GPU = 4
 
 
 @dataclass(frozen=True)
@@ -30,16 +25,17 @@ class Candidate:
     index: int
     raw: dict[str, Any]
     identity: Identity
+    name: str = ""
+    accelerator: bool = False
 
-    @property
-    def name(self) -> str:
-        return str(self.raw.get("deviceName") or self.raw.get("CL_DEVICE_NAME") or "unnamed")
+    @classmethod
+    def of(cls, api: Api, index: int, raw: dict[str, Any]) -> "Candidate":
+        name = str(raw.get(api.backend.identity_keys[0]) or "")
+        return cls(index, raw, identify(raw), name, api.backend.is_accelerator(raw))
 
     @property
     def is_gpu(self) -> bool:
-        return not self.identity.software and bool(
-            self.raw.get("CL_DEVICE_TYPE", _CL_GPU) & _CL_GPU
-        )
+        return not self.identity.software and not self.accelerator
 
     def is_called(self, wanted: str) -> bool:
         names = (self.name, self.identity.gpu, self.identity.vendor, self.identity.family)
@@ -47,7 +43,7 @@ class Candidate:
 
     def __str__(self) -> str:
         said = " ".join(filter(None, [self.identity.family, self.identity.driver]))
-        return quoted(self.name) + (f" ({said})" if said else "")
+        return quoted(self.name or "unnamed") + (f" ({said})" if said else "")
 
 
 def _letters(name: str) -> str:
@@ -68,33 +64,28 @@ def load_driver(
 
     The transport lets it find installed drivers that the loader passes over in silence.
     """
-    size = link.pointer_size
+    backend = api.backend
     try:
-        fields = opencl.LOAD_FIELDS if api == Api.OPENCL else {}
-        loaded = link.request("load", timeout, api=str(api), **fields)
-        read = opencl.strings if api == Api.OPENCL else vulkan.strings
-        raws = [read(device, size) for device in loaded.get("devices", ())]
-        found = [Candidate(index, raw, identify(raw)) for index, raw in enumerate(raws)]
-        chosen = choose(found, entry, choice.pinned if api == Api.OPENCL else None)
+        loaded = link.request("load", timeout, api=str(api), **backend.load_fields)
+        raws = [backend.strings(device, link.pointer_size) for device in loaded.get("devices", ())]
+        found = [Candidate.of(api, index, raw) for index, raw in enumerate(raws)]
+        chosen = choose(found, entry, choice.pinned if backend.lists_driver_version else None)
         if chosen is None:
             failure = _failure(link, transport, entry, choice, system, api, loaded, found, timeout)
             _refuse(entry, api, loaded, found, failure)
-        if api == Api.OPENCL:
-            if reason := opencl.unusable(chosen.raw):
-                raise ApiAbsent(f"{chosen} {reason}.")
-            driver = opencl.describe(chosen.raw, chosen.index, size)
-        else:
-            driver = vulkan.describe(link, loaded, chosen.index, timeout)
+        if reason := backend.unusable(chosen.raw):
+            raise ApiAbsent(f"{chosen} {reason}.")
+        driver = backend.describe(link, loaded, chosen.index, timeout)
     except DriverFailed as error:
-        message = f"{error.call} returned {error_name(api, error.code)}"
+        message = f"{error.call} returned {backend.error_name(error.code)}"
         raise LoadFailed(message, error.call) from None
     except (KeyError, struct.error) as error:
         raise RackError(f"the runner's description of the device is incomplete: {error}") from None
-    # Vulkan names its driver only in the answer to `query`, so it is checked afterwards.
-    final = Candidate(chosen.index, dict(driver.profile.raw), identify(driver.profile.raw))
+    # The driver's version may be known only by now.
+    final = Candidate.of(api, chosen.index, dict(driver.profile.raw))
     if choose([final], entry, choice.pinned, by_name=False) is None:
         _refuse(entry, api, loaded, [final], None)
-    return _with_facts(driver, system)
+    return _with_facts(driver, final.name, system)
 
 
 def choose(
@@ -116,12 +107,11 @@ def choose(
     return next(iter(gpus + others + (software if entry.allow_software else [])), None)
 
 
-def _with_facts(driver: Driver, system: System) -> Driver:
+def _with_facts(driver: Driver, name: str, system: System) -> Driver:
     raw = {**system.raw, **driver.profile.raw}
     own = identify(driver.profile.raw)
     identity = own if own.vendor or own.software else identify(raw)
     facts = replace(system.facts, api_version=driver.profile.facts.api_version, **identity)
-    name = raw.get("deviceName") or raw.get("CL_DEVICE_NAME")
     facts = replace(facts, gpu=facts.gpu or name or None, software=own.software)
     return replace(driver, profile=replace(driver.profile, facts=facts, raw=raw))
 
@@ -155,7 +145,7 @@ def _failure(
 def _refuse(
     entry: Entry, api: Api, loaded: Record, found: list[Candidate], failure: LoadFailed | None
 ) -> NoReturn:
-    title = "OpenCL" if api == Api.OPENCL else "Vulkan"
+    title = api.backend.title
     there = f"{title} lists {', '.join(map(str, found)) or 'no device'}"
     unnamed = choose(found, entry, None, by_name=False)
     if entry.gpu and unnamed and not any(c.is_called(entry.gpu) for c in found):

@@ -1,28 +1,38 @@
 """Proof that an allocation is real: every word written, then every word checked, on the device."""
 
 import secrets
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
-from harness.apis.opencl.program import OpenclProgram
-from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.arrays import Array, size_text
 from harness.gpu.buffer import Buffer, advise, new_buffer
 from harness.gpu.context import Context
 from harness.gpu.errors import AllocationError, CaseError, DriverError, MemoryWrong
 from harness.gpu.kernel import Build, Kernel
 from harness.gpu.source import load
-from harness.results.cell import Api, Stage
+from harness.results.cell import Stage
 
 WINDOW = 64 << 20
 """What one launch covers: half of the least that Vulkan binds, and far under a watchdog."""
 HUGE = 1 << 32
 """Past this, Intel's compiler has to be told to use 64-bit offsets."""
 
-_BLOCK_WORDS, _LANES = 4096, 64
+BLOCK_WORDS, LANES = 4096, 64
 _WORD = np.dtype(np.uint32)
-_OUT_OF_MEMORY = {Api.OPENCL: (-4, -6), Api.VULKAN: (-1, -2)}
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a buffer that one launch covers, from the byte `start` on."""
+
+    buffer: Buffer
+    start: int
+    words: int
+
+    @property
+    def grid(self) -> int:
+        return -(-self.words // BLOCK_WORDS) * LANES
 
 
 def pattern(first: int, words: int, seed: int) -> Array:
@@ -38,12 +48,12 @@ class Backing:
     def __init__(self, context: Context, size: int) -> None:
         self._context = context
         self._window = min(WINDOW, 1 << context.limits.max_binding.bit_length() - 1)
-        self._status = new_buffer(context, (self._window // 4 // _BLOCK_WORDS + 1,), _WORD)
+        self._status = new_buffer(context, (self._window // 4 // BLOCK_WORDS + 1,), _WORD)
         try:
             self._kernel = self._compile(size > HUGE)
             self._try_out()
         except DriverError as error:
-            short = error.code in _OUT_OF_MEMORY[context.trace.api]
+            short = error.code in context.backend.out_of_memory
             if short and isinstance(error, AllocationError):
                 # No memory for a few pages is no fault of the kernel's.
                 context.trace.faults.pop()
@@ -52,16 +62,13 @@ class Backing:
             raise CaseError(f"in one of the harness's own kernels: {error}") from None
 
     def _compile(self, huge: bool) -> Kernel:
-        context = self._context
-        source = load(Path(__file__).parent / "kernels" / "pattern", context.trace.api)
-        if context.driver.vulkan:
-            return VulkanProgram(context, Build(source, cached=True, own=True)).kernel()
-        intel = huge and "cl_intel_subgroups" in context.features
-        options = "-cl-intel-greater-than-4GB-buffer-required" if intel else ""
-        return OpenclProgram(context, Build(source, options, cached=True, own=True)).kernel()
+        context, backend = self._context, self._context.backend
+        source = load(backend.kernels / "pattern", context.trace.api)
+        build = Build(source, backend.pattern_options(context, huge), cached=True, own=True)
+        return backend.program(context, build).kernel()
 
     def _try_out(self) -> None:
-        words, seed = _BLOCK_WORDS + 5, 7
+        words, seed = BLOCK_WORDS + 5, 7
         sample = new_buffer(self._context, (words,), _WORD)
         self._run(sample, 0, words, seed, own=True)
         sound = (
@@ -108,15 +115,9 @@ class Backing:
         checking: int = 0,
         own: bool = False,
     ) -> None:
-        kernel, scalars = self._kernel, np.array([words, seed, checking], np.uint32)
-        grid = -(-words // _BLOCK_WORDS) * _LANES
-        if self._context.driver.vulkan:
-            window = buffer.view(start, words, _WORD)
-            launch = kernel.launch(window, self._status, *scalars, grid=grid)
-        else:
-            first = np.uint32(start // 4 // _BLOCK_WORDS)
-            local = min(_LANES, 1 << kernel.max_workgroup.bit_length() - 1)
-            launch = kernel.launch(buffer, self._status, first, *scalars, grid=grid, local=local)
+        rest = self._status, *np.array([words, seed, checking], np.uint32)
+        window = Window(buffer, start, words)
+        launch = self._context.backend.pattern_launch(self._kernel, window, rest)
         self._context.submit([launch], Stage.ALLOCATION, launch.code if own else None, {})
 
     def _check(
@@ -128,8 +129,8 @@ class Backing:
         status = self._status.read()
         if status[0]:
             return start + 4 * (int(status[0]) - 1)
-        unsigned = np.flatnonzero(status[1 : 1 + -(-words // _BLOCK_WORDS)] != seed)
-        return start + 4 * _BLOCK_WORDS * int(unsigned[0]) if unsigned.size else None
+        unsigned = np.flatnonzero(status[1 : 1 + -(-words // BLOCK_WORDS)] != seed)
+        return start + 4 * BLOCK_WORDS * int(unsigned[0]) if unsigned.size else None
 
     def _check_by_copy(self, buffer: Buffer, offset: int, expected: Array) -> None:
         """A copy command finds the address in its own way, so it shows a kernel's that wrapped."""

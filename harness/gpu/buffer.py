@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from harness.devices.driver import DEVICE_LOCAL, HOST_CACHED, HOST_VISIBLE
 from harness.gpu.arrays import (
     CHUNK,
     POISON,
@@ -31,9 +31,17 @@ _FILL = 256 << 20
 # NVIDIA's clEnqueueFillBuffer counts patterns in 32 bits: it loses the queue at an offset of 2**31
 # of them, and silently cuts a longer size short. So far pieces are filled as sub-buffers.
 _FILL_REACH = 1 << 32
-_CL_READ_WRITE, _CL_ALLOC_HOST_PTR, _CL_ACCESS = 1, 16, 7
-# Transfer source and destination; uniform and storage, as texels and as blocks.
-_VK_USAGE = 0x3F
+
+
+@dataclass(frozen=True)
+class BufferForm:
+    """What a case asked of a new buffer. `flags` and the rest are the API's own numbers."""
+
+    size: int
+    mapped: bool
+    flags: int
+    memory_type: int | None
+    properties: Mapping[int, int] | None
 
 
 class Buffer:
@@ -98,9 +106,9 @@ class Buffer:
         if offset % alignment:
             raise CaseError(f"a view starts at a multiple of {alignment} bytes here, not {offset}")
         start = self.offset + offset
-        if context.driver.vulkan or size == self.nbytes:
+        if not context.backend.has_sub_buffers or size == self.nbytes:
             return Buffer(context, self.handle, extent, element, self._mappable, start, self)
-        # OpenCL has no sub-buffer of a sub-buffer.
+        # There is no sub-buffer of a sub-buffer.
         root = self.handle.parent or self.handle
         context.alive(self.handle)
         start += self.handle.fields.get("offset", 0)
@@ -161,28 +169,11 @@ def new_buffer(
     """One whose content is undefined."""
     size = math.prod(shape) * dtype.itemsize
     if not size:
-        raise CaseError("neither API allows a buffer of 0 bytes")
-    if properties:
-        context.require(["CL_VERSION_3_0"], "a buffer with properties")
-    if vulkan := context.driver.vulkan:
-        if memory_type is not None:
-            if count(memory_type, "memory_type", 0) >= len(vulkan.memory_types):
-                raise CaseError(f"the device has no memory type {memory_type}")
-            types = [memory_type]
-            mapped = bool(vulkan.memory_types[memory_type].flags & HOST_VISIBLE)
-        elif mapped:
-            types = vulkan.types_with(HOST_VISIBLE, HOST_CACHED)
-        else:
-            types = vulkan.types_with(preferred=DEVICE_LOCAL, avoided=HOST_VISIBLE)
-        types = _with_room(context, types, size, anywhere=mapped or memory_type is not None)
-        fields = {"size": size, "usage": _VK_USAGE | flags, "memory_types": types}
-    else:
-        if size >> (bits := 8 * context.trace.link.pointer_size):
-            raise Unsupported(f"a {bits}-bit process cannot ask OpenCL for {size_text(size)}")
-        flags |= (0 if flags & _CL_ACCESS else _CL_READ_WRITE) | _CL_ALLOC_HOST_PTR * mapped
-        fields = {"size": size, "flags": flags}
-        if properties:
-            fields["properties"] = [number for pair in properties.items() for number in pair]
+        raise CaseError("no API allows a buffer of 0 bytes")
+    if properties and not context.backend.has_properties:
+        raise Unsupported(f"on {context.backend.title}, a buffer has no properties")
+    form = BufferForm(size, mapped, flags, memory_type, properties)
+    fields, mappable = context.backend.buffer_fields(context, form)
     handle = Handle("buffer", fields, pieces=partial(_pieces, size))
     try:
         context.create(handle)
@@ -191,21 +182,7 @@ def new_buffer(
         raise
     _spare_the_host(context, handle, size)
     context.trace.earn(Stage.ALLOCATION)
-    return Buffer(context, handle, shape, dtype, mapped)
-
-
-def _with_room(context: Context, types: list[int], size: int, anywhere: bool) -> list[int]:
-    """The memory types whose heap could hold it. Vulkan leaves asking for more undefined."""
-    vulkan = context.driver.vulkan
-    assert vulkan
-    heaps = {index: vulkan.memory_heaps[vulkan.memory_types[index].heap].size for index in types}
-    largest = max(heaps.values(), default=size) if anywhere else context.limits.memory
-    most = min(largest, context.driver.profile.raw.get("maxBufferSize") or size)
-    if size > most:
-        error = AllocationError(f"Vulkan forbids a buffer of more than {size_text(most)} here")
-        advise(context, error, size)
-        raise context.trace.add_fault(error)
-    return [index for index in types if heaps[index] >= size]
+    return Buffer(context, handle, shape, dtype, mappable)
 
 
 def _spare_the_host(context: Context, handle: Handle, size: int) -> None:
@@ -227,10 +204,8 @@ def advise(context: Context, error: AllocationError, size: int) -> None:
     if size > limits.max_allocation > 0:
         parts = -(-size // limits.max_allocation)
         text += f"Split it over {parts} or more buffers, or use a smaller or quantised model"
-        if "cl_qcom_large_buffer" in context.features:
-            text += ", or switch on cl_qcom_large_buffer"
-        elif context.driver.profile.facts.vendor == "Intel" and not context.driver.vulkan:
-            text += ", or pass the flag CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL"
+        if switch := context.backend.large_buffer_switch(context):
+            text += f", or {switch}"
     else:
         held = sum(h.fields["size"] for h in context.handles.values() if h.op == "buffer")
         text += f"The case holds {size_text(held)} of the {size_text(limits.memory)} advertised."

@@ -21,7 +21,6 @@ import numpy as np
 
 from harness.results.cell import Api
 
-_SUFFIXES = {Api.OPENCL: (".cl", ".h"), Api.VULKAN: (".comp", ".spv", ".spvasm", ".glsl", ".h")}
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
 _PLAIN = (int, float, complex, bytes, type(None), range, slice, enum.Enum, np.generic, np.dtype)
 
@@ -118,7 +117,7 @@ def _kernels(reach: _Reach, api: Api) -> Iterator[Path]:
     folders = {reach.home, reach.home / "kernels", *filter(_is_folder, reach.paths)}
     names = [word for word in reach.words if 0 < len(word) < 200 and word.isprintable()]
     for path in {*reach.paths, *(folder / name for folder in folders for name in names)}:
-        for suffix in _SUFFIXES.get(api, ()):
+        for suffix in api.backend.kernel_suffixes:
             kernel = path if path.suffix == suffix else Path(f"{path}{suffix}")
             if _is_readable(kernel):
                 yield kernel

@@ -12,13 +12,6 @@ from harness.results.cell import Stage
 from harness.runner.protocol import Record
 
 _CARRIED_IN_MEMORY = 64 << 20
-# CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER, CL_INVALID_ARG_VALUE and CL_INVALID_ARG_SIZE.
-_MISFITS = (-38, -41, -50, -51)
-# Vulkan leaves making more undefined. The runner keeps one allocation for staging.
-_COUNTED = {
-    "maxMemoryAllocationCount": (("buffer", "image"), 1),
-    "maxSamplerAllocationCount": (("sampler",), 0),
-}
 
 
 @dataclass(eq=False)
@@ -47,8 +40,8 @@ class Launch:
     uses: tuple[Handle, ...]
     variant: object = None
     """What the driver may compile the kernel anew for."""
-    unchecked: bool = False
-    """Whether the source hides the type of some parameter."""
+    misfits: tuple[tuple[str, int], ...] = ()
+    """The calls and codes that are the case's fault, since the source hides a parameter's type."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +56,7 @@ class Memory:
 class Context:
     def __init__(self, trace: Trace, driver: Driver) -> None:
         self.trace, self.driver = trace, driver
+        self.backend = trace.api.backend
         self.limits = driver.profile.limits
         self.features = driver.profile.features
         self.required: set[str] = set()
@@ -113,7 +107,7 @@ class Context:
         return reply
 
     def _check_count(self, op: str) -> None:
-        for limit, (ops, reserved) in _COUNTED.items():
+        for limit, (ops, reserved) in self.backend.counted_objects.items():
             most = self.driver.profile.raw.get(limit, 0)
             if op in ops and 0 < most <= len(self.handles) + reserved:
                 alive = sum(handle.op in ops for handle in self.handles.values())
@@ -155,8 +149,7 @@ class Context:
         try:
             reply = self.submit(launches, Stage.EXECUTION, code, options)
         except DriverError as error:
-            hidden = any(launch.unchecked for launch in launches)
-            if hidden and error.call == "clSetKernelArg" and error.code in _MISFITS:
+            if any((error.call, error.code) in launch.misfits for launch in launches):
                 raise CaseError(f"an argument does not fit its parameter: {error}") from None
             raise
         self.trace.earn(Stage.EXECUTION, code)

@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from harness.apis.opencl.program import OpenclProgram
-from harness.apis.vulkan.program import VulkanProgram
 from harness.devices.device import Connection
 from harness.devices.features import UnknownFeature, resolve
 from harness.errors import HarnessError
@@ -30,7 +28,7 @@ from harness.gpu.sampler import Sampler
 from harness.gpu.source import Language, Source, load, macros
 from harness.gpu.timeouts import Timeouts
 from harness.gpu.trace import Fault, Trace
-from harness.results.cell import Api, Measurement, Observation, Outcome, Stage
+from harness.results.cell import Measurement, Observation, Outcome, Stage
 
 SAFE_SHARE = 0.25
 """How much of the device's free RAM a case may take without endangering anything else on it."""
@@ -53,6 +51,7 @@ class Gpu:
         self.driver, self.pointer_size = connection.driver, connection.link.pointer_size
         self._trace = Trace(connection.link, self.api, timeouts or Timeouts())
         self._context = Context(self._trace, connection.driver)
+        self._backend = self.api.backend
         self._before_timing = before_timing
         self._backing: dict[bool, Backing] = {}
         self._served = connection.link.served
@@ -84,9 +83,11 @@ class Gpu:
         **rest: Any,
     ) -> Kernel:
         """One kernel, with its pipeline. Takes the other arguments of `program` too."""
-        if self.api == Api.OPENCL and constants:
+        if constants and self._backend.constants_are_macros:
             if not all(isinstance(key, str) for key in constants):
-                raise CaseError("OpenCL takes constants as macros, so they need names, not ids")
+                raise CaseError(
+                    f"{self._backend.title} takes constants as macros, so they need names, not ids"
+                )
             defines, constants = {**(defines or {}), **constants}, None
         program = self.program(source, options=options, defines=defines, entry=entry, **rest)
         kernel = program.kernel(
@@ -110,21 +111,23 @@ class Gpu:
         """An OpenCL program or a Vulkan shader module, to take several kernels from."""
         if not isinstance(options, str) or "\0" in options:
             raise CaseError(f"options are one string, as the compiler takes them, not {options!r}")
-        loaded = load(source, self.api, name)
-        build = self._build(loaded, options)
-        build = replace(build, macros=macros(defines), target=target, entry=entry)
-        kind = VulkanProgram if self.api == Api.VULKAN else OpenclProgram
-        return kind(self._context, replace(build, cached=cached, validate=validate))
+        build = Build(
+            load(source, self.api, name),
+            options,
+            macros(defines),
+            target=target,
+            cached=cached,
+            validate=validate,
+            entry=entry,
+            before_timing=self._before_timing,
+        )
+        return self._backend.program(self._context, build)
 
     def program_from_binary(self, binary: bytes, *, options: str = "") -> Program:
         """The program whose `binary()` this is."""
-        if self.api == Api.VULKAN:
-            return self.program(binary, options=options)
-        build = self._build(Source("binary", Language.SPIRV, binary), options)
-        return OpenclProgram(self._context, build, binary=True)
-
-    def _build(self, source: Source, options: str) -> Build:
-        return Build(source, options, before_timing=self._before_timing)
+        source = Source("binary", Language.SPIRV, binary)
+        build = Build(source, options, binary=True, before_timing=self._before_timing)
+        return self._backend.program(self._context, build)
 
     def buffer(
         self, array: Array, *, mapped: bool = False, flags: int = 0, memory_type: int | None = None
@@ -172,18 +175,7 @@ class Gpu:
 
     def memory_types(self) -> dict[int, int]:
         """The VkMemoryPropertyFlags of each ordinary memory type that a buffer can have."""
-        if not (vulkan := self.driver.vulkan):
-            raise Unsupported("only Vulkan has memory types")
-        self._context.outside_batch("trying memory types")
-        found = {}
-        for index in sorted(vulkan.types_with()):
-            # The runner refuses a type that the driver keeps for images.
-            with suppress(CaseError):
-                new_buffer(self._context, (1,), np.dtype(np.uint32), memory_type=index).free()
-                found[index] = vulkan.memory_types[index].flags
-        if not found:
-            raise CaseError("no memory type takes a buffer")
-        return found
+        return self._backend.memory_types(self._context)
 
     @contextmanager
     def _freed_on_failure(self, buffer: Buffer) -> Iterator[None]:
@@ -230,14 +222,14 @@ class Gpu:
         return Sampler(self._context, normalized, address, filter)
 
     def local_memory(self, nbytes: int) -> LocalMemory:
-        if self.api == Api.VULKAN:
-            raise CaseError("on Vulkan, size a shared array with a specialization constant")
+        if not self._backend.has_local_arguments:
+            raise CaseError(f"on {self._backend.title}, size a shared array with a constant")
         return LocalMemory(count(nbytes, "nbytes"))
 
     def context_properties(self, properties: Mapping[int, int]) -> None:
         """Adds a vendor's properties to the OpenCL context."""
-        if self.api == Api.VULKAN:
-            raise Unsupported("only an OpenCL context has properties")
+        if not self._backend.has_properties:
+            raise Unsupported(f"on {self._backend.title}, a context has no properties")
         self._context.add_properties([number for pair in properties.items() for number in pair])
 
     def reopen(self) -> None:

@@ -1,4 +1,4 @@
-"""Programs and kernels, as far as they are alike on both APIs."""
+"""Programs and kernels, as far as they are alike on every API."""
 
 import math
 from abc import ABC, abstractmethod
@@ -29,6 +29,8 @@ class Build:
     cached: bool = False
     validate: bool = True
     own: bool = False
+    binary: bool = False
+    """Whether the source is what `Program.binary` gave."""
     entry: str | None = None
     """The kernel that is wanted, if that is known: it names a failure to build."""
     before_timing: Callable[[], None] | None = None

@@ -25,6 +25,7 @@ _COMMENT_OR_LITERAL = re.compile(
     re.DOTALL,
 )
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)\s*$')
+_VERSION = re.compile(r"^[ \t]*#[ \t]*version[ \t]+\d", re.MULTILINE)
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b.*(?<!\\)$")
 _FILE_NAME = re.compile(r"[\w.\\-]+|(?!/[/*])[^\n{};#()/]*/[^\n{};#()]+")
@@ -36,6 +37,10 @@ class Language(Enum):
     GLSL = ".comp"
     ASSEMBLY = ".spvasm"
     SPIRV = ".spv"
+    ESSL = ".essl"
+
+
+_TITLES = {Language.OPENCL_C: "OpenCL C", Language.GLSL: "GLSL", Language.ESSL: "ESSL"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,8 @@ class Flattened:
 
 def load(source: object, api: Api, name: str | None = None) -> Source:
     """Reads what a case gave to `compile`. Raises CaseError where it is not for this API."""
-    native = Language.OPENCL_C if api == Api.OPENCL else Language.GLSL
+    languages = api.backend.languages
+    native = languages[0]
     if isinstance(source, Path):
         path = source if source.suffix else source.with_name(source.name + native.value)
         data = _read(path)
@@ -77,7 +83,7 @@ def load(source: object, api: Api, name: str | None = None) -> Source:
         language = native
         if re.search(r"^[ \t]*OpCapability\s", source, re.MULTILINE):
             language = Language.ASSEMBLY
-        elif re.search(r"^[ \t]*#[ \t]*version[ \t]+\d", without_comments(source), re.MULTILINE):
+        elif native is Language.OPENCL_C and _VERSION.search(without_comments(source)):
             language = Language.GLSL
         found = Source(name or f"source{language.value}", language, encode(source))
     elif isinstance(source, bytes | bytearray):
@@ -87,11 +93,11 @@ def load(source: object, api: Api, name: str | None = None) -> Source:
         raise CaseError(f"a kernel is a Path, source text or SPIR-V bytes, not a {kind}")
     if len(found.data) > MAX_SOURCE:
         raise CaseError(f"{found.name} is over the limit of {MAX_SOURCE >> 20} MiB")
-    if found.language in (Language.OPENCL_C, Language.GLSL) and found.language != native:
-        other = "OpenCL C" if found.language == Language.OPENCL_C else "GLSL"
+    if found.language not in languages:
+        other = _TITLES.get(found.language, "SPIR-V")
         raise CaseError(
             f"{found.name} is {other}, which {api} does not take. Use that API's fixture,"
-            " or a Path without a suffix to get the .cl or .comp file by API"
+            f" or a Path without a suffix to get the {native.value} file here"
         )
     return found
 

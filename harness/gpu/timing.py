@@ -73,8 +73,7 @@ def measure(
     samples = min(samples, max(MIN_SAMPLES, int(BUDGET_SECONDS / seconds)))
     # Several samples to a request keep the GPU busy; the request stays well within its deadline.
     together = max(1, int(min(REQUEST_SECONDS, context.trace.timeouts.execution / 10) / seconds))
-    vulkan = context.driver.vulkan
-    bits, period = (vulkan.timestamp_valid_bits, vulkan.timestamp_period) if vulkan else (64, 1.0)
+    bits, period = context.driver.timer_bits, context.driver.timer_period
     walls: list[float] = []
     spans: list[float] = []
     for done in range(0, samples, together):

@@ -21,7 +21,6 @@ from harness.gpu.errors import (
 )
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Artifact, Measurement, Outcome, Stage
-from harness.runner.codes import error_name
 from harness.runner.protocol import Record
 
 MAX_LISTED = 200
@@ -30,8 +29,6 @@ MAX_LISTED = 200
 _ERRORS = {kind.stage: kind for kind in (LoadError, CompileError, AllocationError, ExecutionError)}
 # The file in which PoCL or AMD's compiler keeps the source, under a new name each time.
 _DRIVERS_COPY = re.compile(r"/\S*/(?:tempfile[_-][\w-]+\.cl|input/CompileSource)(?=:\d)")
-# VK_ERROR_DEVICE_LOST and CL_CONTEXT_TERMINATED_KHR.
-_LOST = {(Api.VULKAN, -4), (Api.OPENCL, -1121)}
 
 
 @dataclass(frozen=True)
@@ -128,9 +125,10 @@ class Trace:
             self.times[stage] = self.times.get(stage, 0.0) + time.monotonic() - start
 
     def _failed(self, failed: DriverFailed, stage: Stage, code: Code | None) -> Exception:
-        result = error_name(self.api, failed.code) if failed.code else "success but no object"
+        backend = self.api.backend
+        result = backend.error_name(failed.code) if failed.code else "success but no object"
         message = _naming(f"{failed.call} returned {result}", code)
-        if (self.api, failed.code) in _LOST:
+        if failed.code in backend.device_lost:
             lost = DeviceLost(message)
             self.fatal = Fault(lost, Outcome.CRASH, stage, failed.call, code=code, step=self.step)
             return lost

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
+from harness.apis import Api
 from harness.plugin.options import AUTO, add_options, joined, option, values_in
 from harness.project import find_project, is_case_file
 
@@ -107,7 +108,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
 
 @pytest.fixture
 def harness_target(request: pytest.FixtureRequest) -> "Gpu":
-    """Parametrised with the inventory's devices; cases take `opencl`, `vulkan` or `gpu`."""
+    """Parametrised with the inventory's devices; cases take `gpu` or an API's fixture."""
     if not hasattr(request, "param"):
         pytest.fail("a case must name its GPU fixture as an argument", pytrace=False)
     from harness.plugin.execution import ATTEMPT
@@ -123,21 +124,21 @@ def harness_version(request: pytest.FixtureRequest) -> Any:
     return request.param
 
 
-@pytest.fixture
-def opencl(harness_target: "Gpu") -> "Gpu":
-    """Each device of the inventory, through OpenCL."""
-    return harness_target
+def _fixture_for(api: Api) -> object:
+    def fixture(harness_target: "Gpu") -> "Gpu":
+        """Each device of the inventory, through the API of this name."""
+        return harness_target
+
+    return pytest.fixture(fixture, name=api.value)
 
 
-@pytest.fixture
-def vulkan(harness_target: "Gpu") -> "Gpu":
-    """Each device of the inventory, through Vulkan."""
-    return harness_target
+# pytest finds a plugin's fixtures among its module's names.
+globals().update({api.value: _fixture_for(api) for api in Api})
 
 
 @pytest.fixture
 def gpu(harness_target: "Gpu") -> "Gpu":
-    """Each device of the inventory, through both APIs in turn."""
+    """Each device of the inventory, through OpenCL and Vulkan in turn."""
     return harness_target
 
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from harness.plugin.selection import Selection
     from harness.subjects.subject import Subject, Version
 
-_APIS = {"opencl": (Api.OPENCL,), "vulkan": (Api.VULKAN,), "gpu": (Api.OPENCL, Api.VULKAN)}
+_APIS = {api.value: [api] for api in Api} | {"gpu": [Api.OPENCL, Api.VULKAN]}
+"""By the name of the fixture."""
 
 
 class Collection:
@@ -140,7 +141,7 @@ class Collection:
         if len(taken) != 1:
             pytest.fail(
                 f"{metafunc.definition.nodeid} takes {' and '.join(taken)}. A cell has one API: "
-                "take one of opencl and vulkan, or gpu to run once on each.",
+                f"take one of {', '.join(Api)}, or gpu to run on OpenCL and on Vulkan.",
                 pytrace=False,
             )
         targets = [

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from harness.apis import Api
 from harness.project import INVENTORY, SUBJECT
 
-KERNELS = (".cl", ".comp", ".spv", ".spvasm", ".glsl", ".h")
+KERNELS = tuple(dict.fromkeys(suffix for api in Api for suffix in api.backend.kernel_suffixes))
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 _INSTALLED = {"harness", "numpy", "pytest", *sys.stdlib_module_names}

@@ -2,27 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
+
+from harness.apis import Api as Api
+from harness.enums import OpenEnum
 
 Fact = str | int | float | bool | None
-
-
-class OpenEnum(StrEnum):
-    """An enum that keeps values written by a later release instead of refusing them."""
-
-    @classmethod
-    def _missing_(cls, value: object) -> Self | None:
-        if not isinstance(value, str):
-            return None
-        member = str.__new__(cls, value)
-        member._name_, member._value_ = value.upper(), value
-        return member
-
-
-class Api(OpenEnum):
-    OPENCL = "opencl"
-    VULKAN = "vulkan"
 
 
 GLES = Api("gles")

@@ -16,7 +16,7 @@ from harness.subjects.version import Source, Version, is_there
 if TYPE_CHECKING:
     from harness.gpu.device import Gpu
 
-APIS = {".cl": Api.OPENCL, ".comp": Api.VULKAN, ".spv": Api.VULKAN}
+APIS = {suffix: api for api in Api for suffix in api.backend.case_suffixes}
 _SUFFIXES = (*APIS, *FORMAT_SUFFIXES)
 
 # The kernel is the subject's, so a change in it never makes the case an edited one.

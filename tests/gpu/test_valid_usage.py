@@ -17,7 +17,7 @@ from harness.devices.entry import Entry, Kind
 from harness.devices.machine import ApiAbsent
 from harness.gpu import Gpu
 from harness.gpu.errors import Unsupported
-from harness.gpu.texels import READ_WITHOUT_FORMAT
+from harness.gpu.spirv.reflect import READ_WITHOUT_FORMAT
 from tests.gpu.running import CL, VK, X, device_with, glsl, observe, observe_with, passes, scale
 from tests.layers import Fault, fault_env, strict_env
 from tests.runner.wire import RUNNERS

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harness.apis.opencl.memory import in_place
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Handle
 from harness.gpu.errors import CaseError, Unsupported
@@ -77,7 +78,7 @@ def _check_image(image: Image, parameter: Parameter, place: str) -> None:
         raise Unsupported(f"{place}: the device cannot read a {form}")
     if parameter.qualifier in ("write_only", "read_write") and not image.uses & STORAGE:
         raise Unsupported(f"{place}: the device cannot write a {form}")
-    if parameter.qualifier == "read_write" and not image.in_place:
+    if parameter.qualifier == "read_write" and not in_place(image):
         raise Unsupported(f"{place}: the device cannot read and write a {form} in one kernel")
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from harness.devices import features
+from harness.apis.opencl import features
+from harness.devices.absence import Loader
 from harness.devices.driver import Driver
 from harness.results.cell import Api
 from harness.results.profile import Facts, Limits, Profile
@@ -81,6 +82,13 @@ _NAME_VERSIONS = {0x106F: "CL_DEVICE_OPENCL_C_FEATURES"}
 DEVICE_INFO = _TEXTS | _NUMBERS | _SIZES | _NAME_VERSIONS
 
 LOAD_FIELDS = {"platform_info": list(PLATFORM_INFO), "device_info": list(DEVICE_INFO)}
+LOADER = Loader(
+    manifests="*.icd",
+    places="${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}",
+    library=lambda path, manifest: manifest.strip().partition("\n")[0].strip(),
+    listing_call="clGetPlatformIDs",
+    no_device={"clGetPlatformIDs": -1001, "clGetDeviceIDs": -1},
+)
 
 _VERSIONS = ((1, 0), (1, 1), (1, 2), (2, 0), (2, 1), (2, 2), (3, 0), (3, 1))
 _OF_VERSION_2 = """atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device device_enqueue
@@ -130,7 +138,7 @@ def describe(raw: dict[str, Any], index: int, pointer_size: int) -> Driver:
     version = (int(match[1]), int(match[2])) if match else (1, 0)
     facts = Facts(api_version=f"{version[0]}.{version[1]}" if match else None)
     own = _features(raw, version)
-    present = frozenset(own | features.short_names(Api.OPENCL, own))
+    present = frozenset(own | features.short_names(own))
     return Driver(Profile(Api.OPENCL, facts, present, _limits(raw, pointer_size), raw), index)
 
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from harness.apis.opencl.arguments import check_limits, pack
-from harness.devices.features import SHORT
+from harness.apis.opencl.features import SHORT
 from harness.gpu.context import Context, Handle, Launch
 from harness.gpu.errors import CaseError, CompileError, Unsupported
 from harness.gpu.kernel import (
@@ -28,7 +28,9 @@ from harness.gpu.trace import Code
 from harness.results.cell import Stage
 from harness.runner.protocol import Record
 
-_NON_UNIFORM = frozenset({"non_uniform_groups", *SHORT["non_uniform_groups"][0].split()})
+_NON_UNIFORM = frozenset({"non_uniform_groups", *SHORT["non_uniform_groups"].split()})
+# CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER, CL_INVALID_ARG_VALUE and CL_INVALID_ARG_SIZE.
+_MISFITS = tuple(("clSetKernelArg", code) for code in (-38, -41, -50, -51))
 
 
 def salted(text: str) -> str:
@@ -42,12 +44,12 @@ def salted(text: str) -> str:
 
 
 class OpenclProgram(Program):
-    def __init__(self, context: Context, build: Build, binary: bool = False) -> None:
+    def __init__(self, context: Context, build: Build) -> None:
         super().__init__(context, build)
         source = build.source
         self.signatures = Signatures("", ())
         missing: list[tuple[str, str]] = []
-        if binary:
+        if build.binary:
             fields, files = {"binary": source.data}, {}
         elif source.language == Language.OPENCL_C:
             flat = flatten(source, include_folders(build.options.split()))
@@ -145,6 +147,7 @@ class OpenclKernel(Kernel):
             self._check_reach(grid, offset or ())
             check_limits(self._context.driver.profile, args, parameters, self.name)
         record = {"kernel": self.handle.id, "global": grid, "local": local, "offset": offset}
+        hidden = any(parameter.takes is None for parameter in parameters)
         assert self.handle.code
         return Launch(
             self.handle,
@@ -152,7 +155,7 @@ class OpenclKernel(Kernel):
             self.handle.code,
             tuple(handle for _, handle in packed if handle),
             variant=(local or grid, offset),
-            unchecked=checked and any(parameter.takes is None for parameter in parameters),
+            misfits=_MISFITS if checked and hidden else (),
         )
 
     def _sizes(self, geometry: Geometry) -> tuple[tuple[int, ...], tuple[int, ...] | None]:

@@ -1,23 +1,22 @@
 """A Vulkan device's raw structures, turned into features and limits."""
 
+import json
+import posixpath
 import struct
-from dataclasses import replace
 from typing import Any
 
-from harness.apis.vulkan.enabling import PROPERTIES_2, Offer
-from harness.devices import features
-from harness.devices.driver import (
+from harness.apis.vulkan import features
+from harness.apis.vulkan.driver import (
     DEVICE_LOCAL,
-    HOST_CACHED,
-    HOST_COHERENT,
-    HOST_VISIBLE,
-    Driver,
     FormatFeatures,
-    LoadFailed,
     MemoryHeap,
     MemoryType,
     VulkanDevice,
+    VulkanDriver,
 )
+from harness.apis.vulkan.enabling import PROPERTIES_2, Offer
+from harness.devices.absence import Loader
+from harness.devices.driver import Driver, LoadFailed
 from harness.devices.link import Link
 from harness.devices.vulkan import registry
 from harness.results.cell import Api
@@ -30,6 +29,24 @@ _FORMATS = range(1, 131)
 _GRAPHICS_QUEUE, _COMPUTE_QUEUE = 1, 2
 _COMPUTE_STAGE = 0x20
 _MAX_TYPES, _MAX_HEAPS = 32, 16
+
+
+def _library(path: str, manifest: str) -> str:
+    try:
+        library = str(json.loads(manifest)["ICD"]["library_path"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library
+
+
+LOADER = Loader(
+    manifests="*.json",
+    places="${VK_DRIVER_FILES:-${VK_ICD_FILENAMES:-/etc/vulkan/icd.d:/usr/share/vulkan/icd.d:"
+    "/usr/local/share/vulkan/icd.d:/usr/local/etc/vulkan/icd.d}}",
+    library=_library,
+    listing_call="vkEnumeratePhysicalDevices",
+    no_device={"vkCreateInstance": -9, "vkEnumeratePhysicalDevices": -3},
+)
 
 
 def strings(device: Record, pointer_size: int) -> dict[str, Any]:
@@ -68,14 +85,13 @@ def describe(link: Link, loaded: Record, index: int, timeout: float) -> Driver:
     supported = registry.features_in(0, device["features"]).union(
         *(registry.features_in(s.stype, bodies[s.stype]) for s in asked["features"])
     )
-    vulkan = _device(device, raw, version, answer["formats"])
-    present = _present(offer, supported, raw, vulkan)
+    family, timer_bits = _queue(device, raw)
+    vulkan = _device(device, family, version, answer["formats"])
+    present = _present(offer, supported, raw, timer_bits)
     facts = Facts(api_version=".".join(map(str, _split(raw["apiVersion"]))))
     profile = Profile(Api.VULKAN, facts, present, _limits(raw, vulkan, present), raw)
-    staging = vulkan.types_with(HOST_VISIBLE, HOST_COHERENT | HOST_CACHED, DEVICE_LOCAL)
-    fixed = {"queue_family": vulkan.queue_family, "staging_types": staging}
-    driver = Driver(profile, index, vulkan)
-    return replace(driver, enabling=lambda wanted: fixed | offer.open_fields(wanted, present))
+    period = raw["timestampPeriod"]
+    return VulkanDriver(profile, index, timer_bits, period, vulkan=vulkan, offer=offer)
 
 
 def _split(version: int) -> tuple[int, int, int]:
@@ -86,9 +102,8 @@ def _instance(loaded: Record) -> tuple[int, int]:
     return _split(loaded["instance_version"])[:2]
 
 
-def _device(
-    device: Record, raw: dict[str, Any], version: tuple[int, int], formats: list[int]
-) -> VulkanDevice:
+def _queue(device: Record, raw: dict[str, Any]) -> tuple[int, int]:
+    """The family to use, and how many bits of its timestamps count."""
     queues = list(struct.iter_unpack("<6I", device["queue_families"]))
     computing = [
         i for i, (flags, count, *_) in enumerate(queues) if flags & _COMPUTE_QUEUE and count
@@ -98,6 +113,12 @@ def _device(
         raise LoadFailed(f"{raw['deviceName']} has no queue for compute work", call)
     # Best is one with timestamps, then the universal one, which drivers test most.
     family = min(computing, key=lambda i: (not queues[i][2], not queues[i][0] & _GRAPHICS_QUEUE))
+    return family, queues[family][2] if raw["timestampPeriod"] > 0 else 0
+
+
+def _device(
+    device: Record, family: int, version: tuple[int, int], formats: list[int]
+) -> VulkanDevice:
     type_count, *rest = struct.unpack_from(
         f"<I{2 * _MAX_TYPES}II{'QI4x' * _MAX_HEAPS}", device["memory"]
     )
@@ -108,8 +129,6 @@ def _device(
         queue_family=family,
         memory_types=tuple(map(MemoryType, types[::2], types[1::2]))[:type_count],
         memory_heaps=tuple(map(MemoryHeap, heaps[::2], heaps[1::2]))[:heap_count],
-        timestamp_period=raw["timestampPeriod"],
-        timestamp_valid_bits=queues[family][2] if raw["timestampPeriod"] > 0 else 0,
         formats={
             number: FormatFeatures(*formats[3 * place : 3 * place + 3])
             for place, number in enumerate(_FORMATS)
@@ -118,7 +137,7 @@ def _device(
 
 
 def _present(
-    offer: Offer, supported: frozenset[str], raw: dict[str, Any], vulkan: VulkanDevice
+    offer: Offer, supported: frozenset[str], raw: dict[str, Any], timer_bits: int
 ) -> frozenset[str]:
     own = {*supported, *offer.extensions(supported)}
     own |= {f"VK_VERSION_1_{minor}" for minor in range(offer.version[1] + 1)}
@@ -128,10 +147,10 @@ def _present(
     if raw.get("supportedStages", 0) & _COMPUTE_STAGE:
         operations = enumerate(features.SUBGROUP_OPERATIONS)
         own |= {name for bit, name in operations if raw["supportedOperations"] >> bit & 1}
-    short = features.short_names(Api.VULKAN, own)
+    short = features.short_names(own)
     if not raw.get("requiredSubgroupSizeStages", 0) & _COMPUTE_STAGE:
         short.discard("subgroup_size_control")
-    if not vulkan.timestamp_valid_bits:
+    if not timer_bits:
         short.discard("timestamps")
     return frozenset(own | short)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from harness.apis.vulkan.images import in_shaders
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Context
 from harness.gpu.errors import CaseError, Unsupported
@@ -12,7 +13,6 @@ from harness.gpu.pipeline import Bound
 from harness.gpu.sampler import Sampler
 from harness.gpu.spirv.reflect import Binding
 from harness.gpu.spirv.reflect import Descriptor as D
-from harness.gpu.texels import in_shaders
 from harness.runner.protocol import Record
 
 Resource = Buffer | Image | Sampler

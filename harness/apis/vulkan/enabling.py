@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness.devices import features
+from harness.apis.vulkan import features
 from harness.devices.vulkan import registry
 from harness.devices.vulkan.registry import Structure
 from harness.runner.protocol import Record
@@ -115,7 +115,7 @@ class Offer:
         return core | {name for name in self.advertised if self.with_needs(name)}
 
     def open_fields(self, wanted: Iterable[str], present: frozenset[str]) -> Record:
-        names = {own for name in wanted if name in present for own in features.on_vulkan(name)}
+        names = {own for name in wanted if name in present for own in features.own_names(name)}
         # An implementation that is not fully conformant must be told that we know.
         names.add("VK_KHR_portability_subset")
         extensions = {needed for name in names for needed in self.with_needs(name) or ()}

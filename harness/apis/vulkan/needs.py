@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.apis.vulkan.driver import device_of
+from harness.apis.vulkan.features import SUBGROUP_OPERATIONS
 from harness.devices.driver import Driver
-from harness.devices.features import SUBGROUP_OPERATIONS
 from harness.devices.vulkan.registry import extensions
 from harness.gpu.errors import Unsupported
 from harness.gpu.spirv.module import Module, Op, if_malformed
@@ -168,10 +169,10 @@ class _Need:
 @if_malformed()
 def features_for(module: Module, layouts: frozenset[str], driver: Driver, name: str) -> set[str]:
     """What to enable for the module. Raises Unsupported where the device lacks something."""
-    assert driver.vulkan
-    version, features = driver.vulkan.api_version, driver.profile.features
+    device = device_of(driver)
+    version, features = device.api_version, driver.profile.features
     needs = [*_needs(module), *map(_Need, layouts)]
-    if module.version > driver.vulkan.spirv_version:
+    if module.version > device.spirv_version:
         if module.version != (1, 4) or "VK_KHR_spirv_1_4" not in features or version < (1, 1):
             versions = (*module.version, *version)
             raise Unsupported(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from harness.apis.vulkan import descriptors
+from harness.apis.vulkan.images import for_integers
 from harness.apis.vulkan.needs import features_for
 from harness.apis.vulkan.push import pack_push
 from harness.gpu.arrays import count
@@ -257,9 +258,9 @@ def _with_borders(bound: list[Bound], layout: Mapping[tuple[int, int], Binding])
     fitted = []
     for each in bound:
         if each.sampler and integers(each):
-            each = replace(each, sampler=each.sampler.for_integers)
+            each = replace(each, sampler=for_integers(each.sampler))
         elif isinstance(each.resource, Sampler) and apart and all(map(integers, apart)):
-            each = replace(each, resource=each.resource.for_integers)
+            each = replace(each, resource=for_integers(each.resource))
         fitted.append(each)
     return fitted
 

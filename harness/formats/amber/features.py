@@ -2,7 +2,8 @@
 
 import re
 
-from harness.devices.features import SUBGROUP_OPERATIONS, UnknownFeature, float_controls, resolve
+from harness.apis.vulkan.features import SUBGROUP_OPERATIONS, float_controls
+from harness.devices.features import UnknownFeature, resolve
 from harness.formats.amber.model import Script
 from harness.formats.files import Place
 from harness.yamlfile import quoted

@@ -1,11 +1,10 @@
-"""Checks that are the same on both APIs."""
+"""Checks that are the same on every API."""
 
 import itertools
 import math
 
 from harness.gpu.conformance.trial import Check, Trial, after_affine, holds, noise, same, words
 from harness.gpu.errors import Unsupported
-from harness.results.cell import Api
 
 
 def echo_keeps_every_byte(trial: Trial) -> None:
@@ -32,7 +31,7 @@ def libraries_say_why_they_do_not_load(trial: Trial) -> None:
 
 def bad_requests_are_refused(trial: Trial) -> None:
     buffer = trial.buffer(noise(64))
-    again = {"api": trial.api.value, "platform_info": [0], "device_info": [0]}
+    again = {"api": trial.api.value, **trial.api.backend.load_fields}
     trial.refuses("an unknown op", "dance")
     trial.refuses("a second load", "load", **again)
     trial.refuses("a missing field", "read", id=buffer)
@@ -154,7 +153,7 @@ def launches_see_each_other(trial: Trial) -> None:
 def the_device_times_its_work(trial: Trial) -> None:
     buffer = trial.buffer(words([1] * 4096))
     launches = [trial.affine_launch(trial.affine(), buffer, 3, [4096])]
-    bits = 64 if trial.api == Api.OPENCL else trial.vulkan.timestamp_valid_bits
+    bits = trial.driver.timer_bits
     if not bits:
         trial.refuses("timing without timestamps", "dispatch", launches=launches, timed=1)
         raise Unsupported("the queue has no timestamps")

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 from harness.devices.device import Connection, Device
 from harness.devices.link import DriverFailed, Refused, RunnerLost
-from harness.gpu.conformance import opencl, shared, vulkan
-from harness.gpu.conformance.trial import Check, Mismatch, Trial
+from harness.gpu.conformance.trial import Check, Mismatch
 from harness.gpu.errors import CaseError, Unsupported
 from harness.results.cell import Api, Outcome
-from harness.runner.codes import error_name
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,7 @@ class Result:
 
 
 def _checks(api: Api) -> dict[str, Check]:
-    own = opencl.CHECKS if api == Api.OPENCL else vulkan.CHECKS
-    return {check.__name__.replace("_", " "): check for check in (*shared.CHECKS, *own)}
+    return {check.__name__.replace("_", " "): check for check in api.backend.trial.checks}
 
 
 def check_names(api: Api) -> list[str]:
@@ -52,7 +49,7 @@ def run_conformance(
 
 
 def _attempt(check: Check, connection: Connection, api: Api, timeout: float) -> tuple[Outcome, str]:
-    trial = Trial(connection, api, timeout)
+    trial = api.backend.trial(connection, api, timeout)
     try:
         if connection.link.opened != trial.driver.open_fields():
             trial.open()
@@ -65,7 +62,7 @@ def _attempt(check: Check, connection: Connection, api: Api, timeout: float) -> 
     except Mismatch as error:
         return Outcome.WRONG, str(error)
     except DriverFailed as error:
-        return Outcome.FAIL, f"{error.call} returned {error_name(api, error.code)}"
+        return Outcome.FAIL, f"{error.call} returned {api.backend.error_name(error.code)}"
     except RunnerLost as error:
         return error.outcome, str(error)
     except (Refused, CaseError) as error:

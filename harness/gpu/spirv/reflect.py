@@ -11,7 +11,9 @@ import numpy as np
 from harness.gpu.errors import CaseError
 from harness.gpu.spirv.constants import dtype_of, evaluate, specialization_ids
 from harness.gpu.spirv.module import Decoration, Module, Op, if_malformed
-from harness.gpu.texels import READ_WITHOUT_FORMAT, WRITE_WITHOUT_FORMAT
+
+READ_WITHOUT_FORMAT, WRITE_WITHOUT_FORMAT = 1 << 31, 1 << 32
+"""The bits of VkFormatFeatureFlags2 for a storage image whose shader names no format."""
 
 _UNIFORM_CONSTANT, _UNIFORM, WORKGROUP, _PUSH_CONSTANT, _STORAGE_BUFFER = 0, 2, 4, 9, 12
 _LOCAL_SIZE, LOCAL_SIZE_ID = 17, 38

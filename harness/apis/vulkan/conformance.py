@@ -1,22 +1,25 @@
 """Checks of what only Vulkan has."""
 
-from harness.devices.driver import HOST_VISIBLE
-from harness.gpu.conformance.trial import (
-    VK_R8G8B8A8_UINT,
-    Check,
-    Trial,
-    after_affine,
-    holds,
-    noise,
-    same,
-    words,
-)
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.apis.vulkan.buffers import USAGE
+from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_VISIBLE, device_of
+from harness.apis.vulkan.images import VIEW_TYPES
+from harness.gpu import source
+from harness.gpu.conformance import shared
+from harness.gpu.conformance.trial import Trial, after_affine, holds, noise, same, words
 from harness.gpu.errors import Unsupported
+from harness.gpu.spirv.tools import compile_glsl
 from harness.runner.protocol import Record
+
+KERNELS = Path(__file__).with_name("kernels")
 
 _SAMPLER, _COMBINED, _SAMPLED, _STORAGE_IMAGE, _TEXELS, _STORAGE_TEXELS = range(6)
 _UNIFORM, _STORAGE, _DYNAMIC_UNIFORM = range(6, 9)
-_R32_UINT = 98
+_RGBA8_UINT, _R32_UINT = 41, 98
+_IMAGE_USAGE = 0xF
 _NEAREST, _CLAMP_TO_EDGE = 0, 2
 _STORAGE_IMAGE_FEATURE = 2
 _DRIVER_PROPERTIES, _DRIVER_PROPERTIES_SIZE = 1000196000, 520
@@ -34,14 +37,14 @@ def _bindings(arguments: list[Record]) -> list[Record]:
 
 
 def formats_are_queried(trial: Trial) -> None:
-    found = trial.ask("query", device=trial.driver.index, formats=[0, VK_R8G8B8A8_UINT])["formats"]
+    found = trial.ask("query", device=trial.driver.index, formats=[0, _RGBA8_UINT])["formats"]
     same("the undefined format's features", found[:3], [0, 0, 0])
     holds("a required format can be stored to", found[4] & _STORAGE_IMAGE_FEATURE)
     trial.refuses("device 999", "query", device=999)
 
 
 def extension_structures_are_queried(trial: Trial) -> None:
-    if trial.vulkan.api_version < (1, 2):
+    if device_of(trial.driver).api_version < (1, 2):
         trial.require("VK_KHR_driver_properties")
     wanted = [{"stype": _DRIVER_PROPERTIES, "size": _DRIVER_PROPERTIES_SIZE}]
     (found,) = trial.ask("query", device=trial.driver.index, properties=wanted)["properties"]
@@ -68,8 +71,9 @@ def the_first_allowed_memory_type_is_taken(trial: Trial) -> None:
 
 
 def private_memory_is_not_mapped(trial: Trial) -> None:
-    private = set(trial.vulkan.types_with()) - set(trial.vulkan.types_with(HOST_VISIBLE))
-    types = [*sorted(private), *trial.vulkan.types_with()]
+    device = device_of(trial.driver)
+    private = set(device.types_with()) - set(device.types_with(HOST_VISIBLE))
+    types = [*sorted(private), *device.types_with()]
     reply = trial.ask("buffer", id=1, **(trial.buffer_fields(64) | {"memory_types": types}))
     if reply["memory_type"] not in private:
         raise Unsupported("all memory for buffers can be mapped")
@@ -168,15 +172,43 @@ def pipeline_caches_come_back(trial: Trial) -> None:
     trial.holds_bytes(buffer, after_affine(2, 4, [5]))
 
 
-CHECKS: tuple[Check, ...] = (
-    formats_are_queried,
-    extension_structures_are_queried,
-    errors_name_their_call,
-    the_first_allowed_memory_type_is_taken,
-    private_memory_is_not_mapped,
-    every_kind_of_buffer_arrives,
-    a_kernel_reads_what_another_wrote,
-    launches_that_do_not_fit_are_refused,
-    kernels_sample_and_write_images,
-    pipeline_caches_come_back,
-)
+class VulkanTrial(Trial):
+    checks = (
+        *shared.CHECKS,
+        formats_are_queried,
+        extension_structures_are_queried,
+        errors_name_their_call,
+        the_first_allowed_memory_type_is_taken,
+        private_memory_is_not_mapped,
+        every_kind_of_buffer_arrives,
+        a_kernel_reads_what_another_wrote,
+        launches_that_do_not_fit_are_refused,
+        kernels_sample_and_write_images,
+        pipeline_caches_come_back,
+    )
+
+    def buffer_fields(self, size: int, mappable: bool = False) -> Record:
+        types = device_of(self.driver).types_with(HOST_VISIBLE if mappable else 0, DEVICE_LOCAL)
+        return {"size": size, "usage": USAGE, "memory_types": types}
+
+    def image_fields(self, kind: str) -> Record:
+        return {
+            "type": VIEW_TYPES[3 if kind == "3d" else 2, kind == "array"],
+            "format": _RGBA8_UINT,
+            "usage": _IMAGE_USAGE,
+            "memory_types": device_of(self.driver).types_with(preferred=DEVICE_LOCAL),
+        }
+
+    def kernel(self, name: str, **fields: Any) -> int:
+        found = source.load(KERNELS / name, self.api)
+        spirv = compile_glsl(found, source.flatten(found), {}, [], "vulkan1.0")
+        return self.make("kernel", program=self.make("program", spirv=spirv), name="main", **fields)
+
+    def affine(self, **fields: Any) -> int:
+        fields["bindings"] = [{"set": 0, "binding": 0, "type": _STORAGE, "count": 1}]
+        return self.kernel("affine", push_ranges=[{"offset": 0, "size": 4}], **fields)
+
+    def affine_launch(self, kernel: int, buffer: int, factor: int, grid: Sequence[int]) -> Record:
+        binding = {"set": 0, "binding": 0, "type": _STORAGE, "object": buffer}
+        groups = [*grid, 1, 1][:3]
+        return {"kernel": kernel, "groups": groups, "push": words([factor]), "arguments": [binding]}

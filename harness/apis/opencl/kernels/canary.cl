@@ -1,0 +1,1 @@
+kernel void canary(global uint *x) { x[get_global_id(0)] += 1; }

@@ -1,0 +1,51 @@
+"""Vulkan, as the rest of the harness sees it."""
+
+from harness.apis.interface import Backend
+from harness.apis.vulkan import buffers, conformance, describe, features, images
+from harness.apis.vulkan.program import VulkanProgram
+from harness.devices.vulkan import registry
+from harness.gpu.context import Context
+from harness.gpu.kernel import Build, Program
+from harness.gpu.source import Language
+from harness.runner import codes
+
+
+class Vulkan(Backend):
+    title = "Vulkan"
+
+    error_names = codes.VULKAN
+    device_lost = frozenset({-4})
+    out_of_memory = frozenset({-1, -2})
+
+    loader = describe.LOADER
+    identity_keys = ("deviceName", "deviceType", "driverVersion")
+    # A driver names itself only in the answer to `query`.
+    lists_driver_version = False
+    strings = staticmethod(describe.strings)
+    describe = staticmethod(describe.describe)
+
+    extension_pattern = r"VK_[A-Z]+_\w+"
+    feature_names = staticmethod(features.known)
+    feature_alias = staticmethod(registry.member_name)
+
+    languages = (Language.GLSL, Language.ASSEMBLY, Language.SPIRV)
+    case_suffixes = (".comp", ".spv")
+    kernel_suffixes = (".comp", ".spv", ".spvasm", ".glsl", ".h")
+
+    counted_objects = buffers.COUNTED
+    buffer_fields = staticmethod(buffers.buffer_fields)
+    memory_types = staticmethod(buffers.memory_types)
+
+    image_format = staticmethod(images.image_format)
+    image_fields = staticmethod(images.image_fields)
+    image_over = staticmethod(images.image_over)
+    sampler_fields = staticmethod(images.sampler_fields)
+
+    kernels = conformance.KERNELS
+    trial = conformance.VulkanTrial
+
+    def program(self, context: Context, build: Build) -> Program:
+        return VulkanProgram(context, build)
+
+
+BACKEND = Vulkan()
