@@ -1,7 +1,7 @@
 """Layers between a program and the real drivers. Each function here returns environment variables.
 
 Give them to an Entry's `env`, a workload or any subprocess, and join them with `|`. They serve
-both APIs, both runners, and any program that goes through an OpenCL or Vulkan loader.
+every API, both runners, and any program that goes through an OpenCL, Vulkan or EGL loader.
 
     fault_env(Fault("vkCreateComputePipelines", -3))       # every call returns -3
     fault_env(Fault(COMPILE, "hang", nth=2))               # the second compile, on either API

@@ -16,6 +16,7 @@ from tests.parts import need, program
 SOURCES = Path(__file__).parent
 _LIBRARIES = {
     "extras_opencl": [],
+    "fault_gles": ["faults", "table"],
     "fault_opencl": ["faults", "table"],
     "fault_vulkan": ["faults", "table", "vulkan_layer"],
     "strict_opencl": ["table"],
@@ -31,6 +32,7 @@ def loader_env():
     folder = _built()
     return {
         "OPENCL_LAYERS": ":".join(f"{folder}/{name}.so" for name in _LIBRARIES if "opencl" in name),
+        "__EGL_VENDOR_LIBRARY_FILENAMES": f"{folder}/egl_vendor.json",
         "XDG_CONFIG_DIRS": f"{folder}:{os.environ.get('XDG_CONFIG_DIRS') or '/etc/xdg'}",
     }
 
@@ -51,6 +53,8 @@ def _built():
 def _build(folder):
     need(Path("/usr/include/vulkan/vk_layer.h").exists(), "libvulkan-dev")
     need(Path("/usr/include/CL/cl_layer.h").exists(), "opencl-c-headers")
+    need(Path("/usr/include/glvnd/libeglabi.h").exists(), "libglvnd-core-dev")
+    need(Path("/usr/include/GLES3/gl32.h").exists(), "libgles-dev")
     manifests = folder / "vulkan/implicit_layer.d"
     manifests.mkdir(parents=True, exist_ok=True)
     for name, parts in _LIBRARIES.items():
@@ -58,6 +62,8 @@ def _build(folder):
         subprocess.run([program("cc"), *_FLAGS, *sources, "-o", folder / f"{name}.so"], check=True)
     for name in ("fault", "strict"):
         (manifests / f"{name}.json").write_text(json.dumps(_manifest(name)))
+    vendor = {"file_format_version": "1.0.0", "ICD": {"library_path": f"{folder}/fault_gles.so"}}
+    (folder / "egl_vendor.json").write_text(json.dumps(vendor))
 
 
 def _manifest(name):

@@ -7,10 +7,10 @@ from pathlib import Path
 from tests.layers.build import SOURCES, loader_env
 from tests.parts import need
 
-COMPILE = "clBuildProgram vkCreateComputePipelines"
-ALLOCATE = "clCreateBuffer clCreateImage vkAllocateMemory"
-LAUNCH = "clEnqueueNDRangeKernel vkCmdDispatch"
-WAIT = "clFinish clWaitForEvents vkWaitForFences vkQueueWaitIdle"
+COMPILE = "clBuildProgram vkCreateComputePipelines glLinkProgram"
+ALLOCATE = "clCreateBuffer clCreateImage vkAllocateMemory glBufferData glTexStorage2D"
+LAUNCH = "clEnqueueNDRangeKernel vkCmdDispatch glDispatchCompute"
+WAIT = "clFinish clWaitForEvents vkWaitForFences vkQueueWaitIdle glFinish"
 READBACK = "readback"
 """Not a function: any copy or mapping that takes data back to the host after a launch."""
 CORRUPTION = bytes.fromhex("efbead5e")
@@ -26,11 +26,13 @@ class Fault:
 
     `action` is an error code to return, or one of:
       "hang", "abort", "segfault", "kill"
-      "lose"     this call and all later submissions and waits fail: -4 on Vulkan, -5 on OpenCL
+      "lose"     this call and all later submissions and waits fail: -4 on Vulkan, -5 on OpenCL,
+                 GL_CONTEXT_LOST on OpenGL ES
       "skip"     reports success and does nothing; a skipped pipeline is null
       "corrupt"  of READBACK: the data starts with CORRUPTION
       "delay"    sleeps for `seconds`, then makes the call
-    An error code for "clGetEventInfo" becomes the command's status.
+    An error code for "clGetEventInfo" becomes the command's status. On OpenGL ES it is what
+    glGetError gives next, except that GL_LINK_STATUS only leaves the program unbuilt.
     """
 
     call: str
@@ -87,7 +89,7 @@ def fault_env(*faults, memory_cap=0, max_allocation=0, as_gpu=False, log=None):
 
 
 def strict_env(*traits):
-    """A poor phone's limits, enforced. strict_opencl.c and strict_vulkan.c list them.
+    """A poor phone's limits, enforced. See strict_opencl.c, strict_vulkan.c and fault_gles.c.
 
     Where the API has an error for a violation, the call returns it. Otherwise the process prints
     "strict layer: ..." and aborts. Memory that is not flushed or invalidated holds stale bytes.
@@ -100,7 +102,8 @@ def strict_env(*traits):
     """
     if unknown := set(traits) - _TRAITS:
         raise ValueError(f"the strict layer has no trait {unknown}")
-    return loader_env() | {"STRICT_LAYER": "1", "STRICT_TRAITS": " ".join(traits)}
+    settings = {"STRICT_LAYER": "1", "STRICT_TRAITS": " ".join(traits)}
+    return loader_env() | settings | {"MESA_GLES_VERSION_OVERRIDE": "3.1"}
 
 
 def older_vulkan_env(minor):

@@ -32,7 +32,9 @@ typedef struct {
     const Op *ops;      // Ends with a null name.
 } Api;
 
-extern const Api opencl_api, vulkan_api;
+extern const Api opencl_api, vulkan_api, gles_api;
+// All of them, and then null.
+extern const Api *const apis[];
 
 typedef struct Tried {
     const char *library, *error;

@@ -5,6 +5,8 @@
 #include "process.h"
 #include "reply.h"
 
+const Api *const apis[] = {&opencl_api, &vulkan_api, &gles_api, NULL};
+
 static const Api *api;
 static bool should_trim;
 
@@ -19,13 +21,18 @@ static void library(Record request) {
     put_text("error", error ? error : "dlopen");
 }
 
+static const Api *find_api(const char *name) {
+    for (size_t i = 0; apis[i]; i++)
+        if (!strcmp(apis[i]->name, name))
+            return apis[i];
+    refuse("unknown api \"%.64s\"", name);
+}
+
 static void load(Record request) {
     const char *name = get_text(request, "api", REQUIRED);
     if (api)
         refuse("%s is loaded already, and a runner loads once", api->name);
-    const Api *wanted = strcmp(name, opencl_api.name) ? &vulkan_api : &opencl_api;
-    if (strcmp(name, wanted->name))
-        refuse("unknown api \"%.64s\"", name);
+    const Api *wanted = find_api(name);
     Search search = find_library(wanted);
     put_text("library", search.library);
     size_t list = open_list("tried");

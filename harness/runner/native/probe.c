@@ -40,12 +40,11 @@ static void probe_system(void) {
 }
 
 void probe(void) {
-    const Api *apis[] = {&opencl_api, &vulkan_api};
     json_open(NULL, '{');
     json_text("runner", "native");
     json_int("protocol", PROTOCOL_VERSION);
     probe_system();
-    for (size_t i = 0; i < COUNT(apis); i++) {
+    for (size_t i = 0; apis[i]; i++) {
         probed = apis[i];
         json_open(probed->name, '{');
         size_t depth = json_depth();

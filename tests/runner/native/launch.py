@@ -7,6 +7,7 @@ import tempfile
 from tests.runner.wire import Wire
 
 LOAD_OPENCL = {"api": "opencl", "platform_info": [0x902], "device_info": [0x102B]}
+LOAD_GLES = {"api": "gles", "strings": [0x1F01], "integers": [0x90DE], "by_axis": [0x91BE]}
 
 
 class Started(Wire):

@@ -1,6 +1,6 @@
 """The test driver, and the runner under sanitizers.
 
-The driver is one library for both APIs. It reports itself as a CPU, so an inventory entry needs
+The driver is one library for every API. It reports itself as a CPU, so an inventory entry needs
 `allow_software: true`. It computes CANARY and SCALE and refuses to build anything else. These words
 anywhere in an OpenCL source change what it does:
 
@@ -36,7 +36,7 @@ def driver_for(abi, variant=None):
 
 def driver_env(path):
     """What makes a native runner load the library at this path, on its own device."""
-    return {"HARNESS_OPENCL_LIBRARY": str(path), "HARNESS_VULKAN_LIBRARY": str(path)}
+    return {f"HARNESS_{api}_LIBRARY": str(path) for api in ("OPENCL", "VULKAN", "GLES")}
 
 
 def sanitized_runner():

@@ -86,6 +86,7 @@ def check_build(argv, abi):
     assert facts["abi"] == abi
     assert "test driver" in facts["opencl"]["devices"][0]["CL_DEVICE_NAME"]
     assert "test driver" in facts["vulkan"]["devices"][0]["deviceName"]
+    assert "test driver" in facts["gles"]["devices"][0]["GL_RENDERER"]
 
     names = f"libabsent.so:{__file__}:{driver_for(abi)}"
     with Started(argv, {"HARNESS_OPENCL_LIBRARY": names}) as wire:

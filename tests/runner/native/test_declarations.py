@@ -14,7 +14,16 @@ from tests.parts import need
 HEADERS = {
     "opencl": ("CL/cl.h", ["opencl_types.h"]),
     "vulkan": ("vulkan/vulkan_core.h", ["vulkan_types.h", "vulkan_constants.h"]),
+    "gles": ("gles_and_egl.h", ["gles_types.h"]),
 }
+GLES_AND_EGL = """#define EGL_NO_PLATFORM_SPECIFIC_TYPES
+#define EGL_EGLEXT_PROTOTYPES
+#define GL_GLEXT_PROTOTYPES
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+#include <GLES3/gl32.h>
+#include <GLES2/gl2ext.h>
+"""
 PRELUDE = "#define CL_TARGET_OPENCL_VERSION 300\n#define VK_NO_STDINT_H\n#include <stdint.h>\n"
 
 
@@ -57,10 +66,11 @@ def facts_of(header):
 @pytest.fixture
 def khronos(tmp_path):
     """A folder with the Khronos headers, and without the host's libc beside them."""
-    for header in ("CL/cl.h", "vulkan/vulkan_core.h"):
+    for header in ("CL/cl.h", "vulkan/vulkan_core.h", "EGL/egl.h", "GLES3/gl32.h"):
         need(Path("/usr/include", header).exists(), header)
-    for name in ("CL", "vulkan", "vk_video"):
+    for name in ("CL", "vulkan", "vk_video", "EGL", "GLES2", "GLES3", "KHR"):
         (tmp_path / name).symlink_to(Path("/usr/include", name))
+    (tmp_path / "gles_and_egl.h").write_text(GLES_AND_EGL)
     return tmp_path
 
 

@@ -1,0 +1,120 @@
+// The types and constants of EGL and OpenGL ES that we use. Tests hold them to the Khronos headers.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int32_t EGLint;
+typedef uint32_t EGLenum;
+typedef uint32_t EGLBoolean;
+typedef void *EGLDisplay, *EGLConfig, *EGLContext, *EGLSurface, *EGLDeviceEXT;
+typedef void *EGLNativeDisplayType;
+typedef void (*__eglMustCastToProperFunctionPointerType)(void);
+
+typedef char GLchar;
+typedef uint8_t GLubyte;
+typedef uint8_t GLboolean;
+typedef int32_t GLint;
+typedef int32_t GLsizei;
+typedef uint32_t GLuint;
+typedef uint32_t GLenum;
+typedef uint32_t GLbitfield;
+typedef int64_t GLint64;
+typedef uint64_t GLuint64;
+typedef intptr_t GLintptr;
+typedef intptr_t GLsizeiptr;
+
+#define EGL_SUCCESS 0x3000
+#define EGL_NONE 0x3038
+#define EGL_VENDOR 0x3053
+#define EGL_VERSION 0x3054
+#define EGL_EXTENSIONS 0x3055
+#define EGL_SURFACE_TYPE 0x3033
+#define EGL_PBUFFER_BIT 0x0001
+#define EGL_RENDERABLE_TYPE 0x3040
+#define EGL_OPENGL_ES3_BIT 0x00000040
+#define EGL_OPENGL_ES_API 0x30A0
+#define EGL_WIDTH 0x3057
+#define EGL_HEIGHT 0x3056
+#define EGL_CONTEXT_CLIENT_VERSION 0x3098
+#define EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT 0x3138
+#define EGL_LOSE_CONTEXT_ON_RESET_EXT 0x31BF
+#define EGL_PLATFORM_DEVICE_EXT 0x313F
+#define EGL_PLATFORM_SURFACELESS_MESA 0x31DD
+
+#define GL_INVALID_ENUM 0x0500
+#define GL_INVALID_OPERATION 0x0502
+#define GL_OUT_OF_MEMORY 0x0505
+#define GL_CONTEXT_LOST 0x0507
+
+#define GL_VENDOR 0x1F00
+#define GL_RENDERER 0x1F01
+#define GL_VERSION 0x1F02
+#define GL_EXTENSIONS 0x1F03
+#define GL_SHADING_LANGUAGE_VERSION 0x8B8C
+#define GL_MAX_SHADER_STORAGE_BLOCK_SIZE 0x90DE
+#define GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS 0x90DB
+#define GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS 0x90EB
+#define GL_FRAGMENT_SHADER 0x8B30
+#define GL_MEDIUM_FLOAT 0x8DF1
+
+#define GL_COPY_READ_BUFFER 0x8F36
+#define GL_COPY_WRITE_BUFFER 0x8F37
+#define GL_SHADER_STORAGE_BUFFER 0x90D2
+#define GL_UNIFORM_BUFFER 0x8A11
+#define GL_STREAM_DRAW 0x88E0
+#define GL_STREAM_READ 0x88E1
+#define GL_MAP_READ_BIT 0x0001
+#define GL_MAP_WRITE_BIT 0x0002
+
+#define GL_TEXTURE0 0x84C0
+#define GL_TEXTURE_2D 0x0DE1
+#define GL_TEXTURE_3D 0x806F
+#define GL_TEXTURE_2D_ARRAY 0x8C1A
+#define GL_TEXTURE_MIN_FILTER 0x2801
+#define GL_TEXTURE_MAG_FILTER 0x2800
+#define GL_TEXTURE_WRAP_S 0x2802
+#define GL_TEXTURE_WRAP_T 0x2803
+#define GL_TEXTURE_WRAP_R 0x8072
+#define GL_NEAREST 0x2600
+#define GL_CLAMP_TO_EDGE 0x812F
+#define GL_READ_WRITE 0x88BA
+#define GL_PACK_ALIGNMENT 0x0D05
+#define GL_UNPACK_ALIGNMENT 0x0CF5
+#define GL_READ_FRAMEBUFFER 0x8CA8
+#define GL_COLOR_ATTACHMENT0 0x8CE0
+#define GL_FRAMEBUFFER_COMPLETE 0x8CD5
+#define GL_IMPLEMENTATION_COLOR_READ_FORMAT 0x8B9B
+#define GL_IMPLEMENTATION_COLOR_READ_TYPE 0x8B9A
+
+#define GL_RED 0x1903
+#define GL_RG 0x8227
+#define GL_RGBA 0x1908
+#define GL_RED_INTEGER 0x8D94
+#define GL_RG_INTEGER 0x8228
+#define GL_RGBA_INTEGER 0x8D99
+#define GL_BYTE 0x1400
+#define GL_UNSIGNED_BYTE 0x1401
+#define GL_SHORT 0x1402
+#define GL_UNSIGNED_SHORT 0x1403
+#define GL_INT 0x1404
+#define GL_UNSIGNED_INT 0x1405
+#define GL_FLOAT 0x1406
+#define GL_HALF_FLOAT 0x140B
+
+#define GL_COMPUTE_SHADER 0x91B9
+#define GL_SHADER_TYPE 0x8B4F
+#define GL_COMPILE_STATUS 0x8B81
+#define GL_LINK_STATUS 0x8B82
+#define GL_INFO_LOG_LENGTH 0x8B84
+#define GL_PROGRAM_BINARY_LENGTH 0x8741
+#define GL_COMPUTE_WORK_GROUP_SIZE 0x8267
+#define GL_ACTIVE_RESOURCES 0x92F5
+#define GL_NAME_LENGTH 0x92F9
+#define GL_UNIFORM 0x92E1
+#define GL_LOCATION 0x930E
+
+#define GL_ALL_BARRIER_BITS 0xFFFFFFFF
+#define GL_TIME_ELAPSED_EXT 0x88BF
+#define GL_QUERY_RESULT_EXT 0x8866
+#define GL_GPU_DISJOINT_EXT 0x8FBB
