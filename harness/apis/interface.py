@@ -4,7 +4,7 @@ Each package has a `backend.py`, whose `BACKEND` is an instance of a subclass of
 with a value or a body here is optional, and mypy names any other that a subclass leaves out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ import numpy as np
 from harness.devices.absence import Loader
 from harness.devices.driver import Driver
 from harness.devices.link import Link
+from harness.devices.machine import DriverChoice
 from harness.gpu.backing import Window
 from harness.gpu.buffer import Buffer, BufferForm
 from harness.gpu.conformance.trial import Trial
@@ -62,6 +63,15 @@ class Backend(Protocol):
 
     def describe(self, link: Link, loaded: Record, index: int, timeout: float) -> Driver:
         """The chosen device's features and limits. Its facts hold the API version alone."""
+
+    # Drivers on this machine
+
+    def software_driver(self, name: str, version: str | None) -> DriverChoice | None:
+        """For a device's `software`, installed if need be. None if that does not serve this API."""
+
+    def host_env(self, scratch: Callable[[], str]) -> dict[str, str]:
+        """Variables for whichever driver it is. `scratch` gives a folder that is removed later."""
+        return {}
 
     # Features
 

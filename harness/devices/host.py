@@ -1,9 +1,5 @@
 """This machine, with its own GPU or with a software driver."""
 
-import ctypes.util
-import functools
-import importlib.metadata
-import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -18,19 +14,6 @@ from harness.runner.build import build_runner, host_abi
 from harness.transport.local import LocalTransport
 
 
-@functools.cache
-def _missing_loader() -> dict[str, str]:
-    """Containers often have a vendor's OpenCL driver and no loader. pyopencl's then serves."""
-    registered = "OCL_ICD_VENDORS" in os.environ or any(software.OPENCL_VENDORS.glob("*.icd"))
-    chosen = "HARNESS_OPENCL_LIBRARY" in os.environ
-    if not registered or chosen or ctypes.util.find_library("OpenCL"):
-        return {}
-    for file in importlib.metadata.files("pyopencl") or ():
-        if file.name.startswith("libOpenCL"):
-            return {"HARNESS_OPENCL_LIBRARY": str(file.locate())}
-    return {}
-
-
 class HostMachine(LinuxMachine[LocalTransport]):
     def __init__(self, entry: Entry) -> None:
         super().__init__(entry, LocalTransport())
@@ -40,15 +23,13 @@ class HostMachine(LinuxMachine[LocalTransport]):
         choice = DriverChoice()
         if self._entry.kind is Kind.SOFTWARE:
             choice = software.choose(self._entry.address, api)
-        env = linux.CACHES_OFF | dict(choice.env)
-        if api == Api.OPENCL:
-            # PoCL writes files even with its cache off, and leaves some of them behind.
-            if not (self._scratch and Path(self._scratch).is_dir()):
-                self._scratch = self._transport.scratch()
-            env["POCL_CACHE_DIR"] = self._scratch
-            if "HARNESS_OPENCL_LIBRARY" not in env:
-                env |= _missing_loader()
+        env = api.backend.host_env(self._scratch_folder) | linux.CACHES_OFF | dict(choice.env)
         return replace(choice, env=env | dict(self._entry.env))
+
+    def _scratch_folder(self) -> str:
+        if not (self._scratch and Path(self._scratch).is_dir()):
+            self._scratch = self._transport.scratch()
+        return self._scratch
 
     def runner(self) -> list[str]:
         if not self._entry.native:

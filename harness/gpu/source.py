@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.gpu.errors import CaseError
+from harness.gpu.includes import INCLUDE
 from harness.results.cell import Api
 from harness.textfile import decode
 
@@ -24,7 +25,6 @@ _COMMENT_OR_LITERAL = re.compile(
     r"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""",
     re.DOTALL,
 )
-_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)\s*$')
 _VERSION = re.compile(r"^[ \t]*#[ \t]*version[ \t]+\d", re.MULTILINE)
 _ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 _BRANCH = re.compile(r"\s*#\s*(else|elif|endif)\b.*(?<!\\)$")
@@ -175,7 +175,8 @@ class _Inliner:
         for number, (line, code) in enumerate(pairs, 1):
             # A comment that runs on from this line would swallow the directives written here.
             runs_on = line.rfind("/*") > line.rfind("*/")
-            if (match := _INCLUDE.match(code)) and self._include(match, name, number, chain):
+            match = INCLUDE.fullmatch(code.rstrip())
+            if match and self._include(match, name, number, chain):
                 shifted = True
                 self.lines.append(_mark(number if runs_on else number + 1, name))
                 if runs_on:
@@ -187,12 +188,14 @@ class _Inliner:
                 self.lines.append(_mark(number + 1, name))
 
     def _include(self, match: re.Match[str], name: str, line: int, chain: tuple[Path, ...]) -> bool:
-        wanted = match[1] or match[2]
+        wanted = match["quoted"] or match["angled"]
+        if not wanted:
+            return False
         folders = [*(path.parent for path in chain[-1:]), *self._folders]
         # Path.is_file raises for a name that is too long.
         path = next(((at / wanted).resolve() for at in folders if isfile(at / wanted)), None)  # noqa: PTH113
         if path is None:
-            if match[1]:
+            if match["quoted"]:
                 self.result.missing.append((wanted, f"{name}:{line}"))
             return False
         if path in chain:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.apis import Api
+from harness.gpu.includes import included_names
 from harness.project import INVENTORY, SUBJECT
 
 KERNELS = tuple(dict.fromkeys(suffix for api in Api for suffix in api.backend.kernel_suffixes))
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _INCLUDE_FOLDER = re.compile(r"(?:^|\s)-I\s*(\S+)")
 _INSTALLED = {"harness", "numpy", "pytest", *sys.stdlib_module_names}
 _NEVER = (INVENTORY, SUBJECT, "expectations.yaml")
@@ -76,7 +76,7 @@ class Reach:
         text = path.read_text(errors="replace")
         self._include_folders.update(_INCLUDE_FOLDER.findall(text))
         named = [at / each for at in (path.parent, self._root) for each in self._include_folders]
-        for name in _INCLUDE.findall(text):
+        for name in included_names(text):
             places = (at / name for at in (path.parent, *folders, *named))
             if header := next(filter(_is_file, places), None):
                 self.add_kernel(header, [path.parent, *folders])
@@ -88,7 +88,7 @@ class Reach:
         with suppress(SyntaxError, ValueError):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                    self._words.update([node.value, *_INCLUDE.findall(node.value)])
+                    self._words.update([node.value, *included_names(node.value)])
                     self._include_folders.update(_INCLUDE_FOLDER.findall(node.value))
                 for level, name in _imports(node):
                     self._add_import(name, [path.parents[level - 1]] if level else bases, bases)

@@ -42,8 +42,8 @@ def channel(tmp_path, monkeypatch):
         (folder / "repodata.json").write_text(json.dumps(index))
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HARNESS_CONDA_CHANNEL", (tmp_path / "channel").as_uri())
-    monkeypatch.setattr(software, "VULKAN_DRIVERS", tmp_path)
-    monkeypatch.setattr(software, "OPENCL_VENDORS", tmp_path)
+    monkeypatch.setattr("harness.apis.vulkan.software.VULKAN_DRIVERS", tmp_path)
+    monkeypatch.setattr("harness.apis.opencl.software.OPENCL_VENDORS", tmp_path)
 
 
 @pytest.fixture
@@ -166,6 +166,6 @@ def test_a_driver_serves_only_its_own_api():
 
 
 def test_a_linker_without_the_c_library_is_an_error_and_not_a_crash(monkeypatch, tmp_path):
-    monkeypatch.setattr(software, "SYSTEM", tmp_path)
+    monkeypatch.setattr("harness.apis.opencl.software.SYSTEM", tmp_path)
     with pytest.raises(RackError, match=r"libc\.so, which is not installed.*libc6-dev"):
         software.choose("default", Api.OPENCL)

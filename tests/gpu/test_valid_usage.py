@@ -80,7 +80,7 @@ VULKAN_LIMITS = {
     "maxMemoryAllocationCount": lambda gpu: [gpu.buffer(X) for _ in range(8)],
     "maxSamplerAllocationCount": lambda gpu: [gpu.sampler() for _ in range(5)],
     "maxDescriptorSetUniformBuffers": two_uniforms,
-    "limit is (2048,)": lambda gpu: gpu.empty_image((2049, 4), np.float32, dimensions=1),
+    "maxImageDimension1D of 2048": lambda gpu: gpu.empty_image((2049, 4), np.float32, dimensions=1),
     "offset that 256": lambda gpu: gpu.image_over(gpu.empty(64, np.float32).view(64), (4, 4)),
     "16400 bytes of shared": lambda gpu: gpu.compile(glsl("shared vec3 s[1025];", "s[0].x = 1;")),
 }

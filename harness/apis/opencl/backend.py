@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness.apis.interface import Backend
-from harness.apis.opencl import conformance, describe, features, memory
+from harness.apis.opencl import conformance, describe, features, memory, software
 from harness.apis.opencl.program import OpenclProgram
 from harness.devices.driver import Driver
 from harness.devices.link import Link
@@ -32,6 +32,9 @@ class Opencl(Backend):
     identity_keys = ("CL_DEVICE_NAME", "CL_DEVICE_TYPE", "CL_DRIVER_VERSION")
     strings = staticmethod(describe.strings)
     unusable = staticmethod(describe.unusable)
+
+    software_driver = staticmethod(software.software_driver)
+    host_env = staticmethod(software.host_env)
 
     extension_pattern = r"(cl(es)?_[A-Za-z]+|__opencl_c)_\w+"
     feature_names = staticmethod(features.known)

@@ -1,7 +1,7 @@
 """Vulkan, as the rest of the harness sees it."""
 
 from harness.apis.interface import Backend
-from harness.apis.vulkan import buffers, conformance, describe, features, images
+from harness.apis.vulkan import buffers, conformance, describe, features, images, software
 from harness.apis.vulkan.program import VulkanProgram
 from harness.devices.vulkan import registry
 from harness.gpu.context import Context
@@ -23,6 +23,8 @@ class Vulkan(Backend):
     lists_driver_version = False
     strings = staticmethod(describe.strings)
     describe = staticmethod(describe.describe)
+
+    software_driver = staticmethod(software.software_driver)
 
     extension_pattern = r"VK_[A-Z]+_\w+"
     feature_names = staticmethod(features.known)

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.gpu.includes import INCLUDE
+
 if TYPE_CHECKING:
     from harness.gpu.device import Gpu
 
@@ -13,7 +15,6 @@ _HEADER = re.compile(
     r"|^[ \t]*+arg_out[ \t]*+:[ \t]*+\d|\barg_out\W++\d++\s++(?:buffer|image)\b",
     re.MULTILINE,
 )
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 
 
 def claims(text: str) -> bool:
@@ -21,7 +22,7 @@ def claims(text: str) -> bool:
 
 
 def named_files(path: Path, text: str) -> list[Path]:
-    return [path.parent / name for name in _INCLUDE.findall(text)]
+    return [path.parent / quoted for quoted, _ in INCLUDE.findall(text) if quoted]
 
 
 def run(path: Path, gpu: "Gpu") -> None:
