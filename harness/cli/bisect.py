@@ -1,7 +1,8 @@
 """Run one case over a subject's versions, or a software driver's, and name the first bad one.
 
-Versions that cannot run are stepped over. Other arguments go to pytest, such as --device,
---where and --case-timeout. Exits 1 if a version is bad, 0 if none is, and 3 if none could run.
+Versions that cannot run or are unverified are stepped over. The last good one is run several
+times, since a failure may be intermittent. Other arguments go to pytest, such as --device, --where
+and --case-timeout. Exits 1 if a version is bad, 0 if none is, and 3 if none gave a verdict.
 
 Example:
   harness bisect cases/engine/test_llm.py::test_prefill --device s23

@@ -1,29 +1,37 @@
 """The search for the first bad version. It knows nothing of how a version is tried."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from harness.results.cell import Outcome
-from harness.results.diff import fails
 from harness.results.rows import Seen
+
+# How often the last good version must pass, and the first bad one fail. One result may be luck.
+PASSES, FAILURES = 5, 3
+# A failure that shows 5 times in 20 tries is not missed 20 times in a row.
+PASSES_IF_FLAKY, FAILURES_IF_FLAKY = 20, 5
 
 
 class Finding(StrEnum):
     GOOD = "good"
     BAD = "bad"
+    FLAKY = "flaky"
+    """It failed, and passed on a retry. That is a bad version."""
     SKIP = "skip"
-    """The version cannot run, or gave no steady answer."""
+    """The version cannot run, or its result is unverified."""
 
 
 def finding_of(cells: Iterable[Seen]) -> Finding:
-    """Bad if any cell fails; good only if one passes and none is flaky or without an answer."""
+    """Bad if any cell fails; good only if one passes and none is unverified or unanswered."""
     every = list(cells)
-    if any(map(fails, every)):
+    if any((cell.outcome.failed or cell.ever_wrong) and not cell.flaky for cell in every):
         return Finding.BAD
+    if any(cell.flaky for cell in every):
+        return Finding.FLAKY
     outcomes = {cell.outcome for cell in every} - {Outcome.UNSUPPORTED, Outcome.SKIPPED}
-    steady = outcomes == {Outcome.PASS} and not any(cell.flaky for cell in every)
-    return Finding.GOOD if steady else Finding.SKIP
+    return Finding.GOOD if outcomes == {Outcome.PASS} else Finding.SKIP
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,12 @@ class Bisection:
     last_good: str | None = None
     first_bad: str | None = None
     """The oldest version seen to be bad. It is the culprit only where `certain` holds."""
+    passes: int = 0
+    """How often `last_good` passed."""
+    flaky: bool = False
+    """Whether a bad version also passed."""
+    rare: bool = False
+    """Whether the failure is so rare that the good versions may have passed by luck."""
 
     @property
     def skipped(self) -> tuple[str, ...]:
@@ -45,54 +59,126 @@ class Bisection:
         """The versions that can have brought the failure in."""
         if self.first_bad is None:
             return ()
-        start = 0 if self.last_good is None else self.versions.index(self.last_good) + 1
+        start = (
+            0 if self.last_good is None or self.rare else self.versions.index(self.last_good) + 1
+        )
         return self.versions[start : self.versions.index(self.first_bad) + 1]
 
     @property
     def certain(self) -> bool:
-        return self.last_good is not None and len(self.candidates) == 1
+        return self.last_good is not None and len(self.candidates) == 1 and not self.rare
 
     def describe(self) -> str:
-        if self.first_bad is None and self.last_good is None:
-            return "No version could run, so there is no answer."
-        if self.first_bad is None:
-            return f"No bad version: the newest that could run, {self.last_good}, passes."
-        if self.last_good is None:
-            return f"No good version: the oldest that could run, {self.first_bad}, fails already."
-        if self.certain:
-            return f"The first bad version is {self.first_bad}. The last good is {self.last_good}."
-        return (
-            f"The first bad version is one of {', '.join(self.candidates)}: {self.last_good} "
-            f"passes and {self.first_bad} fails, but what lies between them could not run."
+        good, bad, candidates = self.last_good, self.first_bad, ", ".join(self.candidates)
+        if bad is None and good is None:
+            return "No version passed or failed, so there is no answer."
+        if bad is None:
+            return f"No bad version: the newest with a verdict, {good}, passed {self.passes} times."
+        if good is None and len(self.candidates) == 1:
+            return f"No good version: the oldest, {bad}, fails already."
+        if good is None:
+            return (
+                f"The first bad version is one of {candidates}: {bad} fails, and the older ones "
+                "could not run or are unverified."
+            )
+        if self.rare:
+            return (
+                f"The first bad version is {bad} or an older one: {good} passed {self.passes} "
+                "times, but the failure is so rare that this may be luck."
+            )
+        if not self.certain:
+            return (
+                f"The first bad version is one of {candidates}: {good} passes and {bad} fails, "
+                "but what lies between them could not run or is unverified."
+            )
+        answer = f"The first bad version is {bad}. The last good is {good}."
+        if self.flaky:
+            answer += f" The failure is intermittent, so {good} was run {self.passes} times."
+        return answer
+
+
+class _Trials:
+    """What each version has shown so far, by its index."""
+
+    def __init__(self, versions: Sequence[str], probe: Callable[[str], Finding]):
+        self._versions, self._probe = versions, probe
+        self.seen: dict[int, Counter[Finding]] = defaultdict(Counter)
+
+    def run(self, index: int) -> None:
+        self.seen[index][self._probe(self._versions[index])] += 1
+
+    def failures(self, index: int) -> int:
+        return self.seen[index][Finding.BAD] + self.seen[index][Finding.FLAKY]
+
+    def finding(self, index: int) -> Finding:
+        if index not in self.seen:
+            self.run(index)
+        if self.failures(index):
+            return Finding.BAD
+        # One try that the rack spoils does not undo several passes.
+        tries = self.seen[index]
+        return Finding.GOOD if tries[Finding.GOOD] > tries[Finding.SKIP] else Finding.SKIP
+
+    def first_that_runs(self, indices: Iterable[int]) -> int | None:
+        return next((index for index in indices if self.finding(index) != Finding.SKIP), None)
+
+    @property
+    def flaky(self) -> bool:
+        return any(
+            tries[Finding.FLAKY] or (tries[Finding.BAD] and tries[Finding.GOOD])
+            for tries in self.seen.values()
         )
 
 
 def search(versions: Sequence[str], probe: Callable[[str], Finding]) -> Bisection:
-    """`versions` are oldest first. Both ends are checked, and none is tried twice."""
-    found: dict[int, Finding] = {}
+    """`versions` are oldest first. Both ends are checked, and the two at the boundary often."""
+    trials = _Trials(versions, probe)
+    rare = False
+    while not rare:
+        # What is known is not tried again, so this goes on from wherever a pass proved false.
+        good, bad = _boundary(trials, len(versions))
+        passes, failures = PASSES, FAILURES
+        if trials.flaky:
+            passes, failures = PASSES_IF_FLAKY, FAILURES_IF_FLAKY
+        if good is None:
+            break
+        if trials.seen[good][Finding.GOOD] < passes:
+            trials.run(good)
+        elif bad is None or trials.failures(bad) >= failures:
+            break
+        elif trials.seen[bad].total() < PASSES_IF_FLAKY:
+            trials.run(bad)
+        else:
+            rare = True
+    return Bisection(
+        tuple(versions),
+        tuple((versions[index], trials.finding(index)) for index in trials.seen),
+        last_good=None if good is None else versions[good],
+        first_bad=None if bad is None else versions[bad],
+        passes=0 if good is None else trials.seen[good][Finding.GOOD],
+        flaky=trials.flaky,
+        rare=rare,
+    )
 
-    def first_that_runs(indices: Iterable[int]) -> int | None:
-        for index in indices:
-            if index not in found:
-                found[index] = probe(versions[index])
-            if found[index] != Finding.SKIP:
-                return index
-        return None
 
-    def result(good: int | None, bad: int | None) -> Bisection:
-        tried = tuple((versions[index], finding) for index, finding in found.items())
-        ends = (None if index is None else versions[index] for index in (good, bad))
-        return Bisection(tuple(versions), tried, *ends)
-
-    bad = first_that_runs(reversed(range(len(versions))))
-    if bad is None or found[bad] == Finding.GOOD:
-        return result(bad, None)
-    good = first_that_runs(range(bad))
-    if good is None or found[good] == Finding.BAD:
-        return result(None, bad if good is None else good)
-    while (index := first_that_runs(_from_the_middle(good, bad))) is not None:
-        good, bad = (index, bad) if found[index] == Finding.GOOD else (good, index)
-    return result(good, bad)
+def _boundary(trials: _Trials, count: int) -> tuple[int | None, int | None]:
+    """The indices of the last good version and of the first bad one."""
+    known_bad = [index for index in trials.seen if trials.failures(index)]
+    bad = min(known_bad) if known_bad else trials.first_that_runs(reversed(range(count)))
+    if bad is None or trials.finding(bad) == Finding.GOOD:
+        return bad, None
+    known = sorted((index for index in trials.seen if index < bad), reverse=True)
+    good = trials.first_that_runs([*known, *range(bad)])
+    if good is None:
+        return None, bad
+    if trials.finding(good) == Finding.BAD:
+        return None, good
+    while (index := trials.first_that_runs(_from_the_middle(good, bad))) is not None:
+        if trials.finding(index) == Finding.GOOD:
+            good = index
+        else:
+            bad = index
+    return good, bad
 
 
 def _from_the_middle(low: int, high: int) -> list[int]:

@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from harness.results.cell import VERDICTS, Fact, Outcome
 from harness.results.diff import fails, unanswered
+from harness.results.evidence import Evidence, gibibytes, passes
 from harness.results.order import natural
 from harness.results.rows import Seen
 from harness.results.selector import listing, text_of
 from harness.results.suspects import Sample, Suspect, find_suspects, size_text
 
 _TWINS = ("model", "gpu", "driver", "build", "android", "context", "api", "subject", "version")
+_ANSWERS = VERDICTS - {Outcome.UNSUPPORTED, Outcome.UNVERIFIED}
 
 
 @dataclass(frozen=True)
@@ -32,27 +34,38 @@ class Explanation:
     """All of the above but the suspects, as sentences."""
 
 
-def evidence(cells: Iterable[Seen]) -> list[Seen]:
-    """The latest verdict of each device in each state it has been in, on the case as it is now."""
-    verdicts = [cell for cell in cells if cell.outcome in VERDICTS]
-    hashes = {cell.api: cell.case_hash for cell in verdicts if cell.case_hash}
-    latest: dict[tuple[object, ...], list[Seen]] = {}
-    for cell in verdicts:
-        if cell.case_hash in (None, hashes.get(cell.api)):
-            facts = {**cell.facts, "ram_bytes": _gibibytes(cell.facts)}
-            known = frozenset(item for item in facts.items() if item[1] is not None)
-            device = cell.facts.get("device_id") or cell.device
-            state = (device, cell.api, cell.subject, cell.version, known)
-            # Two entries of one run may share a GPU, as with the two runners. Both count.
-            beside = [o for o in latest.get(state, ()) if o.run == cell.run and o.key != cell.key]
-            latest[state] = [*beside, cell]
-    return [cell for cells in latest.values() for cell in cells]
+def _names(cells: Iterable[Seen]) -> str:
+    return listing(sorted({cell.device for cell in cells}, key=natural), 8)
 
 
-def _gibibytes(facts: Mapping[str, Fact]) -> int | None:
-    """The kernel reserves a little more or less from boot to boot."""
-    ram = facts.get("ram_bytes")
-    return (ram + 2**29) >> 30 if isinstance(ram, int) else None
+def _about_time(evidence: Evidence, dropped: Sequence[Seen]) -> Iterator[str]:
+    if turns := evidence.turns:
+        passed, failed = turns[0]
+        yield (
+            f"{_names(failure for _, failure in turns)} passed before with the same facts "
+            f"({passed.device} in {passed.run}, then failed in {failed.run}). So what changed is "
+            "not among the facts: look at the model, the engine and their files."
+        )
+    if dropped:
+        yield f"Left out, as their passes are older than that first failure: {_names(dropped)}."
+    left_out = set(map(id, dropped))
+    if old := [cell for cell in evidence.unconfirmed() if id(cell) not in left_out]:
+        yield f"The passes of {_names(old)} are older than the first failure. Run it there again."
+
+
+def _changed_settings(cells: Sequence[Seen]) -> Iterator[str]:
+    """Devices that passed, and fail with nothing changed but their entry."""
+
+    def but_settings(cell: Seen) -> tuple[object, ...]:
+        facts = {**cell.facts, "settings": None, "ram_bytes": gibibytes(cell.facts)}
+        return cell.key, frozenset(facts.items())
+
+    passed = {but_settings(cell) for cell in cells if passes(cell)}
+    if changed := [cell for cell in cells if fails(cell) and but_settings(cell) in passed]:
+        yield (
+            f"{_names(changed)} passed with other settings in devices.yaml (`env`, `gpu` or "
+            "`runner`) and the same facts otherwise."
+        )
 
 
 def _left_out(cells: Sequence[Seen], used: Sequence[Seen]) -> Iterator[str]:
@@ -78,13 +91,24 @@ def explain(
 ) -> Explanation:
     """For the cells of one case, oldest first. `others` are devices that could still run it."""
     every = list(cells)
-    used = evidence(every)
-    counted = [cell for cell in used if cell.outcome != Outcome.UNSUPPORTED]
+    evidence = Evidence(every)
+    used = evidence.latest
+    dropped = evidence.outdated()
+    if len(dropped) < sum(map(passes, used)):
+        # Some device still passes, so the change does not break them all.
+        dropped = []
+    left_out = set(map(id, dropped))
+    counted = [c for c in used if (c.outcome in _ANSWERS or fails(c)) and id(c) not in left_out]
     samples = [_sample(cell) for cell in counted if fails(cell) or not cell.flaky]
     failing = [sample for sample in samples if sample.failed]
     passing = [sample for sample in samples if not sample.failed]
     lone = _failing_alone(samples)
     suspects = find_suspects([sample for sample in samples if sample not in lone])
+    earlier = [_sample(passed).facts for passed, _ in evidence.turns]
+    suspects = [
+        replace(one, passed_before=sum(bool(one.covers(facts)) for facts in earlier))
+        for one in suspects
+    ]
     units = sorted({sample.device for sample in lone}, key=natural)
     if units:
         suspects.append(
@@ -98,7 +122,11 @@ def explain(
     drivers = _oldest_drivers(hardware or passing)
 
     notes = list(_overall(len(failing), len(passing), len(counted) - len(samples), bool(suspects)))
+    notes += _about_time(evidence, dropped)
+    notes += _changed_settings(used)
     notes += _left_out(every, used)
+    if unverified := [c for c in used if c.outcome == Outcome.UNVERIFIED and not fails(c)]:
+        notes.append(f"Left out, as their results are unverified: {_names(unverified)}.")
     if tied:
         tried = {sample.device for sample in samples}
         notes += _settle(tied, [other for other in others if other[0] not in tried])
@@ -135,7 +163,7 @@ def _failing_alone(samples: Sequence[Sample]) -> set[Sample]:
     twins: dict[tuple[Fact, ...], list[Sample]] = defaultdict(list)
     for sample in samples:
         if "model" in sample.facts and sample.facts.get("software") is not True:
-            size = _gibibytes(sample.facts)
+            size = gibibytes(sample.facts)
             twins[*(sample.facts.get(name) for name in _TWINS), size].append(sample)
     lone = set()
     for group in twins.values():

@@ -13,6 +13,7 @@ from harness.results.selector import listing, text_of
 _LIKELIEST = (
     "version", "android", "family", "gpu", "driver", "compiler", "driver_package", "api",
     "context", "ram_bytes", "vendor", "soc", "abi", "api_version", "os", "build", "model",
+    "settings",
 )  # fmt: skip
 _ORDERED = ("version", "android", "driver", "compiler", "api_version", "ram_bytes")
 _RESTATED = {"vendor": "family", "os": "android"}
@@ -48,6 +49,8 @@ class Suspect:
     """">=" or "<=", where the values lie wholly to one side of those that pass."""
     cost: float = 0.0
     covered: frozenset[Sample] = field(default=frozenset(), repr=False)
+    passed_before: int = 0
+    """Failing cells that once passed with these very values."""
 
     @property
     def fact(self) -> str:
@@ -80,6 +83,10 @@ class Suspect:
     @property
     def text(self) -> str:
         passing = f"and {self.exceptions} passing" if self.exceptions else "no passing one"
+        if self.passed_before:
+            passing = f"though {self.passed_before} passed before"
+            if self.exceptions:
+                passing += f" and {self.exceptions} pass now"
         return f"{self.condition}: {self.explained} of {self.failing} failing cells, {passing}"
 
     @property
@@ -125,7 +132,7 @@ def _restates(columns: Mapping[str, Sequence[str | None]], name: str) -> bool:
 
 
 def _likelihood(name: str) -> tuple[int, str]:
-    return (_LIKELIEST.index(name) if name in _LIKELIEST else len(_LIKELIEST) - 1), name
+    return (_LIKELIEST.index(name) if name in _LIKELIEST else len(_LIKELIEST) - 2), name
 
 
 def _pairs(

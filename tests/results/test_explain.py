@@ -155,3 +155,51 @@ def test_a_case_is_found_by_a_part_that_only_it_has(rack):
     assert "could be 2 cases" in rack.text("explain", "conv3d", status=2)
     assert "nearest are: a.py::test_conv," in rack.text("explain", "test_cnov", status=2)
     assert "api are: opencl" in rack.text("explain", "conv", "--where", "api=gles", status=2)
+
+
+def night(number, outcome, device, **facts):
+    return cell(outcome, device, run=f"night-{number}", facts=facts)
+
+
+def said(found):
+    return " ".join([*(suspect.text for suspect in found.suspects), *found.notes])
+
+
+def test_passes_from_before_an_unrecorded_change_clear_nobody():
+    first = [night(1, "pass", "a", family="Adreno"), night(1, "pass", "m", family="Mali")]
+    second = [night(2, CRASH, "a", family="Adreno"), night(2, "error", "m", family="Mali")]
+    found = explain([*first, *second])
+    assert (found.suspects, found.passing) == ([], 0)
+    assert "older than that first failure: m." in said(found)
+    found = explain([*first, *second, night(3, "pass", "m", family="Mali")])
+    assert "family=Adreno: 1 of 1 failing cells, though 1 passed before" in said(found)
+    assert "older than" not in said(found)
+
+
+def test_a_pass_that_nothing_has_confirmed_since_the_first_failure_is_pointed_out():
+    found = explain([night(1, "pass", "m", family="Mali"), night(2, CRASH, "a", family="Adreno")])
+    assert best(found) == ("family", ["Adreno"])
+    assert "The passes of m are older than the first failure" in said(found)
+
+
+def test_a_change_of_settings_is_not_laid_to_the_android_release():
+    other = [night(n, "pass", "s23", android="15", settings="default") for n in (1, 2)]
+    before = night(1, "pass", "pixel", android="16", settings="default")
+    after = night(2, CRASH, "pixel", android="16", settings="1f2e3d4c")
+    found = explain([other[0], before, other[1], after])
+    assert best(found) == ("settings", ["1f2e3d4c"])
+    assert "android=16" not in said(found)
+    assert "pixel passed with other settings" in said(found)
+
+
+def test_a_run_that_recorded_no_settings_is_not_a_state_of_its_own():
+    found = explain([night(1, CRASH, "a"), night(2, CRASH, "a", settings="default")])
+    assert found.failing == 1
+
+
+def test_an_unverified_cell_is_neither_a_pass_nor_a_failure():
+    found = explain(
+        [night(1, CRASH, "a", family="Adreno"), night(1, "unverified", "m", family="Mali")]
+    )
+    assert (found.failing, found.passing, found.suspects, found.oldest_drivers) == (1, 0, [], [])
+    assert "results are unverified: m." in said(found)
