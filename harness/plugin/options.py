@@ -37,7 +37,7 @@ _OPTIONS = {
     "where": _valued("SELECTOR", "select exactly, as in family=Mali,api=vulkan", action="append"),
     "case-timeout": _valued("SECONDS", "the longest wait for one driver call", type=deadline),
     "retries": _valued("N", "attempts after an unexpected failure (default: 1)", type=_count),
-    "resume": _flag("continue the latest run with its missing and `error` cells"),
+    "resume": _flag("continue this selection's latest run with its missing and `error` cells"),
     "risky": _flag("also run cases that may reboot a phone"),
     "full": _flag("also run the cases marked `library`"),
     "lock-timeout": _valued("SECONDS", "the wait for a busy device (default: 600)", type=seconds),

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,27 +20,29 @@ from harness.results.cell import Cell, Key, Observation, Outcome
 from harness.results.expectations import judge
 from harness.results.private import Mask, Private
 from harness.results.profile import Profile
-from harness.results.store import Store
-from harness.results.writer import Writer
-
-
-def run_to_resume(results: Path) -> str:
-    store = Store(results)
-    # Imported runs have no command, and are not ours to continue.
-    run = next((run for run in reversed(store.runs()) if store.info(run).commands), None)
-    if run is None:
-        raise InputError("there is no run to resume. Run without --resume.", results)
-    return run
+from harness.results.resume import run_to_resume
+from harness.results.series import Series
+from harness.results.settings_hash import settings_hash
+from harness.results.store import State, Store
+from harness.results.writer import Turn, Writer, unwritable
 
 
 class Recorder:
     def __init__(
-        self, config: pytest.Config, results: Path, settings: Settings, present: set[str]
+        self,
+        config: pytest.Config,
+        results: Path,
+        settings: Settings,
+        present: set[str],
+        series: Series,
     ) -> None:
         self._config = config
         self._store = Store(results)
         self._settings = settings
         self._present = set(present)
+        self._series = series
+        self._hashes: dict[str, str] = {}
+        self._planned: set[Key] = set()
         self._writer: Writer | None = None
         self._entries: dict[str, Entry] = {}
         self._mask = Mask(Private())
@@ -53,13 +56,24 @@ class Recorder:
         """With the devices that the run has met so far."""
         return replace(self._settings, present=frozenset(self._present))
 
-    def still_to_run(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
+    def resume(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
         """For --resume: the items whose cells the run planned, and lacks or has as `error`.
 
         Ordinary tests run again, since their results are not stored and one may have failed.
         """
-        run = self._settings.run
-        self._owed = set(self._store.plan(run))
+        run = self._choose_run()
+        info = self._store.info(run)
+        self._planned = set(self._store.plan(run))
+        self._owed = set(self._planned)
+        torn = info.state == State.TORN
+        if torn and info.commands and info.series != self._series:
+            raise InputError(
+                f"run {run} was cut off on disk, so its cells must be selected again. "
+                f"Use: harness run --resume {info.series}"
+            )
+        if torn:
+            self.notice(f"{run} was cut off on disk. The cells that it lacks are run again.")
+            self._owed.update(plan.key for item in self._as_first(items) if (plan := planned(item)))
         marked = {p.key for i in items if (p := planned(i)) and _always_xfail(i)}
         self._present.update(device for device, _ in self._store.profiles(run))
         for cell in self._store.cells(run):
@@ -71,7 +85,7 @@ class Recorder:
                 red = judge(cell, self._settings.expectations).fails_job
                 self._red_before += red and cell.key not in marked
         kept = [item for item in items if (plan := planned(item)) and plan.key in self._owed]
-        command = self._store.info(run).commands[0]
+        command = info.commands[0] if info.commands else ()
         if "--risky" in command and not self._settings.risky:
             # They would be `skipped`, and the run green without them.
             kept = [item for item in kept if not item.get_closest_marker("risky")]
@@ -84,24 +98,84 @@ class Recorder:
             self.notice(f"{lacking} cells of {run} are not selected now. It was run with: {first}")
         return [*(item for item in items if not planned(item)), *kept]
 
+    def _as_first(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
+        """A resume also collects the library, which the first command may have left out."""
+        series = self._series
+        if series.full or series.markers:
+            return list(items)
+        named = tuple(path.partition("::")[0] + "::" for path in series.paths)
+        return [
+            item
+            for item in items
+            if not item.get_closest_marker("library")
+            or ((plan := planned(item)) and f"{plan.case}::".startswith(named))
+        ]
+
+    def _choose_run(self) -> str:
+        choice = run_to_resume(self._store, self._series, self._settings.expectations)
+        run = choice.run.run
+        self._settings = replace(self._settings, run=run)
+        for other in choice.passed_over:
+            self._red_before += 1
+            self.notice(
+                f"{other.run} is red too, and is not resumed with {run}. "
+                f"For that one, use: harness run --resume {other.series}"
+            )
+        self._wait_for_turn(run)
+        return run
+
+    def _wait_for_turn(self, run: str) -> None:
+        """Two that resume one run would each write over the attempts of the other."""
+        turn = Turn(self._store.path(run))
+        self._config.add_cleanup(turn.close)
+        if turn.take():
+            return
+        self.notice(f"waiting for the pytest that is still adding to {run}")
+        deadline = time.monotonic() + self._settings.patience.lock
+        while not turn.take():
+            if time.monotonic() > deadline:
+                raise InputError(f"run {run} is still going on. Resume it when it has ended.")
+            time.sleep(0.2)
+
     def open(self, items: Sequence[pytest.Item], versions: dict[str, Sequence[str]]) -> None:
         plans = [plan for item in items if (plan := planned(item))]
         self._entries = {plan.target.entry.name: plan.target.entry for plan in plans}
         self._mask = Mask(
             Private.of(self._entries.values(), self._config.getoption("tx", None) or ())
         )
-        self._writer = self._store.writer(self._settings.run)
-        self._writer.add_plan(plan.key for plan in plans if plan.key not in self._owed)
-        self._owed.update(plan.key for plan in plans)
+        self._hashes = {name: self._hash(entry) for name, entry in self._entries.items()}
+        run = self._settings.run
+        is_new = not self._store.path(run).exists()
+        self._writer = self._store.writer(run)
+        if is_new:
+            self._wait_for_turn(run)
+        wanted = [*(plan.key for plan in plans), *self._owed]
+        self._writer.add_plan(key for key in dict.fromkeys(wanted) if key not in self._planned)
+        self._owed.update(wanted)
         argv = list(map(str, self._config.invocation_params.args))
-        self._writer.add_command(self._mask.command(argv))
+        self._writer.add_command(self._mask.command(argv), self._series)
+        # From here on a power cut can lose cells, but not the knowledge that they are owed.
+        self._writer.checkpoint()
         for subject, ordered in versions.items():
             self._writer.add_versions(subject, ordered)
+
+    def _hash(self, entry: Entry) -> str:
+        settings = {f"env {name}": value for name, value in entry.env.items()}
+        if entry.gpu:
+            settings["gpu"] = entry.gpu
+        if not entry.native:
+            settings["runner"] = "python"
+        try:
+            return settings_hash(self._store.folder, settings)
+        except OSError as error:
+            raise unwritable(self._store.folder, error) from None
 
     def cell(self, cell: Cell) -> None:
         assert self._writer
         if earlier := self._earlier.get(cell.key):
             cell = replace(cell, attempts=(*earlier, *cell.attempts))
+        if cell.facts:
+            cell = replace(cell, facts={**cell.facts, "settings": self._hashes[cell.device]})
         with _stopping_the_run():
             self._writer.add_cell(self._mask.cell(cell))
         self._owed.discard(cell.key)

@@ -45,7 +45,8 @@ class Run:
         present: set[str],
     ) -> list[pytest.Item]:
         """The items that are to run, device by device."""
-        from harness.plugin.recorder import Recorder, run_to_resume
+        from harness.plugin.recorder import Recorder
+        from harness.plugin.series import selected_series
         from harness.plugin.settings import read_settings
         from harness.results.store import new_run_id
 
@@ -56,12 +57,13 @@ class Run:
         usual = (project_of(config) or Path()) / "results"
         results = config.invocation_params.dir / option(config, "results", usual)
         resume = option(config, "resume")
-        run = run_to_resume(results) if resume else new_run_id()
-        self._recorder = Recorder(config, results, read_settings(config, self._root, run), present)
+        settings = read_settings(config, self._root, new_run_id())
+        series = selected_series(config, self._root)
+        self._recorder = Recorder(config, results, settings, present, series)
         self._versions = {s.name: [v.version for v in s.versions] for s in subjects}
         order = {entry.name: place for place, entry in enumerate(entries)}
         return sorted(
-            self._recorder.still_to_run(items) if resume else items,
+            self._recorder.resume(items) if resume else items,
             key=lambda item: order[plan.target.entry.name] if (plan := planned(item)) else -1,
         )
 

@@ -3,11 +3,10 @@
 It is a cache in SQLite: runs are indexed when first asked for, and again when they change.
 """
 
-import hashlib
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,6 @@ from typing import Any, Self
 
 import msgspec
 
-from harness.cache import cache_folder
 from harness.results.cell import VERDICTS, Api, Fact
 from harness.results.lines import dump
 from harness.results.rows import Row, read_rows, rows_at
@@ -54,8 +52,7 @@ class Slice:
 class History:
     def __init__(self, store: Store):
         self.store = store
-        self._in_memory = False
-        self._places = self._possible_places()
+        self._path = store.folder / ".index" / _FILE
         self._database = self._connect()
         self._fresh: set[str] = set()
 
@@ -93,17 +90,15 @@ class History:
         ]
 
     def _ask(self, run: str, query: str, *values: object) -> list[Any]:
-        while True:
-            try:
-                self._refresh(run)
-                return self._database.execute(query, (run, *values)).fetchall()
-            except sqlite3.DatabaseError:
-                if self._in_memory:
-                    raise
-                # Read-only, full, or damaged: a cache is no reason to fail.
-                self._database.close()
-                self._database = self._connect()
-                self._fresh.clear()
+        try:
+            self._refresh(run)
+            return self._database.execute(query, (run, *values)).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._database.close()
+            self._database = self._in_memory(error)
+            self._fresh.clear()
+        self._refresh(run)
+        return self._database.execute(query, (run, *values)).fetchall()
 
     def _refresh(self, run: str) -> None:
         if run in self._fresh:
@@ -147,28 +142,21 @@ class History:
         with suppress(sqlite3.DatabaseError), self._database:
             self._forget(runs)
 
-    def _possible_places(self) -> Iterator[Path]:
-        """Beside the runs, afresh if that one was damaged, and then in the user's cache."""
-        with suppress(OSError):
-            folder = self.store.folder / ".index"
-            folder.mkdir(exist_ok=True)
-            if not (folder / ".gitignore").exists():
-                (folder / ".gitignore").write_text("*\n")
-            yield folder / _FILE
-            (folder / _FILE).unlink(missing_ok=True)
-            yield folder / _FILE
-        with suppress(OSError):
-            name = hashlib.sha256(bytes(self.store.folder.resolve())).hexdigest()[:16]
-            path = cache_folder("index") / f"{name}-{_FILE}"
-            yield path
-            path.unlink(missing_ok=True)
-            yield path
-
     def _connect(self) -> sqlite3.Connection:
-        for place in self._places:
-            with suppress(sqlite3.DatabaseError):
-                return _opened(place)
-        self._in_memory = True
+        try:
+            if not self._path.exists():
+                self._path.parent.mkdir(exist_ok=True)
+                self._path.with_name(".gitignore").write_text("*\n")
+            return _opened(self._path)
+        except (OSError, sqlite3.DatabaseError) as error:
+            return self._in_memory(error)
+
+    def _in_memory(self, error: Exception) -> sqlite3.Connection:
+        """For an index that is read-only, full or damaged: a cache is no reason to fail."""
+        if type(error) is sqlite3.DatabaseError:
+            # It is damaged. The next command builds it afresh.
+            with suppress(OSError):
+                self._path.unlink()
         return _opened(":memory:")
 
     def __enter__(self) -> Self:

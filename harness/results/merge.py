@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import InputError
-from harness.results.cell import GLES, OUTCOMES, VERDICTS, Api, Cell, Fact, Key
+from harness.results.cell import GLES, OUTCOMES, Api, Cell, Fact, Key
 from harness.results.cellfile import MAX_BYTES, read_cells, too_large
+from harness.results.combine import combined
 from harness.results.dates import AmbiguousDate, date_in
 from harness.results.lines import dump, parse_object, read_lines
 from harness.results.records import Record, cell_from_json, cell_to_stored
@@ -23,6 +24,7 @@ from harness.yamlfile import quoted
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _DEEPEST = 4
+_Devices = dict[tuple[str, str, Api | None], Fact]
 _TORN: Record = {"record": "torn"}
 _APIS = frozenset({*Api, GLES})
 
@@ -32,6 +34,7 @@ class Merged:
     runs: set[str] = field(default_factory=set)
     added: int = 0
     replaced: int = 0
+    """Cells that were here, and have gained attempts or another outcome."""
     unchanged: int = 0
     """Here already, or an error for a cell that has a verdict here."""
     unknown_outcomes: Counter[str] = field(default_factory=Counter)
@@ -53,11 +56,13 @@ def merge(
 ) -> Merged:
     """`run` gathers all into that run, and `prefix` goes before every device's name."""
     parts = [part for source in sources for part in _parts_of(source, run)]
-    phones: dict[str, dict[str, Fact]] = {}
+    phones: dict[str, _Devices] = {}
     for part in parts:
         if part.run not in phones:
             stored = store.cells(part.run) if _is_run(store.path(part.run)) else []
-            phones[part.run] = {c.device: i for c in stored if (i := c.facts.get("device_id"))}
+            phones[part.run] = {}
+            for cell in stored:
+                _is_another(phones[part.run], cell.device, cell)
         _check(part, phones[part.run], prefix)
     dates = _dates(store, parts)
     merged = Merged()
@@ -147,10 +152,21 @@ def _by_run(name: str, cells: Sequence[Cell]) -> list[_Part]:
     return [_Part(name, run, held.copy) for run, held in runs.items()]
 
 
-def _check(part: _Part, phones: dict[str, Fact], prefix: str) -> None:
+def _is_another(known: _Devices, device: str, cell: Cell) -> bool:
+    """Whether `known` has other hardware under this name. It learns from the cell as it goes."""
+    # One host may reach another GPU through each API.
+    for fact, api in (("device_id", None), ("model", None), ("gpu", cell.api)):
+        found = cell.facts.get(fact)
+        if not found:
+            continue
+        if known.setdefault((device, fact, api), found) != found:
+            return True
+    return False
+
+
+def _check(part: _Part, phones: _Devices, prefix: str) -> None:
     for cell in part.cells():
-        found = cell.facts.get("device_id")
-        if found and phones.setdefault(prefix + cell.device, found) != found:
+        if _is_another(phones, prefix + cell.device, cell):
             raise InputError(
                 f"run {part.run} already has another device named {quoted(prefix + cell.device)}. "
                 "Keep the two apart, as with: --prefix rack2-",
@@ -171,26 +187,29 @@ def _digest(cell: Cell) -> bytes:
 def _new_cells(store: Store, part: _Part, prefix: str, merged: Merged) -> list[Cell]:
     # Records that were superseded count too: an old export must not undo what came after it.
     ever: set[bytes] = set()
-    answered: dict[Key, bool] = {}
+    latest: dict[Key, Cell] = {}
     path = store.path(part.run) / CELLS_FILE
     for _, cell in read_lines(path, lambda line: cell_from_json(parse_object(line) | {"run": ""})):
         ever.add(_digest(cell))
-        answered[cell.key] = cell.outcome in VERDICTS
-    new = []
-    for given in {cell.key: cell for cell in part.cells()}.values():
+        latest[cell.key] = cell
+    new: dict[Key, Cell] = {}
+    for given in part.cells():
         cell = replace(given, device=prefix + given.device) if prefix else given
         if cell.outcome not in OUTCOMES:
             merged.unknown_outcomes[cell.outcome] += 1
         if cell.api and cell.api not in _APIS:
             merged.unknown_apis[cell.api] += 1
-        silent = cell.outcome in OUTCOMES - VERDICTS
-        if cell.key in answered and (_digest(cell) in ever or (silent and answered[cell.key])):
-            merged.unchanged += 1
-            continue
-        merged.replaced += cell.key in answered
-        merged.added += cell.key not in answered
-        new.append(cell)
-    return new
+        if here := latest.get(cell.key):
+            if _digest(cell) not in ever:
+                cell = combined(here, cell)
+            if cell is here or _digest(cell) in ever:
+                merged.unchanged += 1
+                continue
+            merged.replaced += 1
+        else:
+            merged.added += 1
+        latest[cell.key] = new[cell.key] = cell
+    return list(new.values())
 
 
 def _write(store: Store, part: _Part, date: str, prefix: str, merged: Merged) -> None:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
+from harness.project import INVENTORY
+
 # Options of pytest, xdist and the harness whose value may be a word of its own, and is no path.
 _VALUED = frozenset(
     """-k -m -p -n -o -c -r -W --where --device --inventory --results --case-timeout --retries
@@ -27,7 +29,7 @@ class Series:
     devices: tuple[str, ...] = ()
     full: bool = False
     narrowed: tuple[str, ...] = ()
-    """pytest's other ways to leave cases out, such as --lf and --ignore=cases/slow."""
+    """The other ways to leave cells out, such as --lf, --ignore=slow and --inventory=b.yaml."""
 
     def __post_init__(self) -> None:
         # Two spellings of one selection must be equal.
@@ -85,6 +87,8 @@ def series_of(argv: Sequence[str]) -> Series:
     narrowed = [f"{name}={value}" for name in NARROWING for value in given[name]]
     if given["--lf"] or given["--last-failed"]:
         narrowed.append("--lf")
+    inventories = (posixpath.normpath(file) for file in given["--inventory"][-1:])
+    narrowed += [f"--inventory={file}" for file in inventories if file != INVENTORY]
     return Series(
         paths=tuple(paths),
         keyword="".join(given["-k"][-1:]),

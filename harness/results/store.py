@@ -165,6 +165,10 @@ class Store:
             plan.stat().st_size if plan.is_file() else 0,
         )
 
+    def last_written(self, run: str) -> datetime:
+        newest = max(path.stat().st_mtime for path in self.path(run).glob("*.jsonl"))
+        return datetime.fromtimestamp(newest, UTC)
+
     def stamp(self, run: str) -> str:
         """Changes whenever the run's files do."""
         paths = (self.path(run) / name for name in (RUN_FILE, CELLS_FILE, PLAN_FILE))

@@ -1,5 +1,6 @@
 """Adds to one run. Nothing that was written is ever changed."""
 
+import fcntl
 import hashlib
 import os
 import threading
@@ -24,6 +25,31 @@ _BATCH = 1000
 
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Turn:
+    """The right to run a run's cells, which one process has at a time. It ends with its holder."""
+
+    def __init__(self, folder: Path):
+        try:
+            self._file = (folder / ".lock").open("ab")
+        except OSError as error:
+            raise unwritable(folder, error) from None
+
+    def take(self) -> bool:
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def unwritable(folder: Path, error: OSError) -> InputError:
+    advice = "Choose another folder with --results."
+    return InputError(f"results cannot be written here: {error.strerror}. {advice}", folder)
 
 
 class Writer:
@@ -122,11 +148,7 @@ class Writer:
             with self._lock:
                 yield
         except OSError as error:
-            raise InputError(
-                f"results cannot be written here: {error.strerror}. "
-                "Choose another folder with --results.",
-                self.folder,
-            ) from None
+            raise unwritable(self.folder, error) from None
 
     def __enter__(self) -> Self:
         return self

@@ -244,7 +244,3 @@ def test_history_works_where_no_index_can_be_written(rack):
     # A file in the way stops root too, as permissions would not.
     rack.write("results/.index", "")
     assert outcomes(rack) == ["pass"]
-    assert list(rack.folder.glob("cache/index/*.sqlite"))
-    shutil.rmtree(rack.folder / "cache")
-    rack.write("cache", "")
-    assert outcomes(rack) == ["pass"]
