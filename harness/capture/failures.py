@@ -1,17 +1,20 @@
-"""Which of a program's driver errors it got over, and which call its end is to be laid to. Pure."""
+"""Which failed driver calls a program recovered from, and which call explains its end. Pure."""
 
-from collections import Counter
 from collections.abc import Sequence
 
+from harness.capture.model import Shader
 from harness.capture.steps import Step
 from harness.results.cell import Api, Outcome, Stage
 
+LOST = {(Api.VULKAN, -4), (Api.OPENCL, -1121)}
+"""The codes of a lost GPU."""
 # An invalid memory object, program, executable, kernel or argument: what an earlier failure leaves.
 _FOLLOWING = (-38, -44, -45, -48, -52)
-_LOST = {(Api.VULKAN, -4), (Api.OPENCL, -1121)}
 # An invalid value, wait list or event: a wait for nothing, which loses no work.
 _IDLE = (-30, -57, -58)
-_WAITS = ("Wait", "Finish", "FenceStatus", "EnqueueRead", "EnqueueMap")
+# Code generators give these names to every kernel, so they identify none.
+_GENERIC_NAMES = {"main", "main_function"}
+_MAIN_THREAD = 1
 
 
 def standing(steps: Sequence[Step]) -> list[Step]:
@@ -21,7 +24,7 @@ def standing(steps: Sequence[Step]) -> list[Step]:
     for step in reversed(steps):
         if step.failed and not later.makes_up_for(step):
             kept.append(step)
-        elif step.code == 0:
+        elif step.succeeded:
             later.add(step)
     return kept[::-1]
 
@@ -31,88 +34,104 @@ class _Later:
 
     def __init__(self) -> None:
         self._calls: set[str] = set()
-        self._codes: set[tuple[bytes, str]] = set()
-        self._digests: set[str] = set()
+        self._built: set[Shader] = set()
+        self._created: set[str] = set()
+        self._launched: set[object] = set()
         self._sizes: set[int] = set()
-        self._ran = self._built_and_ran = self._allocated_and_ran = False
+        self._ran = self._allocated_and_ran = False
 
     def add(self, step: Step) -> None:
         self._calls.add(step.call)
-        self._ran |= step.stage is Stage.EXECUTION and is_wait(step)
-        if step.stage is Stage.COMPILE and step.shaders:
-            self._codes |= {(shader.code, shader.entry) for shader in step.shaders}
-            self._digests |= {shader.digest for shader in step.shaders}
-            self._built_and_ran |= self._ran and step.api == Api.OPENCL
+        self._ran |= step.stage is Stage.EXECUTION and step.waits
+        if step.launches:
+            self._launched |= _kernels_of(step)
+        if step.stage is Stage.COMPILE:
+            self._built.update(step.shaders)
+            self._created |= step.kernels
         if step.allocation:
             self._sizes.add(step.allocation.size)
             self._allocated_and_ran |= self._ran
 
     def makes_up_for(self, step: Step) -> bool:
-        if (step.api, step.code) in _LOST:
+        if (step.api, step.code) in LOST:
             return False
         if step.stage is Stage.LOAD:
             # Frameworks try one API, and one set of features, after another.
-            return bool(self._sizes or self._codes or self._ran)
+            return bool(self._sizes or self._built or self._ran)
         if step.allocation:
             return step.allocation.size in self._sizes or self._allocated_and_ran
-        if step.stage is not Stage.COMPILE:
+        if step.stage is Stage.COMPILE:
+            if step.kernels:
+                return step.kernels <= self._created
+            # With no shader it was a cached binary, which any later build replaces.
+            return all(map(self._rebuilt, step.blamed)) and bool(self._built)
+        if step.waits and step.api == Api.OPENCL and step.code in _IDLE:
+            return True
+        if step.kernels and (step.launches or step.waits):
             # As when a tuner tries a local size that the kernel cannot take.
-            return step.call in self._calls and (self._ran or step.stage is Stage.ALLOCATION)
-        if step.api == Api.VULKAN:
-            return bool(step.blamed) and all(each.digest in self._digests for each in step.blamed)
-        # OpenCL programs find out what a compiler takes, and whether a cache is stale, by trying.
-        rebuilt = any((shader.code, shader.entry) in self._codes for shader in step.shaders)
-        return rebuilt or self._built_and_ran
+            return _kernels_of(step) <= self._launched
+        return step.call in self._calls
+
+    def _rebuilt(self, shader: Shader) -> bool:
+        if shader.entry:
+            return any(other.digest == shader.digest for other in self._built)
+        if any(other.code == shader.code for other in self._built):
+            return True
+        names = {name for other in self._built for name in other.kernels} - _GENERIC_NAMES
+        return bool(shader.kernels) and names.issuperset(shader.kernels)
 
 
-def disproof(steps: Sequence[Step]) -> Step | None:
-    """A call after which the program cannot have done its work on the GPU, whatever it says.
+def _kernels_of(step: Step) -> set[object]:
+    if step.kernels & _GENERIC_NAMES:
+        return {shader.code for shader in step.shaders} or set(step.kernels)
+    return set(step.kernels)
 
-    A failed OpenCL build is none, since frameworks go on to GLES, whose work is not seen.
-    """
-    for step in standing(steps):
-        idle = step.api == Api.OPENCL and step.code in _IDLE and is_wait(step)
-        if (step.api, step.code) in _LOST or (step.stage is Stage.EXECUTION and not idle):
-            return step
-    # A script may go on after the program in it has died. With other threads, one may have exited.
-    threads = Counter(process for process, _ in {step.thread for step in steps})
+
+def died_in(steps: Sequence[Step]) -> list[Step]:
+    """The calls inside which a process ended, though the workload as a whole may exit with 0."""
+    threads = {step.thread for step in steps}
+    found = []
     for step in steps:
-        unended = step.code is None and not step.polling and step.stage is not Stage.LOAD
-        if unended and threads[step.thread[0]] == 1:
-            return step
-    builds = [step for step in steps if step.stage is Stage.COMPILE and step.shaders]
-    ran = any(step.stage is Stage.EXECUTION and step.code == 0 and not step.null for step in steps)
-    if builds and builds[-1].failed and builds[-1].api == Api.VULKAN and not ran:
-        return builds[-1]
-    return None
+        if step.code is not None or step.polling:
+            continue
+        process, thread = step.thread
+        if step.exiting == thread:
+            found.append(step)
+        elif step.exiting != _MAIN_THREAD and step.stage is not Stage.LOAD:
+            # It was killed, or left by _exit(). Threads that only wait are often left behind.
+            alone = sum(other == process for other, _ in threads) == 1
+            if alone or not step.waits:
+                found.append(step)
+    return found
 
 
-def is_wait(step: Step) -> bool:
-    return any(word in step.call for word in _WAITS)
+def causes(failures: Sequence[Step]) -> list[Step]:
+    """The last of these failures that does not merely follow from an earlier one."""
+    own = [s for s in failures if not s.null and (s.api != Api.OPENCL or s.code not in _FOLLOWING)]
+    return [*(own or failures)][-1:]
 
 
 def culprits(steps: Sequence[Step], outcome: Outcome) -> list[Step]:
     """The call to blame, or each of several that were in flight, longest first. May be none."""
-    failures = standing(steps)
-    causes = [
-        s for s in failures if not s.null and (s.api != Api.OPENCL or s.code not in _FOLLOWING)
-    ]
-    failed = (causes or failures)[-1:]
+    failed = causes(standing(steps))
+    if outcome not in (Outcome.HANG, Outcome.CRASH):
+        died = died_in(steps)
+        return [step for step in died if step.exiting == step.thread[1]] or failed or died
     flying = [step for step in steps if step.code is None]
     if outcome is not Outcome.HANG:
         flying = [step for step in flying if not step.polling]
     # One thread may be waiting for what another is stuck in, or as part of its ordinary work.
-    working = [step for step in flying if not is_wait(step)]
-    if outcome not in (Outcome.HANG, Outcome.CRASH):
-        return failed or (working if outcome is Outcome.FAIL else [])
-    flying = working or flying
-    if failed and all(step.null for step in flying):
+    flying = [step for step in flying if not step.waits] or flying
+    if not failed:
+        return flying
+    if all(step.null for step in flying):
         return failed
-    if failed and outcome is Outcome.CRASH:
+    if failed[0].made_nothing and all(step.stage is Stage.EXECUTION for step in flying):
+        return failed
+    if outcome is Outcome.CRASH:
         # A thread that gets an error and throws takes the others down in mid-call.
         own = [step for step in steps if step.thread == failed[0].thread]
-        if all(step.code is not None for step in own) and not any(
-            step.shaders for step in own[own.index(failed[0]) + 1 :]
-        ):
+        went_on = any(step.shaders for step in own[own.index(failed[0]) + 1 :])
+        if all(step.code is not None for step in own) and not went_on:
             return failed
-    return flying or failed
+    return flying

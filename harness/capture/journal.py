@@ -5,14 +5,15 @@
 A record is that of the runner protocol, and has `op`, `pid`, `thread` and `time`. A `call` is
 followed, in its thread, by its `return`, and preceded by a `part` for each pipeline of a batch. A
 `slot` is overwritten in place, and holds the frequent call that its thread is in. The host's own
-`stamp` gives the time. The rest are remarks: `lookup`, `log`, `memory`, `device` and `work`.
+`stamp` gives the time. A process writes `start` as the library loads, and `exit` from the thread
+that calls exit(). The rest are remarks: `lookup`, `log`, `memory`, `device` and `work`.
 
 A program that goes astray can write over the mapped part, so nothing in a record is taken on trust.
 """
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -85,6 +86,10 @@ class Journal:
     """False if the library could not write something down."""
     end: float
     """When it was collected, on the clock of its entries."""
+    started: bool
+    """Whether the library loaded into any process, which it does not into a static program."""
+    exits: Mapping[int, int]
+    """For each process that called exit(), the thread that did."""
 
 
 def records(data: bytes) -> Iterator[Record]:
@@ -117,7 +122,8 @@ def read_journal(data: bytes, whole: bool = True) -> Journal:
     unended: list[Entry] = []
     flying: dict[tuple[int, int], Entry] = {}
     parts: defaultdict[tuple[int, int], list[Record]] = defaultdict(list)
-    latest = 0.0
+    exits: dict[int, int] = {}
+    latest, started = 0.0, False
     for record in records(data):
         op, thread, time = record["op"], (record["pid"], record["thread"]), record["time"] / 1e9
         latest = max(latest, time)
@@ -132,10 +138,14 @@ def read_journal(data: bytes, whole: bool = True) -> Journal:
                 ended.append(call)
         elif op == "slot":
             unended += _in_slot(record)
+        elif op == "start":
+            started = True
+        elif op == "exit":
+            exits[record["pid"]] = record["thread"]
         elif op in _REMARKS:
             ended.append(Entry(op, *thread, time, record, result={}))
     unended = sorted([*unended, *flying.values()], key=lambda call: call.time)
-    return Journal((*ended, *unended), whole, latest)
+    return Journal((*ended, *unended), whole, latest, started, exits)
 
 
 def _in_slot(record: Record) -> Iterator[Entry]:

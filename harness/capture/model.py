@@ -60,13 +60,18 @@ class Shader:
         return hashlib.sha256(described.encode() + self.code).hexdigest()
 
     @cached_property
+    def kernels(self) -> tuple[str, ...]:
+        """The kernels that OpenCL C defines. Empty for SPIR-V."""
+        if self.suffix != ".cl":
+            return ()
+        return tuple(Signatures(self.code.decode(errors="replace"), ()).kernels)
+
+    @cached_property
     def name(self) -> str:
         """The same wherever and whenever the same shader is captured."""
         if self.called:
             return self.called
-        label = self.entry
-        if self.suffix == ".cl":
-            label = next(iter(Signatures(self.code.decode(errors="replace"), ()).kernels), "")
+        label = self.kernels[0] if self.kernels else self.entry
         if label == "main" or not re.fullmatch(r"\w+", label, re.ASCII):
             label = "shader"
         return f"{label[:48]}-{self.digest[:12]}"

@@ -30,6 +30,9 @@ _UNDERSTOOD = {_SUBGROUP_SIZE, ROBUSTNESS, _FLAGS_2, 16, 1000192000}
 # No optimization, a dispatch base, and two kinds of statistics. Then those about caches.
 _KEPT_FLAGS, _CACHE_FLAGS = 0xD1, 0x306
 _WORD = 0xFFFFFFFF
+_PIPELINE_COMPILE_REQUIRED = 1000297000
+_LAUNCHES = ("NDRangeKernel", "EnqueueTask", "EnqueueCommandBuffer", "QueueSubmit")
+_WAITS = ("Wait", "Finish", "FenceStatus", "EnqueueRead", "EnqueueMap", "EventInfo")
 
 
 @dataclass(eq=False)
@@ -51,6 +54,12 @@ class Step:
     """Whether it may be about others too, which are not known."""
     null: bool = False
     """Whether it was given a null kernel or pipeline."""
+    made_nothing: bool = False
+    """Whether it failed with no error code: it gave a null handle, or VK_INCOMPLETE."""
+    kernels: frozenset[str] = frozenset()
+    """The kernels that it creates, launches or waits for: by name, or else by shader and handle."""
+    exiting: int | None = None
+    """For a call that never returned, the thread of its process that called exit()."""
     allocation: Allocation | None = None
     key: object = None
     """Of the memory that it made or, with no `allocation`, gave up."""
@@ -63,13 +72,29 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        return self.code is not None and self.code < 0
+        return self.made_nothing or (self.code is not None and self.code < 0)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.code == 0 and not self.made_nothing
+
+    @property
+    def launches(self) -> bool:
+        return any(word in self.call for word in _LAUNCHES)
+
+    @property
+    def waits(self) -> bool:
+        return any(word in self.call for word in _WAITS)
 
 
 def steps_of(journal: Journal) -> list[Step]:
     processes: defaultdict[int, _Process] = defaultdict(_Process)
     found = (processes[entry.process].follow(entry) for entry in journal.entries)
-    return [step for step in found if step]
+    steps = [step for step in found if step]
+    for step in steps:
+        if step.code is None:
+            step.exiting = journal.exits.get(step.thread[0])
+    return steps
 
 
 def _stage(name: str, launched: bool) -> Stage:
@@ -125,6 +150,8 @@ class _Process:
             self._opencl(step, fields, made)
         else:
             self._vulkan(step, entry, made)
+        if code == 0 and "Create" in step.call and "launched" not in fields and not all(made):
+            step.made_nothing = True
         step.blamed = step.blamed or step.shaders
         return step
 
@@ -134,6 +161,13 @@ class _Process:
             known = [self.objects.get((step.api, "kernel", each)) for each in launched.running]
             step.shaders = tuple(dict.fromkeys(filter(None, known)))
             step.unnamed = launched.unnamed or not all(known)
+            step.kernels = frozenset(self._name_of(step.api, each) for each in launched.running)
+
+    def _name_of(self, api: Api, kernel: int) -> str:
+        shader = self.objects.get((api, "kernel", kernel))
+        if shader and api == Api.VULKAN:
+            return str(shader.digest)
+        return self.objects.get(("name", kernel)) or f"{shader and shader.digest}:{kernel}"
 
     def _memory(self, step: Step, fields: Record, made: list[int]) -> None:
         device = fields.get("device")
@@ -167,6 +201,9 @@ class _Process:
             step.blamed = (shader,) if shader else ()
         elif step.call.startswith("clCreateKernel"):
             self.objects |= {(Api.OPENCL, "kernel", each): known[0] for each in made if each}
+            name = text(fields["name"])
+            self.objects |= {("name", each): name for each in made if each}
+            step.kernels = frozenset(filter(None, [name]))
             step.blamed, step.shaders = step.shaders, ()
         elif step.call == "clLinkProgram":
             alone = known[0] if len(known) == 1 else None
@@ -207,6 +244,8 @@ class _Process:
             pairs = list(zip(shaders, made, strict=False))
             objects |= {(Api.VULKAN, "kernel", each): shader for shader, each in pairs if each}
             step.blamed = tuple(shader for shader, each in pairs if shader and not each)
+            # Some Adreno drivers refuse a pipeline with VK_INCOMPLETE, which is no error code.
+            step.made_nothing = (step.code or 0) > 0 and step.code != _PIPELINE_COMPILE_REQUIRED
 
     def _pipeline(self, device: object, part: Record) -> Shader | None:
         code = part.get("spirv") or self.objects.get((device, "module", part["module"]))

@@ -12,7 +12,6 @@ KEYS = {
     GLES: ("GL_RENDERER", "", ""),
 }
 """What each API calls a device's name, its type and its driver's version."""
-_BUILDS = ("clBuildProgram", "clCompileProgram", "vkCreateComputePipelines")
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,18 @@ class Processor:
 class Usage:
     worked: tuple[Processor, ...] = ()
     """Those that were given a kernel or, on OpenGL ES, had a context made current."""
-    called: frozenset[Api] = frozenset()
-    """The APIs that the program was seen to call, also in vain."""
-    taken: tuple[Processor, ...] = ()
-    """Those for which it made a queue or a VkDevice."""
-    built: bool = False
-    """Whether it built a shader, and every call that it made succeeded."""
+
+    def workers(self, api: Api | None) -> list[Processor]:
+        """Those that count for a cell of `api`. Another API's context may lie unused."""
+        launched = [each for each in self.worked if sees_launches(each.api)]
+        if api is None:
+            return launched or list(self.worked)
+        return [each for each in self.worked if each in launched or each.api == api]
+
+
+def sees_launches(api: Api) -> bool:
+    """Of other APIs, capture sees only which device a program took."""
+    return api in (Api.OPENCL, Api.VULKAN)
 
 
 def usage_of(journal: Journal) -> Usage:
@@ -48,12 +53,9 @@ def usage_of(journal: Journal) -> Usage:
     pipelines: dict[tuple[int, int], Processor | None] = {}
     taken: dict[Processor, None] = {}
     worked: dict[Processor, None] = {}
-    called: set[Api] = set()
     for entry in journal.entries:
         fields, process = entry.fields, entry.process
         api = Api(text(fields["api"]))
-        if entry.name.startswith(("cl", "vk")):
-            called.add(Api.OPENCL if entry.name.startswith("cl") else Api.VULKAN)
         if entry.name == "vkCreateComputePipelines" and entry.result:
             device = owners.get((process, Api.VULKAN, fields["device"]))
             pipelines |= {(process, each): device for each in entry.result["all"]}
@@ -70,11 +72,7 @@ def usage_of(journal: Journal) -> Usage:
             # As with a graphics pipeline, or a queue from before a fork.
             others = [each for each in taken if each.api == api]
             worked[device or (others[0] if len(others) == 1 else Processor(api))] = None
-    built = any(entry.name in _BUILDS for entry in journal.entries)
-    sound = all(
-        entry.result is not None and entry.result.get("code", 0) >= 0 for entry in journal.entries
-    )
-    return Usage(tuple(worked), frozenset(called), tuple(taken), built and sound)
+    return Usage(tuple(worked))
 
 
 def _described(api: Api, entry: Entry) -> Processor:

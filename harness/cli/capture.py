@@ -19,7 +19,7 @@ import signal
 import sys
 from pathlib import Path
 
-from harness.capture.blame import describe
+from harness.capture.calls import describe
 from harness.capture.failures import culprits
 from harness.capture.folder import MANIFEST, check_free, read_capture, write_capture
 from harness.capture.gather import gather, left_out

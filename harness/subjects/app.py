@@ -7,23 +7,30 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from harness.capture.watch import Unwatched
 from harness.devices.logcat import death_of
 from harness.devices.machine import Death
 from harness.errors import RackError
 from harness.results.cell import Observation, Outcome
-from harness.subjects import apk, shell
+from harness.subjects import apk, logs, shell
+from harness.subjects.advice import with_advice
 from harness.subjects.applog import AppLog
+from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
 from harness.subjects.frameworks.preset import find
-from harness.subjects.job import Ending, Job
-from harness.subjects.judge import Terms, judge
-from harness.subjects.transcript import PART, Transcript, ends_of, line_around
+from harness.subjects.job import Job
+from harness.subjects.judge import judge
+from harness.subjects.transcript import PART, Transcript, ends_of
 from harness.subjects.workload import fill
 from harness.transport import Exit, Process
-from harness.triage import triage_text
 
 SETTLE = 2.0
 """Seconds of logcat that are read after the end, for a tombstone or a crash right after it."""
 _GLANCE = 0.2
+_UNCHECKED = Comparison(
+    Outcome.UNVERIFIED,
+    'only the app sees its values. Give the workload a "self_check": a line that the app logs '
+    "only after checking its own results",
+)
 _LOGCAT = "exec logcat -b main -b system -b crash -v threadtime -T 1"
 
 
@@ -38,11 +45,12 @@ def run_app(job: Job, terms: Terms) -> Observation:
         _stop(job, packages)
         stack.callback(_stop, job, packages)
         ending = _Session(job, packages).run([fill(word, values) for word in case.args])
-    seen = judge(ending, job.read(ending), terms)
-    if seen.outcome is Outcome.PASS:
-        note = "Outputs were not compared: only the app sees them"
-        seen = replace(seen, notes=(*seen.notes, note))
-    return seen
+    reading = job.read(ending)
+    # An app that catches its error stays on the screen for ever, which is no hang.
+    if ending.exit is None and (reading.fallback or logs.logged_error(ending.output, case.api)):
+        ending = replace(ending, exit=Exit(code=1))
+    evidence = Evidence(ending, Unwatched("it cannot see into an app"), reading, _UNCHECKED)
+    return with_advice(judge(evidence, terms), ending.output)
 
 
 def _stop(job: Job, packages: list[str]) -> None:
@@ -58,7 +66,11 @@ class _Session:
         self._transcript = Transcript()
         self._report = Transcript()
         self._messages = ""
-        self._proved = False
+        self._awaited = {line for line in (job.case.proof, job.case.self_check) if line}
+
+    @property
+    def _proved(self) -> bool:
+        return self._job.case.proof not in self._awaited
 
     def run(self, args: list[str]) -> Ending:
         machine = self._job.device.machine
@@ -75,9 +87,6 @@ class _Session:
         for part in self._report.parts():
             transcript.add(part.encode())
         output = transcript.parts()
-        # An app that catches its error stays on the screen for ever, which is no hang.
-        if status is None and triage_text(output).outcome not in (None, Outcome.HANG):
-            status = Exit(code=1)
         if app.crashed:
             status = Exit(signal=app.signal) if app.signal else Exit(code=1)
         death = (death_of(app.pid, ends_of(output)) if app.pid else None) or Death()
@@ -105,11 +114,12 @@ class _Session:
                 status = status or shell.follow(am, time.monotonic() + _GLANCE, self._report.add)
                 if status and (refusal := _refusal(self._report.parts()[0])):
                     raise RackError(f"cannot start {case.component}: {refusal}")
-                over = (self._proved or app.gone) if case.activity else status
+                over = (not self._awaited or app.gone) if case.activity else status
                 if over or app.crashed:
                     break
             else:
-                return None
+                if not (case.activity and self._proved):
+                    return None
         self._read(logcat, SETTLE)
         if case.instrumentation and not app.crashed:
             return self._test_result()
@@ -137,18 +147,18 @@ class _Session:
                     raise RackError("logcat ended while the app was running")
                 about, own = self._app.take(data)
                 self._transcript.add(about)
-                self._seek_proof(own.decode())
+                self._seek_lines(own.decode())
 
-    def _seek_proof(self, messages: str) -> None:
-        proof = self._job.case.proof
-        if proof is None or self._proved or not messages:
+    def _seek_lines(self, messages: str) -> None:
+        if not self._awaited or not messages:
             return
         self._messages = self._messages[-PART:] + messages
-        if match := proof.search(self._messages):
-            self._proved = True
-            # Without logcat's columns, as a proof that starts with ^ needs it.
-            start, end = line_around(self._messages, match.span())
-            self._report.add(f"\n{self._messages[start:end]}\n".encode())
+        for pattern in list(self._awaited):
+            line = next(logs.lines_matching(pattern, [self._messages]), None)
+            if line is not None:
+                self._awaited.remove(pattern)
+                # Without logcat's columns, as a pattern that starts with ^ needs it.
+                self._report.add(f"\n{line}\n".encode())
 
 
 def _refusal(report: str) -> str | None:

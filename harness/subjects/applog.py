@@ -6,6 +6,8 @@ import signal
 from harness.devices.logcat import split_line
 
 _SYSTEM_TAGS = ("ActivityManager", "lowmemorykiller", "lmkd")
+# Under its own tags an app may log anything, such as what a language model wrote.
+_CRASH_TAGS = ("libc", "DEBUG", "AndroidRuntime")
 _LONGEST_LINE = 1 << 16
 
 
@@ -40,7 +42,8 @@ class AppLog:
             if not self.begun:
                 self.begun = self._marker in text
             elif line.writer in self._writers:
-                self._note_crash(line.text)
+                if line.tag in _CRASH_TAGS:
+                    self._note_crash(line.text)
                 about.append(f"{text}\n")
                 own.append(f"{line.text}\n" if line.tag != "DEBUG" else "")
             elif line.tag == "DEBUG" and line.writer and self._tombstone.search(line.text):

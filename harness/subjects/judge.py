@@ -1,239 +1,325 @@
-"""From how a workload ended and what it printed to an outcome. Pure."""
+"""A workload's verdict, as one pure function of its evidence.
+
+The checks run in order and the first with a verdict decides, so only the last can give a pass.
+"""
 
 import re
 import signal
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
 
+from harness.capture.calls import describe, with_details
+from harness.capture.failures import LOST, causes, culprits, died_in, standing
+from harness.capture.steps import Step
+from harness.capture.usage import Processor, sees_launches
+from harness.capture.watch import Unwatched
 from harness.devices.identity import identify
 from harness.devices.link import signal_name
 from harness.results.cell import Observation, Outcome, Stage
-from harness.subjects.frameworks.preset import Reading, find
-from harness.subjects.job import Ending
-from harness.subjects.transcript import MOST_READ, line_around
+from harness.subjects import logs
+from harness.subjects.evidence import Ending, Evidence, Terms
+from harness.subjects.transcript import MOST_READ
 from harness.transport import Exit
-from harness.triage import Finding, triage, triage_text
+
+STUCK = 2.0
+"""Seconds in one call, under which a program that ran out of time was only passing through it."""
 
 _CPU_DRIVER = re.compile(
     r"llvmpipe|lavapipe|softpipe|swiftshader|portable computing language|\bpocl\b"
     r"|\b(?:cpu|pthread)-[\w-]*(?:AMD|Intel|Apple|cortex|neoverse|generic|0x)",
     re.IGNORECASE,
 )
-_SETUP_TROUBLE = (
-    (r"error while loading shared libraries: (.+)", "a library is missing"),
-    (r"CANNOT LINK EXECUTABLE.*?: (.+)", "a library is missing or does not fit"),
-    (r"Error loading shared library (.+)", "a library is missing"),
-    (r"(?:^|: )(\S+: version `\w+_[\d.]+' not found.*)", "a library is too old"),
-    (r"^(?:ModuleNotFound|Import)Error: (.+)", "Python lacks a module or a library"),
-    (r"^(.*(?:No space left on device|Disk quota exceeded).*)", "the disk is full"),
-    (r"^(.*(?:Exec format error|not executable: \d+-bit ELF).*)", "a program has the wrong ABI"),
-    (r"^\S+: error: ((?:unrecognized )?argument.+)", "the arguments do not fit"),
-)
-_CANNOT_START = (126, 127)
-_MOST_COMPLAINTS = 50
-_OVERLAP = 1 << 14
-_DIGITS = re.compile(r"\d+")
+_CANNOT_START = (Exit(code=126), Exit(code=127))
+_FROM_OUTSIDE = ("SIGHUP", "SIGPIPE", "SIGINT", "SIGTERM")
 _FATAL = ("SIGILL", "SIGTRAP", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGSEGV")
-_PASSED_ON = {128 + signal.Signals[name] for name in _FATAL}
-"""What a shell script exits with when the program in it has died."""
+# What a shell script exits with when the program in it has died.
+_PASSED_ON = {128 + signal.Signals[name]: name for name in (*_FATAL, *_FROM_OUTSIDE)}
 
 
 @dataclass(frozen=True)
-class Terms:
-    """What a pass takes."""
-
-    timeout: float
-    proof: re.Pattern[str] | None = None
-    preset: bool = False
-    """Whether the reading's own proof is needed, and vouches for every stage."""
-    software: bool = False
-    """Whether a CPU driver may do the work."""
-    gpu: str | None = None
-    """The API's name for the device's GPU."""
-    no_gpu: bool = False
-    """Whether nothing but a CPU driver may."""
+class _Verdict:
+    outcome: Outcome
+    message: str
+    stage: Stage | None = None
+    source: str = "log"
+    blamed: Sequence[Step] = ()
+    """The driver calls that explain it. The first gives the stage."""
 
 
-def judge(ending: Ending, reading: Reading, terms: Terms) -> Observation:
-    """A pass here still awaits the comparison of its outputs."""
-    finding = triage_text(ending.output)
-    proof = _proof(ending.output, reading, terms)
-    if proof and terms.preset and finding.stage is Stage.LOAD and ending.exit == Exit(code=0):
-        finding = _past_loading(ending.output)
-    seen = _stopped(ending, reading, terms, finding, proof) or _ended(
-        ending, reading, terms, finding, proof
+def judge(evidence: Evidence, terms: Terms) -> Observation:
+    verdict = (
+        _not_the_gpu(evidence, terms)
+        or _wrong_device(evidence, terms)
+        or _hang_or_crash(evidence, terms)
+        or _failure(evidence, terms)
+        or _no_work(evidence, terms)
+        or _values(evidence, terms)
     )
-    notes = [f"Try: {finding.advice}"] if finding.advice and seen.outcome.failed else []
-    if reading.gpu:
-        notes.append(f"The framework chose {reading.gpu}")
-    stages = dict(seen.stages)
-    if reading.gpu and seen.outcome.failed and seen.stage not in (None, Stage.LOAD):
-        stages[Stage.LOAD] = Outcome.PASS
-    return replace(seen, log=ending.log, stages=stages, notes=(*seen.notes, *notes))
+    return _observation(verdict, evidence, terms)
 
 
-def failure(outcome: Outcome, stage: Stage | None, message: str) -> Observation:
-    return Observation(
-        outcome=outcome,
-        stage=stage,
-        message=message[:2000],
-        stages={stage: outcome} if stage else {},
-        stage_source="log" if stage else None,
-    )
-
-
-def _past_loading(output: Sequence[str]) -> Finding:
-    """Frameworks try one back end after another, and complain of each that is not there.
-
-    A log's first cause hides the later ones, so those lines are taken out one by one.
-    """
-    shapes: set[str] = set()
-
-    def lines() -> Iterator[str]:
-        every = (line for part in output for line in part.removesuffix("\n").split("\n"))
-        return (line for line in every if _DIGITS.sub("0", line) not in shapes)
-
-    def complains(count: int) -> bool:
-        return triage(islice(lines(), count)).stage is Stage.LOAD
-
-    for _ in range(_MOST_COMPLAINTS):
-        if (finding := triage(lines())).stage is not Stage.LOAD:
-            return finding
-        # They come early, and the log may be long.
-        most = 1
-        while not complains(most):
-            most *= 2
-        place = bisect_left(range(most), True, key=complains) - 1
-        shapes.add(_DIGITS.sub("0", next(islice(lines(), place, None))))
-    return finding
-
-
-def _proof(output: Sequence[str], reading: Reading, terms: Terms) -> str | None:
-    """The first line that the user's pattern matches, and the first that names a CPU driver."""
-    if terms.preset and not reading.proof:
-        return None
-    if terms.proof is None:
-        return reading.proof
-    first, overlap = None, ""
-    for part in output:
-        text = overlap + part
-        for match in terms.proof.finditer(text):
-            line = text[slice(*line_around(text, match.span()))].strip()
-            first = first or line
-            if _CPU_DRIVER.search(line):
-                return f"{first}\n{line}"
-        # A proof may take several lines.
-        overlap = text[-_OVERLAP:].partition("\n")[2]
-    return first or None
-
-
-def _stopped(
-    ending: Ending, reading: Reading, terms: Terms, found: Finding, proof: str | None
-) -> Observation | None:
-    """A run that did not get to its own end."""
-    stage, cause = found.stage or reading.stage, found.cause or ending.death.cause
-    because = f": {cause}" if cause else ""
+def _not_the_gpu(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    """The rack or the setup ended the run."""
+    ending, calls = evidence.ending, evidence.calls
     if ending.lost:
-        seen = failure(Outcome.ERROR, stage, f"{ending.lost}{because}")
-        return replace(seen, stages={})
-    if ending.exit is None:
-        stage = found.stage if found.outcome is Outcome.HANG else reading.stage or found.stage
-        message = f"no end within {terms.timeout:g} s{because}"
-        return failure(Outcome.HANG, stage or reading.stage, message)
-    status = ending.exit
-    if status.code in _PASSED_ON:
-        status = Exit(signal=status.code - 128)
-    name = signal_name(status)
-    if name in ("SIGHUP", "SIGPIPE", "SIGINT", "SIGTERM") and not ending.crashed:
-        return failure(Outcome.ERROR, None, f"the program was ended from outside ({name})")
+        return _Verdict(Outcome.ERROR, ending.lost)
+    if _signal(ending) in _FROM_OUTSIDE and not ending.crashed:
+        return _Verdict(Outcome.ERROR, f"the program was ended from outside ({_signal(ending)})")
+    failed = ending.exit != Exit(code=0)
     # A script may go on to exit 0 after the program in it did not start.
-    if (status.code != 0 or not proof) and (trouble := _setup_trouble(ending.text, status)):
-        return failure(Outcome.ERROR, None, trouble)
-    if name or ending.crashed:
-        seen = failure(Outcome.CRASH, stage, f"{name or 'the app died'}{because}")
-        return replace(seen, signal=name, backtrace=ending.death.backtrace)
+    if not calls and (failed or not _proof(evidence, terms)):
+        trouble = logs.setup_trouble(ending.output)
+        if trouble:
+            return _Verdict(Outcome.ERROR, trouble)
+    if ending.exit in _CANNOT_START:
+        return _Verdict(Outcome.ERROR, f"a program could not be started: {_how(ending, terms)}")
+    if failed and calls and not calls.steps and not calls.usage.worked:
+        return _Verdict(Outcome.ERROR, f"it never called a GPU API: {_how(ending, terms)}")
     return None
 
 
-def _setup_trouble(text: str, status: Exit) -> str | None:
-    """Only the last lines count: a program that went on past such a message had no need of it."""
-    last = "\n".join(text[-20_000:].strip().splitlines()[-10:])
-    for pattern, meaning in _SETUP_TROUBLE:
-        if said := find(pattern, last):
-            return f"{meaning}: {said}"
-    if status.code in _CANNOT_START:
-        return f"the program could not be started: {_last_line(text)}"
+def _wrong_device(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    """Whatever happened on another driver says nothing of this device's."""
+    named = [each for each in _workers(evidence, terms) if each.name]
+    for each in named:
+        if identify(each.raw).software and not terms.software:
+            return _on_cpu_driver(each.name, "capture")
+        if other := _mismatch(each, terms):
+            return _on_other_gpu(other)
+    if named:
+        return None
+    # Capture could not ask the driver, so the program's own words have to do.
+    gpu = evidence.reading.gpu
+    proofs = logs.lines_matching(terms.proof, evidence.ending.output) if terms.proof else ()
+    for line in chain([gpu or ""], proofs):
+        driver = _CPU_DRIVER.search(line)
+        if driver and not terms.software:
+            return _on_cpu_driver(driver[0], "log")
+    if gpu and terms.gpu and not _same_gpu(gpu, terms.gpu):
+        return _on_other_gpu(f"{gpu}, but this device is {terms.gpu}")
     return None
 
 
-def _ended(
-    ending: Ending, reading: Reading, terms: Terms, found: Finding, proof: str | None
-) -> Observation:
-    code = ending.exit.code if ending.exit else None
+def _hang_or_crash(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    ending, calls = evidence.ending, evidence.calls
+    if ending.exit and not _signal(ending) and not ending.crashed:
+        return None
+    outcome = Outcome.CRASH if ending.exit else Outcome.HANG
+    blamed = culprits(calls.steps, outcome) if calls else []
+    if calls and outcome is Outcome.HANG and blamed and blamed[0].code is None:
+        stuck = [step for step in blamed if calls.end - step.time >= STUCK]
+        blamed = stuck or causes(standing(calls.steps))
+    return _Verdict(outcome, _how(ending, terms), evidence.reading.stage, blamed=blamed)
+
+
+def _failure(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    """It ended by itself, with an exit status, a failed call or a preset's message against it."""
+    ending, reading, calls = evidence.ending, evidence.reading, evidence.calls
+    exited_well = ending.exit == Exit(code=0)
+    blamed = _failed_calls(evidence, terms)
+    logged = None if calls else logs.logged_error(ending.output, terms.api)
+    how = "yet it exited with 0" if exited_well else _how(ending, terms)
+    lost = [step for step in calls.steps if (step.api, step.code) in LOST] if calls else []
+    if lost:
+        return _Verdict(Outcome.CRASH, how, blamed=lost[:1])
+    if logged and (logged.api, logged.code) in LOST:
+        return _Verdict(Outcome.CRASH, logged.line, Stage.EXECUTION)
     if reading.wrong:
-        return replace(failure(Outcome.WRONG, Stage.EXECUTION, reading.wrong), read_back=True)
+        return _Verdict(Outcome.WRONG, reading.wrong, Stage.EXECUTION, "check")
     if reading.fallback:
-        stage, cause = reading.stage, ""
-        if found.outcome and not (found.outcome is Outcome.FALLBACK and stage):
-            stage, cause = found.stage or stage, f": {found.cause}"
-        return failure(Outcome.FALLBACK, stage, reading.fallback + cause)
-    # A preset's own proof may hold a file's name, and its reading has the device apart.
-    driver = _CPU_DRIVER.search(f"{reading.gpu or ''}\n{(terms.proof and proof) or ''}")
-    if driver and not terms.software:
-        name = reading.gpu if reading.gpu and driver[0] in reading.gpu else driver[0]
-        message = f"it ran on the CPU driver {name}, which this device does not ask for"
-        return failure(Outcome.FALLBACK, Stage.LOAD, message)
-    if found.outcome:
-        outcome = _outcome_of(found, carried_on=code == 0 and not proof)
-        stage = None if outcome is Outcome.ERROR else found.stage or reading.stage
-        return failure(outcome, stage, found.cause or _last_line(ending.text))
-    if code != 0:
-        return failure(Outcome.FAIL, reading.stage, f"exit {code}: {_last_line(ending.text)}")
-    if not ending.whole:
-        message = (
-            f"it printed more than can be judged, which is at most {MOST_READ >> 20} MiB. "
-            "Have it print less."
-        )
-        return failure(Outcome.ERROR, None, message)
+        return _Verdict(Outcome.FALLBACK, reading.fallback, reading.stage, blamed=blamed)
+    if blamed:
+        # With no driver, or with right answers from a kernel that never ran, it took the CPU.
+        on_cpu = blamed[0].stage is Stage.LOAD or evidence.comparison.outcome is Outcome.PASS
+        outcome = Outcome.FALLBACK if exited_well and on_cpu else Outcome.FAIL
+        return _Verdict(outcome, how, blamed=blamed)
+    if logged:
+        return _Verdict(Outcome.FAIL, logged.line, reading.stage)
+    if evidence.fails_on_cpu:
+        message = f"it fails on the CPU too, so check the model and the arguments: {how}"
+        return _Verdict(Outcome.ERROR, message)
+    return None if exited_well else _Verdict(Outcome.FAIL, how, reading.stage)
+
+
+def _failed_calls(evidence: Evidence, terms: Terms) -> list[Step]:
+    steps = evidence.calls.steps if evidence.calls else ()
+    if evidence.ending.exit != Exit(code=0):
+        return culprits(steps, Outcome.FAIL)
+    # A program may try an API in vain, and then do its work through the cell's.
+    used = {each.api for each in _workers(evidence, terms)}
+    failures = [
+        step
+        for step in standing(steps)
+        if (terms.api in (None, step.api) or step.api in used)
+        and not (used and step.stage is Stage.LOAD)
+    ]
+    return causes(failures) or died_in(steps)
+
+
+def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    """The first proof: that the GPU did the work."""
+    reading, workers = evidence.reading, _workers(evidence, terms)
+    if not evidence.ending.whole:
+        limit = f"at most {MOST_READ >> 20} MiB. Have it print less."
+        return _Verdict(Outcome.ERROR, f"it printed more than can be judged, which is {limit}")
     if reading.unsupported:
-        return failure(Outcome.UNSUPPORTED, None, reading.unsupported)
-    if terms.preset and not reading.finished:
-        return failure(Outcome.ERROR, None, "exit 0, but the output shows no work that finished")
-    if not proof:
-        wanted = f": nothing matches the proof {terms.proof.pattern!r}" if terms.proof else ""
-        return failure(Outcome.FALLBACK, None, f"exit 0, with no sign of the GPU{wanted}")
-    if reading.gpu and terms.gpu and not same_gpu(reading.gpu, terms.gpu):
+        return _Verdict(Outcome.UNSUPPORTED, reading.unsupported)
+    if evidence.calls and not workers:
+        if terms.preset and not reading.finished:
+            return _Verdict(Outcome.ERROR, "exit 0, but the output shows no work that finished")
+        did = "launched no kernel" if evidence.calls.steps else "never called a GPU API"
+        return _Verdict(Outcome.FALLBACK, f"exit 0, but it {did}")
+    if terms.api and workers and all(each.api != terms.api for each in workers):
+        other = workers[0].api
+        message = f'it did its work through {other}, not {terms.api}. Set "api" to {other}.'
+        return _Verdict(Outcome.ERROR, message)
+    if terms.proof and not _proof(evidence, terms):
+        message = f"exit 0, with no sign of the GPU: nothing matches {terms.proof.pattern!r}"
+        return _Verdict(Outcome.FALLBACK, message)
+    if terms.no_gpu_found and not any(each.name for each in workers):
+        message = "only the program's own output says that this device has a working GPU"
+        return _Verdict(Outcome.ERROR, f"{message}. {terms.no_gpu_found}")
+    return None
+
+
+def _values(evidence: Evidence, terms: Terms) -> _Verdict:
+    """The second proof: that the values are right."""
+    comparison, capture = evidence.comparison, evidence.capture
+    outcome, message = comparison.outcome, comparison.message
+    if outcome is Outcome.WRONG:
+        return _Verdict(outcome, message, Stage.EXECUTION, "check")
+    missing = evidence.reading.missing_line(terms.preset)
+    if missing:
+        outcome = Outcome.UNVERIFIED
         message = (
-            f"the framework took {reading.gpu}, but this device is {terms.gpu}. "
-            'Hide the other GPU with the device\'s "env".'
+            f"the preset did not find {missing}. This release may word it differently: run it "
+            'as a "command" with a "proof", and a "reference" or a "self_check"'
         )
-        return failure(Outcome.ERROR, None, message)
-    vouched = Stage if terms.preset else (Stage.LOAD, Stage.EXECUTION)
-    return Observation(
-        outcome=Outcome.PASS,
-        stages=dict.fromkeys(vouched, Outcome.PASS),
-        measurements=reading.measurements,
-        notes=(f"Proof of the GPU: {proof.splitlines()[0][:300]}",),
+    elif isinstance(capture, Unwatched) and capture.gap:
+        outcome = Outcome.UNVERIFIED
+        message = f"capture may have missed a failed call, since {capture.reason}. Run it again"
+    elif terms.self_check:
+        line = next(logs.lines_matching(terms.self_check, evidence.ending.output), None)
+        if line is not None:
+            return _Verdict(Outcome.PASS, f"Its own check passed: {line[:300]}")
+        outcome = Outcome.UNVERIFIED
+        message = f"nothing matches the self_check {terms.self_check.pattern!r}"
+    return _Verdict(outcome, message, None if outcome is Outcome.PASS else Stage.EXECUTION, "check")
+
+
+def _observation(verdict: _Verdict, evidence: Evidence, terms: Terms) -> Observation:
+    ending, reading, calls = evidence.ending, evidence.reading, evidence.calls
+    outcome, message = verdict.outcome, verdict.message
+    stage, source = verdict.stage, verdict.source
+    if calls and verdict.blamed:
+        step, *others = verdict.blamed
+        call = describe(step, calls.local, others)
+        if step.code is None and outcome is Outcome.HANG:
+            call = f"{calls.end - step.time:.0f} s in {call}"
+        elif step.code is None:
+            call = f"the program ended in {call}"
+        message, stage, source = f"{call}; {message}", step.stage, "capture"
+    stages = dict.fromkeys(_passed(outcome, evidence, terms), Outcome.PASS)
+    if stage:
+        stages[stage] = outcome
+    notes = _notes(evidence, terms)
+    if outcome is Outcome.PASS:
+        message, notes = "", [*notes, message]
+    seen = Observation(
+        outcome=outcome,
+        message=message[:2000],
+        stage=stage,
+        stage_source=source if stage else None,
+        stages=stages,
+        signal=_signal(ending) if outcome is Outcome.CRASH else None,
+        backtrace=ending.death.backtrace,
+        read_back=outcome in (Outcome.PASS, Outcome.WRONG),
+        measurements=reading.measurements if outcome in (Outcome.PASS, Outcome.UNVERIFIED) else (),
+        notes=tuple(notes),
+        log=ending.log,
     )
+    return with_details(seen, calls, verdict.blamed) if calls else seen
 
 
-def _outcome_of(found: Finding, carried_on: bool) -> Outcome:
-    """The process is known to have ended by itself, and the device to have the API."""
-    if found.outcome in (Outcome.CRASH, Outcome.FALLBACK, Outcome.WRONG, Outcome.ERROR):
-        return Outcome(found.outcome)
-    return Outcome.FALLBACK if carried_on and found.stage is Stage.LOAD else Outcome.FAIL
+def _passed(outcome: Outcome, evidence: Evidence, terms: Terms) -> list[Stage]:
+    if outcome in (Outcome.ERROR, Outcome.UNSUPPORTED):
+        return []
+    stages = evidence.calls.passed_stages() if evidence.calls else []
+    if evidence.reading.gpu:
+        stages.append(Stage.LOAD)
+    if outcome in (Outcome.PASS, Outcome.UNVERIFIED, Outcome.WRONG) and _proof(evidence, terms):
+        stages += list(Stage) if terms.preset else [Stage.LOAD, Stage.EXECUTION]
+    return stages
 
 
-def same_gpu(named: str, probed: str) -> bool:
+def _notes(evidence: Evidence, terms: Terms) -> list[str]:
+    workers = _workers(evidence, terms)
+    notes = [f"Capture saw it use {each.name} through {each.api}" for each in workers if each.name]
+    if isinstance(evidence.capture, Unwatched):
+        notes.append(f"Capture was off: {evidence.capture.reason}"[:500])
+    if evidence.reading.gpu:
+        notes.append(f"The framework chose {evidence.reading.gpu}")
+    if proof := _proof(evidence, terms):
+        notes.append(f"Proof of the GPU: {proof.splitlines()[0][:300]}")
+        if not evidence.calls or not all(sees_launches(each.api) for each in workers):
+            notes.append("Only the program's own output shows that a GPU did the work")
+    return notes
+
+
+def _workers(evidence: Evidence, terms: Terms) -> list[Processor]:
+    return evidence.calls.usage.workers(terms.api) if evidence.calls else []
+
+
+def _proof(evidence: Evidence, terms: Terms) -> str | None:
+    if terms.proof is None:
+        return evidence.reading.proof
+    return next(logs.lines_matching(terms.proof, evidence.ending.output), None)
+
+
+def _signal(ending: Ending) -> str | None:
+    if ending.exit is None:
+        return None
+    return signal_name(ending.exit) or _PASSED_ON.get(ending.exit.code or 0)
+
+
+def _how(ending: Ending, terms: Terms) -> str:
+    """How a program that did not end well ended, and why."""
+    if ending.exit is None:
+        return f"no end within {terms.timeout:g} s"
+    status = _signal(ending) or f"exit {ending.exit.code}"
+    if ending.crashed and not _signal(ending):
+        status = "the app died"
+    return f"{status}: {ending.death.cause or logs.cause_of_ending(ending.output)}"
+
+
+def _on_cpu_driver(name: str, source: str) -> _Verdict:
+    message = f"it ran on the CPU driver {name}, which this device does not ask for"
+    return _Verdict(Outcome.FALLBACK, message, Stage.LOAD, source)
+
+
+def _on_other_gpu(what: str) -> _Verdict:
+    message = f'it ran on {what}. Hide the other driver with the device\'s "env".'
+    return _Verdict(Outcome.ERROR, message)
+
+
+def _mismatch(used: Processor, terms: Terms) -> str | None:
+    """What it ran on, where the cell would be shown under the facts of another driver."""
+    software = identify(used.raw).software
+    if terms.software_only and not software:
+        return f"{used.name}, but this device is a CPU driver"
+    if terms.gpu is None or used.api != terms.api:
+        return None
+    if not _same_gpu(used.name, terms.gpu) or software != terms.software:
+        return f"{used.name}, but this device is {terms.gpu}"
+    if used.version and terms.driver_version not in ("", used.version):
+        return f"{used.name} with driver {used.version}, but this device has {terms.driver_version}"
+    return None
+
+
+def _same_gpu(named: str, probed: str) -> bool:
     if named in probed or probed in named:
         return True
     ours, theirs = (identify({"deviceName": name}) for name in (named, probed))
     pairs = ((ours.vendor, theirs.vendor), (ours.family, theirs.family), (ours.gpu, theirs.gpu))
     return all(one == other for one, other in pairs if one and other)
-
-
-def _last_line(text: str) -> str:
-    lines = text[-4000:].strip().splitlines()
-    return lines[-1].strip()[:500] if lines else "it printed nothing"

@@ -1,31 +1,35 @@
-"""A workload that is a program: run on the GPU, judged, then compared with what it should give."""
+"""A workload that is a program: run on the GPU, with its evidence gathered for the judge."""
 
 import re
 import shlex
+import signal
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from harness.capture.calls import Calls
 from harness.capture.launch import exports
+from harness.capture.watch import Unwatched, Watch
 from harness.devices.machine import Death
 from harness.errors import InputError, RackError
-from harness.results.cell import Observation, Outcome, Stage
+from harness.results.cell import Observation, Outcome
 from harness.subjects import outputs, shell
-from harness.subjects.frameworks.preset import Launch, Reading
-from harness.subjects.job import Ending, Job, Watcher
-from harness.subjects.judge import Terms, judge
+from harness.subjects.advice import with_advice
+from harness.subjects.evidence import NOT_COMPARED, Comparison, Ending, Evidence, Terms
+from harness.subjects.frameworks.preset import SAMPLES, Launch, Reading, pooled
+from harness.subjects.job import Job
+from harness.subjects.judge import judge
 from harness.subjects.transcript import Transcript
 from harness.subjects.workload import fill
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
-from harness.triage import triage_text
 
 _SHELL_OPERATOR = re.compile(r"&&?|\|\|?|;|<|2?>>?|2>&1")
 
 
-def run_program(job: Job, terms: Terms, watcher: Watcher | None) -> Observation:
+def run_program(job: Job, terms: Terms) -> Observation:
     case, preset = job.case, job.preset
     launch = Launch((*case.command, *case.args))
     if preset and not case.command:
@@ -33,26 +37,17 @@ def run_program(job: Job, terms: Terms, watcher: Watcher | None) -> Observation:
     space = Workspace(job, launch.argv)
     with space.enter():
         run = _Run(job, launch, space)
-
-        def judged(watching: Mapping[str, str]) -> tuple[Ending, Reading, Observation]:
-            ending = run.on_gpu(watching)
-            reading = job.read(ending)
-            return ending, reading, judge(ending, reading, terms)
-
-        ending, reading, seen = judged(
-            watcher.environment(job.transport, space.folder) if watcher else {}
-        )
-        if watcher and not ending.lost and watcher.interfered(seen, job.transport, space.folder):
-            ending, reading, seen = judged({})
-        if seen.outcome is Outcome.PASS:
-            seen = run.compared(seen, reading)
-        elif seen.outcome is Outcome.FAIL and triage_text(ending.output).stage is None:
-            seen = run.blamed(seen)
-        if watcher and not ending.lost:
-            seen = watcher.revise(seen, job.transport, space.folder)
+        evidence = run.gather()
+        seen = judge(evidence, terms)
+        if seen.outcome is Outcome.FAIL and not seen.call and run.fails_on_cpu():
+            seen = judge(replace(evidence, fails_on_cpu=True), terms)
+        elif launch.repeat and seen.measurements:
+            evidence = run.with_more_samples(evidence)
+            seen = judge(evidence, terms)
     if operator := next(filter(_SHELL_OPERATOR.fullmatch, launch.argv), None):
-        seen = _noted(seen, f"No shell runs the command, so {operator} was only an argument")
-    return seen
+        note = f"No shell runs the command, so {operator} was only an argument"
+        seen = replace(seen, notes=(*seen.notes, note))
+    return with_advice(seen, evidence.ending.output)
 
 
 class _Run:
@@ -61,14 +56,55 @@ class _Run:
         words = (*launch.argv, *job.case.env.values())
         self._printed = bool(job.case.reference) and not any("{output}" in word for word in words)
         """Whether the output to compare is what the program prints."""
+        self._deadline = time.monotonic() + job.timeout
+        self._took = 0.0
+        """Seconds that the latest run on the GPU took."""
 
-    def on_gpu(self, watching: Mapping[str, str]) -> Ending:
+    def gather(self) -> Evidence:
+        job = self._job
+        capture: Calls | Unwatched = Unwatched('the workload says "capture: false"')
+        if job.case.capture:
+            watch = Watch(job.transport, self._space.folder, job.device.machine.system().runner_abi)
+            ending = self._on_gpu(watch.environment)
+            if ending.lost:
+                return Evidence(ending, Unwatched(ending.lost))
+            segfaults = (Exit(signal=signal.SIGSEGV), Exit(code=128 + signal.SIGSEGV))
+            capture = watch.collect(ending.log, segfaulted=ending.exit in segfaults)
+        if not job.case.capture or (isinstance(capture, Unwatched) and capture.interfered):
+            ending = self._on_gpu({})
+        reading = job.read(ending)
+        if ending.exit != Exit(code=0) or reading.fallback:
+            return Evidence(ending, capture, reading)
+        return Evidence(ending, capture, reading, self._compare(reading))
+
+    def with_more_samples(self, first: Evidence) -> Evidence:
+        """Runs it again until its timings have enough samples, or its time is used up.
+
+        If a later run fails, the evidence is that run's.
+        """
+        taken = first.reading.measurements
+        while max(len(each.samples) for each in taken) < SAMPLES:
+            if time.monotonic() + self._took > self._deadline:
+                break
+            ending = self._on_gpu({})
+            reading = self._job.read(ending)
+            if ending.exit != Exit(code=0) or reading.fallback or not reading.measurements:
+                return Evidence(ending, Unwatched("this run was only for timings"), reading)
+            more = pooled(taken, reading.measurements)
+            if more == taken:
+                break
+            taken = more
+        return replace(first, reading=replace(first.reading, measurements=taken))
+
+    def _on_gpu(self, watching: Mapping[str, str]) -> Ending:
         machine = self._job.device.machine
         boot_id = machine.system().boot_id
         transcript = Transcript()
         status, death, lost = None, Death(), None
         try:
+            started = time.monotonic()
             status = self._execute(self._launch.argv, watching, transcript)
+            self._took = time.monotonic() - started
             if self._printed:
                 transcript.add(self._take_output() or b"")
             if status != Exit(code=0) and machine.boot_id() != boot_id:
@@ -82,18 +118,18 @@ class _Run:
         log = transcript.take_log()
         return Ending(transcript.parts(), log, status, death, lost=lost, whole=transcript.whole)
 
-    def compared(self, seen: Observation, reading: Reading) -> Observation:
+    def _compare(self, reading: Reading) -> Comparison:
         case = self._job.case
         if reference := case.reference_file:
             try:
                 found = self._difference(self._take_output(), reference.read_bytes())
             except outputs.NotComparable as reason:
                 raise InputError(f"cannot be a reference: {reason}.", reference) from None
-            return _checked(seen, found, reference.name)
+            return _comparison(found, reference.name)
         if reading.compared:
-            return _noted(replace(seen, read_back=True), f"Outputs: {reading.compared}")
+            return Comparison(Outcome.PASS, f"Outputs: {reading.compared}")
         if not self._launch.cpu_argv:
-            return _noted(seen, 'Outputs were not compared: the workload has no "reference"')
+            return Comparison(Outcome.UNVERIFIED, self._launch.unchecked or NOT_COMPARED.message)
         try:
             actual, expected = self._take_output(), self._from_cpu()
             found = self._difference(actual, expected)
@@ -102,18 +138,18 @@ class _Run:
                 if not found or self._difference(again, expected, same_inputs=False):
                     raise outputs.NotComparable("it changes from run to run")
         except outputs.NotComparable as reason:
-            return _noted(seen, f"Outputs were not compared with the CPU's: {reason}")
-        return _checked(seen, found, "the CPU's")
+            message = (
+                f"its outputs were not compared with the CPU's: {reason}. Give it fixed inputs, "
+                'or a "reference"'
+            )
+            return Comparison(Outcome.UNVERIFIED, message)
+        return _comparison(found, "the CPU's")
 
-    def blamed(self, seen: Observation) -> Observation:
-        """A model that does not run on the CPU either says nothing about the GPU."""
+    def fails_on_cpu(self) -> bool:
         if not self._launch.cpu_argv:
-            return seen
+            return False
         status = self._execute(self._launch.cpu_argv, {}, Transcript())
-        if status is None or not status.code:
-            return seen
-        message = f"it fails on the CPU too, so check the model and the arguments: {seen.message}"
-        return Observation(outcome=Outcome.ERROR, message=message, log=seen.log)
+        return bool(status and status.code)
 
     def _execute(
         self, argv: Sequence[str], more: Mapping[str, str], transcript: Transcript
@@ -169,20 +205,7 @@ class _Run:
         return "the program wrote no output" if actual is None else found
 
 
-def _noted(seen: Observation, note: str) -> Observation:
-    return replace(seen, notes=(*seen.notes, note))
-
-
-def _checked(seen: Observation, difference: str | None, against: str) -> Observation:
+def _comparison(difference: str | None, against: str) -> Comparison:
     if difference is None:
-        return _noted(replace(seen, read_back=True), f"Outputs match {against}")
-    return replace(
-        seen,
-        outcome=Outcome.WRONG,
-        stage=Stage.EXECUTION,
-        stage_source="check",
-        stages={**seen.stages, Stage.EXECUTION: Outcome.WRONG},
-        message=f"against {against}, {difference}",
-        read_back=True,
-        measurements=(),
-    )
+        return Comparison(Outcome.PASS, f"Outputs match {against}")
+    return Comparison(Outcome.WRONG, f"against {against}, {difference}")

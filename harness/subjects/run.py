@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from harness.capture.usage import KEYS
-from harness.capture.watch import Watch
 from harness.devices.device import Device
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Kind
@@ -18,12 +17,11 @@ from harness.gpu.mishaps import failed_load
 from harness.results.cell import GLES, Api, Observation, Outcome
 from harness.subjects import outputs
 from harness.subjects.app import run_app
+from harness.subjects.evidence import Terms
 from harness.subjects.frameworks.preset import Request
-from harness.subjects.job import Job, Watcher
-from harness.subjects.judge import Terms, failure
+from harness.subjects.job import Job
 from harness.subjects.program import run_program
 from harness.subjects.version import Source, Version, is_there
-from harness.subjects.witness import UNSEEN, witnessed
 from harness.subjects.workload import Workload
 
 DEFAULT_TIMEOUT = 600.0
@@ -36,53 +34,60 @@ def observe(
     version: Version,
     device: Device,
     timeout: float | None,
-    watcher: Watcher | None,
 ) -> Observation:
     started, clock = datetime.now(UTC), time.monotonic()
     try:
-        seen = _attempt(case, version, device, case.timeout or timeout or DEFAULT_TIMEOUT, watcher)
+        seen = _attempt(case, version, device, case.timeout or timeout or DEFAULT_TIMEOUT)
     except (LoadFailed, RunnerLost) as error:
         seen = failed_load(error, device.load_log)
     except (HarnessError, OSError) as error:
-        seen = failure(Outcome.ERROR, None, str(error))
+        seen = Observation(outcome=Outcome.ERROR, message=str(error)[:2000])
     stamp = started.isoformat(timespec="seconds").replace("+00:00", "Z")
     return replace(seen, started=stamp, duration=time.monotonic() - clock)
 
 
-def _attempt(
-    case: Workload, version: Version, device: Device, timeout: float, watcher: Watcher | None
-) -> Observation:
+def _attempt(case: Workload, version: Version, device: Device, timeout: float) -> Observation:
     if reason := _left_out(case, version, device):
-        return failure(Outcome.SKIPPED, None, reason)
+        return Observation(outcome=Outcome.SKIPPED, message=reason)
     _check_files(case, version)
     try:
         driver, env = _driver(device, case.api)
     except ApiAbsent as error:
         return lacking(device.entry, str(error), _has_any_gpu(device))
-    name = str(driver.profile.raw[KEYS[driver.profile.api][0]]) if driver else None
+    name, driver_version = None, ""
+    if driver:
+        name_key, _, version_key = KEYS[driver.profile.api]
+        name = str(driver.profile.raw[name_key])
+        driver_version = str(driver.profile.raw.get(version_key, ""))
     request = Request(case.api, case.model, case.args, driver.index if driver else None, name)
     job = Job(case, version, device, timeout, request, env)
-    no_gpu = device.entry.kind is Kind.SOFTWARE
-    # A device that may take a CPU driver and has a GPU is shown as that GPU.
-    software = driver.profile.facts.software if driver else no_gpu or device.entry.allow_software
-    terms = Terms(timeout, case.proof, not case.own_start, bool(software), name, no_gpu)
-    if watcher is None and case.capture:
-        watcher = Watch(device.machine.system().runner_abi)
-    seen = run_app(job, terms) if case.component else run_program(job, terms, watcher)
-    probed = {driver.profile.api: driver.profile.raw} if driver else {}
-    seen = witnessed(seen, watcher.usage() if watcher else None, terms, case.api, probed)
-    unseen = any(note.startswith(UNSEEN) for note in seen.notes)
-    return _without_witness(seen, device) if unseen and case.api == GLES and not software else seen
+    software_only = device.entry.kind is Kind.SOFTWARE
+    software = software_only or device.entry.allow_software
+    if driver:
+        # A device that may take a CPU driver and has a GPU is shown as that GPU.
+        software = bool(driver.profile.facts.software)
+    terms = Terms(
+        timeout,
+        api=case.api,
+        proof=case.proof,
+        self_check=case.self_check,
+        preset=not case.own_start,
+        software=software,
+        software_only=software_only,
+        gpu=name,
+        driver_version=driver_version,
+        no_gpu_found=None if driver or software else _why_no_gpu(device),
+    )
+    return run_app(job, terms) if case.component else run_program(job, terms)
 
 
-def _without_witness(seen: Observation, device: Device) -> Observation:
-    """OpenGL ES is not probed, so another API has to show that there is a GPU at all."""
+def _why_no_gpu(device: Device) -> str | None:
+    """For an API that is not probed, another has to show that there is a GPU at all."""
     try:
         _load_any(device)
     except (ApiAbsent, LoadFailed, RunnerLost) as error:
-        message = f"only the program's own output says that this device has a working GPU. {error}"
-        return Observation(outcome=Outcome.ERROR, message=message, log=seen.log)
-    return seen
+        return str(error)
+    return None
 
 
 def _left_out(case: Workload, version: Version, device: Device) -> str | None:

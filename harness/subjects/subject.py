@@ -13,7 +13,6 @@ from harness.yamlfile import Node, quoted, read_yaml
 
 if TYPE_CHECKING:
     from harness.devices.device import Device
-    from harness.subjects.job import Watcher
 
 __all__ = [
     "Subject",
@@ -68,7 +67,6 @@ def run_workload(
     version: Version,
     device: "Device",
     timeout: float | None = None,
-    watcher: "Watcher | None" = None,
 ) -> Observation:
     """Never raises for trouble with the input or the rack: that is an `error` observation.
 
@@ -76,7 +74,7 @@ def run_workload(
     """
     from harness.subjects.run import observe
 
-    return observe(case, version, device, timeout, watcher)
+    return observe(case, version, device, timeout)
 
 
 def _label(text: str, node: Node) -> str:

@@ -30,6 +30,7 @@ class Workload:
     model: Path | None = None
     model_at: str | None = None
     proof: re.Pattern[str] | None = None
+    self_check: re.Pattern[str] | None = None
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     files: tuple[str, ...] = ()
@@ -43,6 +44,8 @@ class Workload:
         """Covers what is asked of the program, and none of the subject's files."""
         asked = [self.framework, self.command, self.activity, self.instrumentation, self.args]
         asked += [self.proof.pattern if self.proof else None, self.reference]
+        if self.self_check:
+            asked.append(self.self_check.pattern)
         text = json.dumps([asked, self.tolerance, dict(self.env)], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

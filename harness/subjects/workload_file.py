@@ -20,7 +20,7 @@ MAX_TIMEOUT = 7 * 24 * 3600
 _STARTS = ("command", "activity", "instrumentation")
 _KEYS = (
     *("name", "framework", *_STARTS, "model", "models", "model_at", "proof", "api"),
-    *("args", "env", "files", "timeout", "reference", "tolerance", "capture"),
+    *("args", "env", "files", "timeout", "reference", "tolerance", "capture", "self_check"),
 )
 
 
@@ -53,7 +53,8 @@ def _cases(item: Node, sources: set[Source]) -> list[Workload]:
         activity=texts["activity"],
         instrumentation=texts["instrumentation"],
         model_at=texts["model_at"],
-        proof=_proof(keys["proof"]) if "proof" in keys else None,
+        proof=_pattern(keys, "proof"),
+        self_check=_pattern(keys, "self_check"),
         args=_words(keys.get("args")),
         env=_environment(keys["env"]) if "env" in keys else {},
         files=keys["files"].texts() if "files" in keys else (),
@@ -217,15 +218,18 @@ def _word(node: Node) -> str:
     return node.text(empty=True)
 
 
-def _proof(node: Node) -> re.Pattern[str]:
+def _pattern(keys: dict[str, Node], key: str) -> re.Pattern[str] | None:
+    if key not in keys:
+        return None
+    node = keys[key]
     try:
         pattern = re.compile(node.text(), re.MULTILINE)
     except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise node.error(
-            f'"proof" is not a regular expression: {error}. Put a backslash before ( [ * and +.'
+            f'"{key}" is not a regular expression: {error}. Put a backslash before ( [ * and +.'
         ) from None
     if pattern.search(""):
-        raise node.error('"proof" matches empty output, so it proves nothing. Narrow it.')
+        raise node.error(f'"{key}" matches empty output, so it proves nothing. Narrow it.')
     return pattern
 
 

@@ -37,11 +37,11 @@ def subject(folder, version=None, **workload):
     return load_subject(write(folder / "subject.yaml", text))
 
 
-def run(folder, device, version=None, watcher=None, **workload):
+def run(folder, device, version=None, **workload):
     if "command" in workload:
         workload.setdefault("proof", "ran on GPU")
     loaded = subject(folder, version, **workload)
-    return run_workload(loaded.workloads[0], loaded.versions[0], device, None, watcher)
+    return run_workload(loaded.workloads[0], loaded.versions[0], device)
 
 
 def example(name):

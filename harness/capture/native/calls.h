@@ -71,9 +71,21 @@ typedef void (*Procedure)(void);
         EVENTS, cl_int *)) \
     X(cl_int, clFinish, (cl_command_queue)) \
     X(cl_int, clWaitForEvents, (cl_uint, const cl_event *)) \
+    X(cl_int, clGetEventInfo, (cl_event, cl_uint, INFO)) \
+    X(cl_int, clReleaseEvent, (cl_event)) \
+    X(void *, clGetExtensionFunctionAddressForPlatform, (cl_platform_id, const char *)) \
     X(cl_int, clEnqueueTask, (cl_command_queue, cl_kernel, EVENTS)) \
     X(cl_int, clEnqueueNDRangeKernel, (cl_command_queue, cl_kernel, cl_uint, const size_t *, \
         const size_t *, const size_t *, EVENTS))
+
+// cl_khr_command_buffer. Its functions are asked for by name, and its handles are pointers.
+#define OPENCL_COMMAND_BUFFERS(X) \
+    X(void *, clCreateCommandBufferKHR, (cl_uint, const cl_command_queue *, const void *, \
+        cl_int *)) \
+    X(cl_int, clCommandNDRangeKernelKHR, (void *, cl_command_queue, const void *, cl_kernel, \
+        cl_uint, const size_t *, const size_t *, const size_t *, cl_uint, const cl_uint *, \
+        cl_uint *, void *)) \
+    X(cl_int, clEnqueueCommandBufferKHR, (cl_uint, cl_command_queue *, void *, EVENTS))
 
 #define VULKAN_PLAIN(X) \
     X(VkResult, vkEnumerateInstanceExtensionProperties, (const char *, uint32_t *, \

@@ -173,10 +173,11 @@ EXPORT const char *__asan_default_options(void) {
     return "verify_asan_link_order=0";
 }
 
-// With HARNESS_STAMP set, shows the host that this library works here, and what time it is.
-__attribute__((constructor)) static void stamp(void) {
-    if (getenv("HARNESS_STAMP") && real_dlsym() && watching()) {
-        Record record = record_of("stamp");
+// Shows the host that this process is watched. With HARNESS_STAMP set, the process is the host's
+// own, which asks whether this library works here and what time it is.
+__attribute__((constructor)) static void announce(void) {
+    if (real_dlsym() && watching()) {
+        Record record = record_of(getenv("HARNESS_STAMP") ? "stamp" : "start");
         append(&record);
     }
 }
@@ -186,6 +187,15 @@ void *HOOK(loadOpenCLPointer, const char *name) {
     void *found = real(name);
     if (name && strstr(name, "clCreateCommandQueue"))
         pair_with(found, real("clGetDeviceInfo"));
+    if (name && (same_text(name, "clWaitForEvents") || same_text(name, "clReleaseEvent")))
+        pair_with(found, real("clGetEventInfo"));
+    leave();
+    return watched(name, found, (void *)real);
+}
+
+void *HOOK(clGetExtensionFunctionAddressForPlatform, cl_platform_id platform, const char *name) {
+    enter();
+    void *found = real(platform, name);
     leave();
     return watched(name, found, (void *)real);
 }

@@ -11,13 +11,14 @@
 struct VkSemaphoreWaitInfo;
 
 // Pixel's OpenCL library hands out its entry points through this one, which nothing links to.
-#define ALL_CALLS(X) STANDARD_CALLS(X) X(void *, loadOpenCLPointer, (const char *))
+#define ALL_CALLS(X)                                                                               \
+    STANDARD_CALLS(X) OPENCL_COMMAND_BUFFERS(X) X(void *, loadOpenCLPointer, (const char *))
 
 // PARAMETERS(int, char) declares a1 and a0, and ARGUMENTS(int, char) passes them on.
 // clang-format off
-#define PICK(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, chosen, ...) chosen
+#define PICK(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12, chosen, ...) chosen
 #define EACH(F, ...) \
-    PICK(__VA_ARGS__, E11, E10, E9, E8, E7, E6, E5, E4, E3, E2, E1, )(F, __VA_ARGS__)
+    PICK(__VA_ARGS__, E12, E11, E10, E9, E8, E7, E6, E5, E4, E3, E2, E1, )(F, __VA_ARGS__)
 #define E1(F, type) F(type, a0)
 #define E2(F, type, ...) F(type, a1), E1(F, __VA_ARGS__)
 #define E3(F, type, ...) F(type, a2), E2(F, __VA_ARGS__)
@@ -29,6 +30,7 @@ struct VkSemaphoreWaitInfo;
 #define E9(F, type, ...) F(type, a8), E8(F, __VA_ARGS__)
 #define E10(F, type, ...) F(type, a9), E9(F, __VA_ARGS__)
 #define E11(F, type, ...) F(type, a10), E10(F, __VA_ARGS__)
+#define E12(F, type, ...) F(type, a11), E11(F, __VA_ARGS__)
 // clang-format on
 #define DECLARED(type, name) __typeof__(type) name
 #define PASSED(type, name) name

@@ -6,6 +6,7 @@
 // A multiple of every page size.
 #define PAGE 65536
 #define HEAD 8
+#define KERNELS 4096
 
 enum {
     IDLE,
@@ -21,6 +22,14 @@ static _Atomic bool full;
 static _Atomic unsigned threads;
 // Rises with each failure, after which a success is news again.
 static _Atomic unsigned era = 1;
+// Rises with each failure that involves a kernel.
+static _Atomic unsigned kernel_era;
+// For each kernel, the last of those eras in which its launch was journalled.
+static struct {
+    _Atomic uint64_t kernel;
+    _Atomic unsigned era;
+} launches[KERNELS];
+static _Atomic bool has_called;
 
 #ifdef __ANDROID__
 // Bionic keeps it in the thread's memory.
@@ -233,6 +242,7 @@ static Slot *own_slot(Thread *thread) {
     pid_t pid = this_process();
     if (thread->pid != pid) {
         thread->pid = pid;
+        has_called = true;
         unmap(thread);
         map_slot(thread);
     }
@@ -281,13 +291,50 @@ void begin(Frequent *call, const Launched *launched) {
     slot->state = IN_FLIGHT;
 }
 
+// Drivers call exit() too. This tells the host which thread did, and so whether it was in a call.
+__attribute__((destructor)) static void note_exit(void) {
+    if (has_called && this_thread()) {
+        Record record = record_of("exit");
+        append(&record);
+    }
+}
+
+// Returns the era that the kernel had. One that finds the table full is never news.
+static unsigned swap_era(uint64_t kernel, unsigned latest) {
+    for (size_t i = 0; i < KERNELS; i++) {
+        size_t at = ((size_t)(kernel >> 4) + i) % KERNELS;
+        uint64_t held = 0;
+        if (atomic_compare_exchange_strong(&launches[at].kernel, &held, kernel) || held == kernel)
+            return atomic_exchange(&launches[at].era, latest);
+    }
+    return latest;
+}
+
+void note_kernel(uint64_t kernel) {
+    if (kernel_era)
+        swap_era(kernel, 0);
+}
+
+static bool is_first_since_failure(const Launched *launched) {
+    unsigned latest = kernel_era;
+    bool first = false;
+    for (size_t i = 0; latest && i < launched->count; i++)
+        first |= swap_era(launched->kernels[i], latest) != latest;
+    return first;
+}
+
 // A code above 0 is "not yet". A program that keeps asking hangs as surely as one that waits.
 void end(Frequent *call, const Launched *launched, int32_t code) {
     Slot *slot = this_thread()->slot;
     if (slot)
         slot->state = code > 0 ? POLLING : IDLE;
     unsigned news = 2 * era + !!launched->last;
-    if (code > 0 || (!code && atomic_exchange(&call->told, news) == news)) {
+    bool known = !code && atomic_exchange(&call->told, news) == news;
+    if (!code && call->launches && is_first_since_failure(launched))
+        known = false;
+    if (code < 0 && any(launched))
+        kernel_era++;
+    if (code > 0 || known) {
         leave();
         return;
     }

@@ -52,6 +52,8 @@ typedef struct {
 typedef struct {
     const char *name;
     _Atomic unsigned told;
+    // Whether the call launches the kernels that it is journalled with.
+    bool launches;
 } Frequent;
 
 pid_t this_process(void);
@@ -79,10 +81,13 @@ void before(Record *call);
 Record result_of(int32_t code);
 void after(int32_t code, uint64_t made);
 
-// A call that is only marked as in flight. Its failures and its first success are appended.
+// A call that is only marked as in flight. Its failures and its first success are appended. After a
+// kernel has failed, so is the next launch of each kernel, which shows whether that one recovered.
 void begin(Frequent *call, const Launched *launched);
 void end(Frequent *call, const Launched *launched, int32_t code);
 
+// A new kernel may have the handle of one that was released.
+void note_kernel(uint64_t kernel);
 void note_lookup(void);
 // Something could not be journalled.
 void note_gap(void);

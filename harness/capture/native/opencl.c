@@ -117,7 +117,13 @@ cl_kernel HOOK(clCreateKernel, cl_program program, const char *name, cl_int *cod
     Record call = call_of("clCreateKernel");
     put_number(&call, "program", HANDLE(program));
     put_text(&call, "name", name);
-    CREATE(call, code, program, name);
+    cl_int own = 0;
+    code = code ? code : &own;
+    before(&call);
+    cl_kernel made = real(program, name, code);
+    after(made ? 0 : *code, HANDLE(made));
+    note_kernel(HANDLE(made));
+    return made;
 }
 
 cl_int HOOK(clCreateKernelsInProgram, cl_program program, cl_uint room, cl_kernel *kernels,

@@ -23,7 +23,7 @@ void vulkan_device_made(void) {
 
 // Leaves `code`, and the `moment` at which the call began. Only a wait can mean "not yet".
 #define FREQUENT(name, waits, ...)                                                                 \
-    static Frequent call = {#name, 0};                                                             \
+    static Frequent call = {#name, 0, false};                                                      \
     Moment moment = flight_now(&flight);                                                           \
     begin(&call, &moment.launched);                                                                \
     VkResult code = real(__VA_ARGS__);                                                             \
@@ -79,7 +79,7 @@ VkResult HOOK(vkBeginCommandBuffer, VkCommandBuffer commands,
 
 void HOOK(vkCmdBindPipeline, VkCommandBuffer commands, VkPipelineBindPoint point,
           VkPipeline pipeline) {
-    static Frequent call = {"vkCmdBindPipeline", 0};
+    static Frequent call = {"vkCmdBindPipeline", 0, false};
     Launched launched = only(pipeline);
     begin(&call, &launched);
     real(commands, point, pipeline);
@@ -101,7 +101,11 @@ void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
 // A fence is signalled only once all that was submitted to its queue before is done.
 #define SUBMIT(name)                                                                               \
     flight_add(&flight, HANDLE(queue), &launched, fence);                                          \
-    FREQUENT(name, false, queue, count, infos, fence);                                             \
+    static Frequent call = {#name, 0, true};                                                       \
+    Moment moment = flight_now(&flight);                                                           \
+    begin(&call, &moment.launched);                                                                \
+    VkResult code = real(queue, count, infos, fence);                                              \
+    end(&call, &moment.launched, code > 0 ? 0 : code);                                             \
     if (!code && any(&launched))                                                                   \
         flight_tell(&flight, "vulkan", HANDLE(queue), launched.last);                              \
     return code

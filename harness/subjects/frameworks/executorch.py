@@ -40,7 +40,8 @@ def _launch(request: Request) -> Launch:
     if request.model:
         placement(request.model, None)
     runs = defaults(request.args, {"--num_executions -num_executions": ["--num_executions=10"]})
-    return Launch(("executor_runner", "--model_path={model}", *runs, *request.args), tolerance=0.02)
+    argv = ("executor_runner", "--model_path={model}", *runs, *request.args)
+    return Launch(argv, tolerance=0.02, repeat=True)
 
 
 def _read(text: str, request: Request) -> Reading:

@@ -65,6 +65,7 @@ def _launch(request: Request) -> Launch:
         cpu_argv=(*program, *once, *inputs) if layout else (),
         layout=layout,
         tolerance=0.02,
+        repeat=True,
     )
 
 

@@ -26,7 +26,8 @@ def _launch(request: Request) -> Launch:
     # Later releases always measure, and --undefok has them ignore the flag that they lack.
     measure = ("--undefok=benchmark", "--benchmark")
     return Launch(
-        ("litert_lm_main", "--backend=gpu", "--model_path={model}", *measure, *request.args)
+        ("litert_lm_main", "--backend=gpu", "--model_path={model}", *measure, *request.args),
+        repeat=True,
     )
 
 

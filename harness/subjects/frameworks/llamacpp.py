@@ -6,6 +6,7 @@ from harness.errors import InputError
 from harness.results.cell import Api, Measurement, Stage
 from harness.subjects.frameworks.preset import (
     NUMBER,
+    SAMPLES,
     Launch,
     Preset,
     Program,
@@ -27,7 +28,18 @@ _BENCH = {
     "-ngl --n-gpu-layers": ["-ngl", "999"],
     "-p --n-prompt -pg": ["-p", "64"],
     "-n --n-gen -pg": ["-n", "16"],
+    "-r --repetitions": ["-r", str(SAMPLES)],
 }
+# "graph splits = 66 (with bs=512), 1 (with bs=1)", or in later releases
+# "graph (pp bs=512, tg bs=1): nodes = 503 / 480, splits = 66 / 34".
+_SPLITS = re.compile(
+    r"graph(?: splits *|(?: \([^)\n]*\))?: nodes = [\d /]+, splits )= *(\d+)"
+    r"(?:(?: / | \(with bs=\d+\), )(\d+))?"
+)
+_UNCHECKED = (
+    "llama-bench does not check its values. A workload with no model runs test-backend-ops, which "
+    'does; or run a "command" that generates text, with a "reference"'
+)
 _WHOLE_GRAPH_SPLITS = 2
 """The embedding lookup always stays on the CPU, and everything after it is one piece."""
 
@@ -43,7 +55,7 @@ def _launch(request: Request) -> Launch:
         if model.read(4) != b"GGUF":
             raise InputError("is not a GGUF model. Download or convert it again.", request.model)
     options = ("-m", "{model}", "-o", "json", "-v", *defaults(request.args, _BENCH))
-    return Launch(("llama-bench", *options, *request.args), env)
+    return Launch(("llama-bench", *options, *request.args), env, unchecked=_UNCHECKED)
 
 
 def _read(text: str, request: Request) -> Reading:
@@ -54,18 +66,19 @@ def _read(text: str, request: Request) -> Reading:
     finished = '"samples_ts"' in text
     layers = re.findall(r"(offloaded (\d+)/(\d+) layers to GPU)", text)
     short = next((line for line, taken, total in layers if taken != total), None)
-    splits = max(map(int, re.findall(r"graph splits *= *(\d+)", text)), default=0)
+    counts = [int(count) for found in _SPLITS.findall(text) for count in found if count]
+    splits = max(counts, default=0)
     # It says "offloaded" of layers that it then keeps in the CPU's buffer.
     buffers = re.findall(r"load_tensors: +(.+?) (?:model )?buffer size", text)
     resident = any(not re.match(r"CPU|\w+_Host", name) for name in buffers)
     fallback, stage = None, _stage(text, gpu)
     others = find(rf"using device (?!{_BACKENDS[api]} )(\S+) \(", text)
     ran = finished or request.ended_well
-    if finished and not gpu:
+    if finished and not gpu and buffers and not resident:
         fallback, stage = f"llama.cpp found no {api} device", Stage.LOAD
     elif ran and others:
         fallback, stage = f"the model was spread over {others} too", Stage.LOAD
-    elif ran and (short or ((finished or buffers) and not resident)):
+    elif ran and (short or (buffers and not resident)):
         fallback, stage = short or "every layer stayed in the CPU's memory", Stage.ALLOCATION
     elif ran and splits > _WHOLE_GRAPH_SPLITS:
         fallback = f"operators that the GPU lacks ran on the CPU: the graph has {splits} splits"
@@ -76,13 +89,14 @@ def _read(text: str, request: Request) -> Reading:
         gpu=gpu,
         fallback=fallback,
         stage=stage,
+        missing="the number of the graph's splits" if layers and not counts else None,
         measurements=_rates(text),
     )
 
 
 def _stage(text: str, gpu: str | None) -> Stage | None:
     """Once the graph is built, pipelines and kernels take turns unseen, so no stage is named."""
-    if not gpu or "graph splits" in text:
+    if not gpu or _SPLITS.search(text):
         return None
     return Stage.ALLOCATION if "buffer size" in text else Stage.COMPILE
 

@@ -38,7 +38,8 @@ def _launch(request: Request) -> Launch:
         "-niter --number_iterations -t --time": ["-niter", "20"],
     }
     return Launch(
-        ("benchmark_app", "-m", "{model}", *defaults(request.args, options), *request.args)
+        ("benchmark_app", "-m", "{model}", *defaults(request.args, options), *request.args),
+        repeat=True,
     )
 
 

@@ -11,6 +11,9 @@ from harness.subjects.version import Source
 
 NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 
+SAMPLES = 10
+"""Of a preset's main timing. With fewer, a slowdown cannot be told from noise."""
+
 Layout = Sequence[tuple[str, int]]
 """The numpy type and the count of each tensor in a file of bare values."""
 
@@ -42,6 +45,10 @@ class Launch:
     tolerance: float = 0.001
     least_scale: float = 0.0
     """Values smaller than this may be off by as much as one of this size."""
+    repeat: bool = False
+    """Whether a run may give a single timing, so that samples take several runs."""
+    unchecked: str | None = None
+    """Where nothing is compared, what would verify the values, if a reference would not."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,17 @@ class Reading:
     compared: str | None = None
     """What the framework itself compared with the CPU."""
     unsupported: str | None = None
+    missing: str | None = None
+    """A line that the preset needs to rule out a fallback, and did not find."""
     measurements: tuple[Measurement, ...] = ()
+
+    def missing_line(self, own_run: bool) -> str | None:
+        """A command of the user's need not print the preset's proof or its last words."""
+        if self.missing or not own_run:
+            return self.missing
+        if not self.proof:
+            return "the line that shows the whole model on the GPU"
+        return None if self.finished else "the line that shows that the work finished"
 
 
 @dataclass(frozen=True)
@@ -110,3 +127,12 @@ def timing(
         return ()
     better = "higher" if unit.endswith("/s") else "lower"
     return (Measurement(name, statistics.median(values), unit, values, better),)
+
+
+def pooled(taken: Sequence[Measurement], more: Sequence[Measurement]) -> tuple[Measurement, ...]:
+    """The measurements of `taken`, with the samples of their namesakes in `more` added."""
+    added = {each.name: each.samples for each in more}
+    return tuple(
+        timing(each.name, (*each.samples, *added.get(each.name, ())), each.unit)[0]
+        for each in taken
+    )

@@ -4,16 +4,17 @@ import struct
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.capture.blame import revised
+from harness.capture.calls import Calls
 from harness.capture.folder import read_capture, write_capture
 from harness.capture.gather import gather
 from harness.capture.journal import MAGIC, read_journal, records
 from harness.capture.steps import steps_of
 from harness.capture.usage import usage_of
-from harness.results.cell import Api, Observation, Outcome
+from harness.results.cell import Api
 from harness.runner import protocol
-from harness.subjects.judge import Terms
-from harness.subjects.witness import witnessed
+from harness.subjects.evidence import Ending, Evidence, Terms
+from harness.subjects.judge import judge
+from harness.transport import Exit
 
 REFUSALS = ()
 QUICK = 100
@@ -86,10 +87,10 @@ def mutate(data, rng):
 def check(data, folder):
     journal = read_journal(data)
     steps = steps_of(journal)
-    for outcome in (Outcome.PASS, Outcome.HANG, Outcome.CRASH):
-        seen = revised(Observation(outcome=outcome), steps, journal.end, False)
-        witnessed(seen, usage_of(journal), Terms(1), None, {})
-        assert outcome is Outcome.PASS or seen.outcome is outcome
+    calls = Calls(steps, usage_of(journal), journal.end)
+    for status in (Exit(code=0), Exit(code=1), Exit(signal=6), None):
+        seen = judge(Evidence(Ending([""], "", status), calls), Terms(1))
+        assert seen.outcome != "pass"
     capture = gather(steps)
     if capture.shaders:
         write_capture(capture, folder)
