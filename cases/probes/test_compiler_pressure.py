@@ -95,6 +95,7 @@ def test_kernels_in_one_program(opencl, count):
 
 
 @pytest.mark.library
+@pytest.mark.deadline(3600)
 def test_hundreds_of_pipelines(gpu):
     """Keep 300 variants of a kernel alive on one device, then run each.
 

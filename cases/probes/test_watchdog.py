@@ -110,6 +110,7 @@ def test_seconds_of_launches(gpu, submissions):
 
 
 @pytest.mark.risky
+@pytest.mark.deadline(600)
 def test_soak(gpu):
     """Keep the device busy for a minute (a CPU driver for two seconds), checking as it goes.
 

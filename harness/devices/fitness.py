@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from harness.devices.machine import Health, Machine
+from harness.errors import RackError
 
 MIN_BATTERY = 15
 MIN_STORAGE = 64 << 20
@@ -56,6 +57,16 @@ class Fitness:
                 self._read()
             self._cool(lambda health: (health.thermal_status or 0) >= CRITICAL)
         return unfit(self.health)
+
+    def free_storage(self) -> int | None:
+        """Asked anew. None where the machine does not say, or does not answer."""
+        try:
+            self._read()
+        except RackError:
+            return None
+        # What else was read has not been acted on, so the next check starts afresh.
+        self.forget()
+        return self.health.free_storage
 
     def cool_for_timing(self) -> bool:
         """Whether it is cool now."""

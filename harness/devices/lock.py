@@ -15,6 +15,9 @@ from harness.errors import RackError
 from harness.results.profile import Facts
 
 _POLL = 0.05
+_UNNOTICED = 1.0
+# All other software devices queue behind one that waits to be alone, so it does not wait long.
+_TO_BE_ALONE = 30.0
 
 
 def _folder() -> Path:
@@ -46,18 +49,16 @@ def _user() -> str:
 
 
 class Lock:
-    def __init__(self, name: str, run: str = "") -> None:
+    def __init__(self, name: str, run: str = "", shared: bool = False) -> None:
         self._file = hashlib.sha256(name.encode()).hexdigest()[:24]
-        self._run = run
+        self._run, self._shared = run, shared
         self._descriptor: int | None = None
 
     @property
     def held(self) -> bool:
         return self._descriptor is not None
 
-    def acquire(
-        self, timeout: float, shared: bool = False, waiting: Callable[[str], None] | None = None
-    ) -> str | None:
+    def acquire(self, timeout: float, waiting: Callable[[str], None] | None = None) -> str | None:
         """None once the lock is held, else who has it. `waiting` is told that once, at the start.
 
         Time behind another worker of the same run is not counted: that one is sure to finish.
@@ -71,17 +72,17 @@ class Lock:
             raise RackError(f"cannot lock {error.filename}: {error.strerror}; {fix}") from error
         deadline = time.monotonic() + timeout
         try:
-            while not _try(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
+            while not _try(descriptor, fcntl.LOCK_SH if self._shared else fcntl.LOCK_EX):
                 run, holder = _holder(descriptor)
                 if self._run and run == self._run:
                     deadline = time.monotonic() + max(timeout, 1)
                 elif time.monotonic() >= deadline:
                     return holder
-                elif waiting:
+                if waiting:
                     waiting(holder)
                     waiting = None
                 time.sleep(_POLL)
-            if not shared:
+            if not self._shared:
                 self._sign(descriptor)
             self._descriptor = descriptor
             return None
@@ -124,34 +125,51 @@ def _holder(descriptor: int) -> tuple[str, str]:
 def device_lock(entry: Entry, facts: Facts, run: str = "") -> Lock:
     """One lock per piece of hardware, by whatever name or route it is reached."""
     if entry.kind == Kind.SOFTWARE:
-        return Lock(f"software {entry.address} {entry.name}", run)
+        # Each process has a driver of its own. What they do share is guarded by Cores.
+        return Lock("software devices", run, shared=True)
     return Lock(f"device {facts.device_id or (entry.adb_server, entry.address)}", run)
 
 
 class Cores:
     """This host's cores, which software devices share, except while one of them is timed."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._cores = Lock("cores")
+    def __init__(self, timeout: float, notice: Callable[[str], None]) -> None:
+        self._timeout, self._notice = timeout, notice
+        self._shared, self._alone = Lock("cores", shared=True), Lock("cores")
         # Whoever waits to be alone holds the door, so that a stream of others cannot starve it.
         self._door = Lock("door to the cores")
-        self._alone = False
+        self._gave_up = False
 
     def share(self) -> None:
-        self._door.acquire(self._timeout)
-        self._cores.acquire(self._timeout, shared=True)
+        why = "while a software device is timed by {holder}"
+        if self._wait(self._door, self._timeout, why):
+            self._wait(self._shared, self._timeout, why)
         self._door.release()
 
     def take(self) -> bool:
-        """Whether no other software device runs now."""
-        if not self._alone:
-            self._cores.release()
-            self._door.acquire(self._timeout)
-            self._alone = self._cores.acquire(self._timeout) is None
-        return self._alone
+        """Whether no other software device runs now. An attempt waits for that only once."""
+        if self._alone.held or self._gave_up:
+            return self._alone.held
+        self._shared.release()
+        if self._wait(self._door, self._timeout, "while a software device is timed by {holder}"):
+            why = "for other software devices to finish their cases, so as to be timed alone"
+            self._wait(self._alone, min(self._timeout, _TO_BE_ALONE), why)
+        if not self._alone.held:
+            self._gave_up = True
+            self._door.release()
+            self._shared.acquire(0)
+        return self._alone.held
 
     def release(self) -> None:
-        self._alone = False
-        self._cores.release()
-        self._door.release()
+        self._gave_up = False
+        for lock in (self._alone, self._shared, self._door):
+            lock.release()
+
+    def _wait(self, lock: Lock, timeout: float, why: str) -> bool:
+        """Whether the lock was got. A wait that someone would notice says what it is for."""
+        quietly = min(timeout, _UNNOTICED)
+        holder = lock.acquire(quietly)
+        if holder:
+            self._notice(f"waiting up to {timeout:g} s {why.format(holder=holder)}")
+            lock.acquire(timeout - quietly)
+        return lock.held

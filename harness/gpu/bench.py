@@ -1,9 +1,10 @@
 """One device through one run: locked, watched, and brought back when it is lost."""
 
 import contextlib
+import shutil
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -14,6 +15,7 @@ from harness.devices.link import RunnerLost
 from harness.devices.lock import Cores, Lock, device_lock
 from harness.devices.machine import ApiAbsent, System
 from harness.devices.memory import recall
+from harness.devices.pauses import PauseWatch
 from harness.devices.probe import LoadFailed
 from harness.devices.recovery import Recovery, crashed_since
 from harness.errors import HarnessError, RackError
@@ -21,6 +23,7 @@ from harness.gpu.canary import canary
 from harness.gpu.device import Gpu
 from harness.gpu.lacking import lacking
 from harness.gpu.mishaps import after_reboot, failed_load, may_wedge, trouble
+from harness.gpu.rack_faults import RackState, as_rack_error, rack_fault
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Observation, Outcome, Stage
 from harness.results.profile import Facts, Profile
@@ -56,10 +59,12 @@ class Bench:
         self.device = Device(entry)
         self.troubled = False
         """Whether the last attempt ended in rack trouble that another attempt may not meet."""
+        self.waiting = False
+        """Whether the case is held up by a lock, a lost device or a hot one."""
         self._patience, self._run, self._listener = patience, run, listener
         self._recovery = Recovery(self.device, patience.reconnect, self._notice)
         self._fitness = Fitness(self.device.machine, patience.cooling, self._notice)
-        self._cores = Cores(patience.lock) if entry.kind == Kind.SOFTWARE else None
+        self._cores = Cores(patience.lock, self._notice) if entry.kind == Kind.SOFTWARE else None
         self._lock: Lock | None = None
         self._system: System | None = None
         self._profiles: dict[Api, Profile] = {}
@@ -70,6 +75,7 @@ class Bench:
         self._failed_loads: Counter[Api] = Counter()
         self._notes: list[str] = []
         self._began = False
+        self._pauses: PauseWatch | None = None
 
     def facts(self, api: Api | None) -> Facts:
         """As probed in this run; for a device that could not be asked, as remembered."""
@@ -100,9 +106,14 @@ class Bench:
         if self._cores:
             self._cores.share()
         self._began = True
+        self._pauses = PauseWatch()
         return None
 
     def begin(self, api: Api) -> Gpu | Observation:
+        with self._waits():
+            return self._begin(api)
+
+    def _begin(self, api: Api) -> Gpu | Observation:
         if refusal := self._prepare(api):
             return refusal
         try:
@@ -118,13 +129,14 @@ class Bench:
             return trouble(str(error))
 
     def workload(
-        self, api: Api | None, run: Callable[[Device, float | None], Observation]
+        self, api: Api | None, run: Callable[[Device, float | None], Observation], timed: bool
     ) -> Observation:
         """Runs a whole program in place of `begin` and a case."""
         if refusal := self._prepare(api):
             return refusal
         try:
-            self._before_timing()
+            if timed:
+                self._before_timing()
             seen = run(self.device, self._patience.case)
             absent = (seen.outcome, seen.stage) == (Outcome.UNSUPPORTED, Stage.LOAD)
             if absent and api in self._profiles:
@@ -139,6 +151,7 @@ class Bench:
 
     def end(self, api: Api | None, seen: Observation, workload: bool = False) -> Observation:
         """Leaves the device ready for the next attempt, or quarantined."""
+        paused = self._stop_watching()
         if self._cores:
             self._cores.release()
         health = {name: value for name, value in self._fitness.health.items() if value is not None}
@@ -149,6 +162,12 @@ class Bench:
             self.troubled = not self._unchanged()
         if self.troubled:
             seen = self._after_loss(api, seen, self._began and (workload or bool(seen.call)))
+        elif self._began and (cause := self._rack_fault(api, seen, paused)):
+            seen = as_rack_error(seen, cause)
+            self.troubled = True
+            # A load that failed for this reason must not decide the remaining cases.
+            self._failed_loads.clear()
+            self._settled.pop(api, None)
         elif self._began and may_wedge(seen) and (problem := self._check(api)):
             self._recovery.restore(problem, lambda: self._check(api), reconnected=False)
             self._refresh()
@@ -157,6 +176,7 @@ class Bench:
         return seen
 
     def close(self) -> None:
+        self._stop_watching()
         self.device.close()
         if self._cores:
             self._cores.release()
@@ -165,6 +185,35 @@ class Bench:
 
     def _notice(self, text: str) -> None:
         self._listener.notice(f"{self.device.entry.name}: {text}")
+
+    @contextlib.contextmanager
+    def _waits(self) -> Iterator[None]:
+        self.waiting = True
+        try:
+            yield
+        finally:
+            self.waiting = False
+
+    def _stop_watching(self) -> float:
+        """Returns the seconds for which the host was paused during the attempt."""
+        watch, self._pauses = self._pauses, None
+        return watch.stop() if watch else 0.0
+
+    def _rack_fault(self, api: Api | None, seen: Observation, paused: float) -> str | None:
+        if not seen.outcome.failed:
+            return None
+        storage = self._fitness.free_storage()
+        return rack_fault(seen, RackState(paused, storage, self._lacks_linker(api)))
+
+    def _lacks_linker(self, api: Api | None) -> bool:
+        """PoCL runs `ld` on every kernel, and aborts where there is none."""
+        entry = self.device.entry
+        if api is None or api in self._known_good or entry.kind.remote:
+            return False
+        if self.facts(api).family != "PoCL" or shutil.which("ld", path=entry.env.get("PATH")):
+            return False
+        # Some builds bring a linker of their own.
+        return self._run_canary(api) is not None
 
     def _claim(self) -> None:
         self._system = self._recovery.first_contact()
@@ -206,10 +255,11 @@ class Bench:
         return Gpu(self._connect(api), timeouts, before_timing=self._before_timing)
 
     def _before_timing(self) -> None:
-        if not self._fitness.cool_for_timing():
-            self._note("timed while warm: the device did not cool in time")
-        if self._cores and not self._cores.take():
-            self._note("timed while another software device used the same cores")
+        with self._waits():
+            if not self._fitness.cool_for_timing():
+                self._note("timed while warm: the device did not cool in time")
+            if self._cores and not self._cores.take():
+                self._note("timed while another software device used the same cores")
 
     def _note(self, text: str) -> None:
         if text not in self._notes:
@@ -283,6 +333,10 @@ class Bench:
         """Why the canary fails. It counts only on an API that has worked in this run."""
         if api is None or api not in self._known_good:
             return None
+        return self._run_canary(api)
+
+    def _run_canary(self, api: Api) -> str | None:
+        """Returns why it failed, or None if it passed."""
         try:
             gpu = Gpu(self._connect(api), Timeouts.of(self._patience.case))
         except (ApiAbsent, LoadFailed, RunnerLost, HarnessError) as error:

@@ -78,7 +78,7 @@ class Buffer:
             start, size = piece["offset"], piece["size"]
             data = self._move("read", start, {"size": size}, mapped)["data"]
             flat[start : start + size] = np.frombuffer(data, np.uint8)
-        self._context.trace.read_back = True
+        self._context.trace.evidence.read(self.handle.memory, array)
         return array
 
     def write(self, array: Array, *, offset: int = 0, mapped: bool = False) -> None:
@@ -91,6 +91,8 @@ class Buffer:
         self.transfer_time = 0.0
         for start in range(0, array.nbytes, CHUNK):
             self._move("write", offset + start, {"data": flat[start : start + CHUNK].data}, mapped)
+        if self._parent is None and array.nbytes == self.nbytes:
+            self._context.trace.evidence.overwritten(self.handle)
 
     def view(
         self, offset: int = 0, shape: Extent | None = None, dtype: npt.DTypeLike | None = None
@@ -118,6 +120,7 @@ class Buffer:
 
     def poison(self) -> None:
         """Fills it as `empty` does, so that the next kernel cannot pass on an earlier result."""
+        self._context.trace.evidence.poisoned(self.handle.memory)
         words = self.nbytes - self.nbytes % 4
         for start in range(0, words, _FILL):
             fields: Record = {"size": min(_FILL, words - start), "pattern": bytes([POISON] * 4)}
@@ -207,7 +210,7 @@ def advise(context: Context, error: AllocationError, size: int) -> None:
         if switch := context.backend.large_buffer_switch(context):
             text += f", or {switch}"
     else:
-        held = sum(h.fields["size"] for h in context.handles.values() if h.op == "buffer")
+        held = sum(h.fields["size"] for h in list(context.handles.values()) if h.op == "buffer")
         text += f"The case holds {size_text(held)} of the {size_text(limits.memory)} advertised."
         text += " Free other buffers or programs, or split it into smaller buffers"
     error.args = (text,)

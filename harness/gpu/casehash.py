@@ -1,153 +1,128 @@
-"""A case's hash, which tells an edited case from a regression.
+"""A case's hash, which tells an edited case from one that a driver broke.
 
 It is read from the source and not from what ran: a case that crashes before its second kernel
 must hash as it does when it passes.
 """
 
-import ast
-import dataclasses
-import enum
-import functools
 import hashlib
-import inspect
 import os
 import re
-import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from os.path import isdir, isfile
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
+from harness.gpu.reach import Reach, kernel_meaning
 from harness.results.cell import Api
+from harness.textfile import decode
 
-_INCLUDE = re.compile(rb'^\s*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
-_PLAIN = (int, float, complex, bytes, type(None), range, slice, enum.Enum, np.generic, np.dtype)
+SCHEME = 2
+"""Raise it whenever an unedited case would hash differently. See `was_edited`."""
 
-
-@dataclasses.dataclass
-class _Reach:
-    """Everything of its own module that a function leads to."""
-
-    home: Path
-    texts: list[str] = dataclasses.field(default_factory=list)
-    words: set[str] = dataclasses.field(default_factory=set)
-    paths: set[Path] = dataclasses.field(default_factory=set)
-    seen: set[int] = dataclasses.field(default_factory=set)
-
-    def add_function(self, function: Any) -> None:
-        if id(function) in self.seen:
-            return
-        self.seen.add(id(function))
-        text, names, words = _read(function)
-        self.texts.append(text)
-        self.words.update(words)
-        for name in names:
-            if name in function.__globals__ and not name.startswith("__"):
-                self.texts.append(f"{name}={self.describe(function.__globals__[name])}")
-
-    def describe(self, value: Any, within: tuple[int, ...] = ()) -> str:
-        """Text that is the same on every machine and in every process."""
-        if isinstance(value, _PLAIN):
-            return str(value)
-        if isinstance(value, str):
-            self.words.add(value)
-            return ascii(value)
-        if isinstance(value, Path):
-            self.paths.add(value)
-            return "" if _is_folder(value) else value.name
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-        if id(value) in within:
-            return "itself"
-        within = (*within, id(value))
-        if isinstance(value, Mapping):
-            value = list(value.items())
-        elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-            value = [getattr(value, part.name, None) for part in dataclasses.fields(value)]
-        if isinstance(value, set | frozenset):
-            return str(sorted(self.describe(item, within) for item in value))
-        if isinstance(value, list | tuple):
-            return str([self.describe(item, within) for item in value])
-        function = inspect.unwrap(value) if callable(value) else value
-        if inspect.isfunction(function) and self.is_own(function):
-            self.add_function(function)
-        if inspect.ismodule(value):
-            return ""
-        return str(getattr(value, "__name__", type(value).__name__))
-
-    def is_own(self, function: Any) -> bool:
-        # Not what is installed, though a virtual environment may lie in the same folder.
-        folder = Path(function.__code__.co_filename).parent
-        if not folder.is_relative_to(self.home):
-            return False
-        return not {"site-packages", "harness"} & set(folder.relative_to(self.home).parts)
+_C_LIKE = (".cl", ".h", ".comp", ".glsl", ".essl")
+_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
+_HASHED_WHOLE = 64 << 20
+_SAMPLE = 1 << 20
+_DEPTH = 3
+"""How many strings may be joined to name a folder, as in HERE / "data" / "small"."""
 
 
-@functools.cache
-def _read(function: Callable[..., Any]) -> tuple[str, list[str], list[str]]:
-    """Its code without comments, docstring or decorators; the names and the strings in it."""
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    except (OSError, SyntaxError, TypeError, IndexError):
-        code = function.__code__
-        words = [constant for constant in code.co_consts if isinstance(constant, str)]
-        return ascii((code.co_code, code.co_names, words)), sorted(code.co_names), words
-    if isinstance(tree, ast.FunctionDef):
-        tree.decorator_list = []
-        tree.body = tree.body[ast.get_docstring(tree) is not None :]
-    nodes = list(ast.walk(tree))
-    names = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
-    constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
-    # Python releases differ in the quotes that they choose when they write code back.
-    text = re.sub(r"""\\?["']""", "'", ast.unparse(tree))
-    return text, names, [constant for constant in constants if isinstance(constant, str)]
+def case_hash(reach: Reach, api: Api, not_its_own: Sequence[Path] = ()) -> str:
+    """Covers the code and values that a case uses, the files that they name, and their includes.
+
+    Files under `not_its_own` belong to a subject.
+    """
+    names = _names(reach.strings)
+    folders = _folders(reach, names)
+    named = {*reach.paths, *(folder / name for folder in folders for name in names)}
+    # A case runs in the project's folder, so "cases/want.txt" names a file too.
+    named.update(reach.root / name for name in names if "/" in name)
+    files = [file for path in named for file in _files_at(path, api, reach.root)]
+    for string in reach.strings:
+        files += (folder / name for name in _INCLUDE.findall(string) for folder in folders)
+    texts = [*(code.text for _, code in reach.code), *reach.values]
+    return _hash([*texts, *_digests(files, folders, not_its_own)])
 
 
-def _is_readable(path: Path) -> bool:
-    """Any string may be tried as a name, and Path's own test raises for a long or forbidden one."""
-    return os.access(path, os.R_OK) and path.is_file()
+def kernel_hash(path: Path) -> str:
+    """Of a kernel file that is a case by itself."""
+    return _hash(_digests([path], [path.parent], ()))
 
 
-def _is_folder(path: Path) -> bool:
-    return os.access(path, os.F_OK) and path.is_dir()
+def _hash(parts: Iterable[str]) -> str:
+    digest = hashlib.sha256("\0".join(parts).encode(errors="replace"))
+    return f"{SCHEME}-{digest.hexdigest()[:16]}"
 
 
-def _kernels(reach: _Reach, api: Api) -> Iterator[Path]:
-    folders = {reach.home, reach.home / "kernels", *filter(_is_folder, reach.paths)}
-    names = [word for word in reach.words if 0 < len(word) < 200 and word.isprintable()]
-    for path in {*reach.paths, *(folder / name for folder in folders for name in names)}:
-        for suffix in api.backend.kernel_suffixes:
-            kernel = path if path.suffix == suffix else Path(f"{path}{suffix}")
-            if _is_readable(kernel):
-                yield kernel
+def _names(strings: Iterable[str]) -> set[str]:
+    """What may name a file or folder: a string, what follows -I, or "/inc" of f"{HERE}/inc"."""
+    names: set[str] = set()
+    for string in strings:
+        if 0 < len(string) < 200 and string.isprintable():
+            words = [
+                word.removeprefix("-I") for word in string.split() if "/" in word or "-I" in string
+            ]
+            for name in (string, *words):
+                names.update((name, name.lstrip("/")))
+    return {name for name in names if name.strip("/")}
 
 
-def case_hash(
-    function: Callable[..., Any],
-    fixtures: Sequence[Callable[..., Any]],
-    parameters: Mapping[str, Any],
-    api: Api,
-    not_its_own: Sequence[Path] = (),
-) -> str:
-    """Covers the function, its parameters, the code and fixtures of its folder that it uses, and
-    the kernels that those name, with includes. Files under `not_its_own` belong to a subject."""
-    test = inspect.unwrap(function)
-    reach = _Reach(Path(test.__code__.co_filename).parent)
-    reach.add_function(test)
-    for fixture in fixtures:
-        if inspect.isfunction(fixture) and reach.is_own(fixture):
-            reach.add_function(fixture)
-    reach.texts.append(reach.describe([(name, parameters[name]) for name in sorted(parameters)]))
-    foreign = [folder.resolve() for folder in not_its_own]
-    contents: dict[Path, bytes] = {}
-    waiting = list(_kernels(reach, api))
+def _folders(reach: Reach, names: set[str]) -> set[Path]:
+    """Where the case may look for files: beside its code, and in the folders that it names."""
+    found = {reach.home / "kernels", *(path.parent for path, _ in reach.code)}
+    found.update(filter(isdir, reach.paths))
+    newest = found | {above for above in reach.home.parents if above.is_relative_to(reach.root)}
+    for _ in range(_DEPTH):
+        inside = (Path(os.path.normpath(folder / name)) for folder in newest for name in names)
+        newest = {path for path in inside if isdir(path)} - found  # noqa: PTH112
+        found |= newest
+    return found
+
+
+def _files_at(path: Path, api: Api, root: Path) -> list[Path]:
+    """The kernels of this API that a path stands for, or the project's data file there."""
+    own = api.backend.kernel_suffixes
+    if path.suffix in own:
+        return [path]
+    files = [Path(f"{path}{suffix}") for suffix in own]
+    other_kernel = any(path.suffix in each.backend.kernel_suffixes for each in Api)
+    if not other_kernel and Path(os.path.normpath(path)).is_relative_to(root):
+        files.append(path)
+    return files
+
+
+def _digests(files: Iterable[Path], folders: Iterable[Path], foreign: Sequence[Path]) -> list[str]:
+    """Of those files that exist, and of all that they include."""
+    foreign = [folder.resolve() for folder in foreign]
+    digests: dict[Path, str] = {}
+    waiting = list(files)
     while waiting:
-        path = Path(os.path.realpath(waiting.pop()))
-        if path in contents or not _is_readable(path) or any(map(path.is_relative_to, foreign)):
+        path = waiting.pop()
+        # Any string may be tried as a name, and Path's own test raises for a long one.
+        if not isfile(path) or not os.access(path, os.R_OK):  # noqa: PTH113
             continue
-        contents[path] = path.read_bytes().replace(b"\r\n", b"\n")
-        names = _INCLUDE.findall(contents[path])
-        waiting += (path.parent / name.decode(errors="replace") for name in names)
-    parts = [*(text.encode(errors="replace") for text in reach.texts), *sorted(contents.values())]
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+        path = path.resolve()
+        if path in digests or any(map(path.is_relative_to, foreign)):
+            continue
+        digests[path], includes = _read(path)
+        waiting += (folder / name for name in includes for folder in (path.parent, *folders))
+    return sorted(digests.values())
+
+
+def _read(path: Path) -> tuple[str, list[str]]:
+    """A file's digest, and the names that it includes."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if size <= _HASHED_WHOLE:
+            data = file.read()
+        else:
+            head = file.read(_SAMPLE)
+            file.seek(-_SAMPLE, os.SEEK_END)
+            data = b"%d" % size + head + file.read()
+    includes = []
+    if path.suffix.lower() in _C_LIKE:
+        text = kernel_meaning(decode(data))
+        data, includes = text.encode(errors="surrogateescape"), _INCLUDE.findall(text)
+    elif b"\0" not in data:
+        # Git gives a text file other line ends on another machine.
+        data = data.replace(b"\r\n", b"\n")
+    return hashlib.sha256(data).hexdigest(), includes

@@ -1,9 +1,12 @@
 """The open device of one case: its features, its objects and its submissions."""
 
+import functools
 import itertools
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, TypeVar
 
 from harness.devices.driver import Driver
 from harness.gpu.errors import CaseError, DriverError, Unsupported
@@ -12,6 +15,8 @@ from harness.results.cell import Stage
 from harness.runner.protocol import Record
 
 _CARRIED_IN_MEMORY = 64 << 20
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 @dataclass(eq=False)
@@ -28,6 +33,11 @@ class Handle:
     id: int = 0
     launched: set[object] = field(default_factory=set)
     """The ways in which this kernel has run since it was made."""
+
+    @property
+    def memory(self) -> "Handle":
+        """The buffer or image that holds its content: itself, unless it is a view."""
+        return self.parent.memory if self.parent else self
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,23 @@ class Memory:
     available: int
 
 
+class _PerThread(threading.local):
+    batch: list[Launch] | None = None
+
+
+def _locked(
+    method: Callable[Concatenate["Context", _P], _R],
+) -> Callable[Concatenate["Context", _P], _R]:
+    """Reopening the device makes every object anew, and no other thread may see it half done."""
+
+    @functools.wraps(method)
+    def locked(context: "Context", /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with context.trace.lock:
+            return method(context, *args, **kwargs)
+
+    return locked
+
+
 class Context:
     def __init__(self, trace: Trace, driver: Driver) -> None:
         self.trace, self.driver = trace, driver
@@ -60,12 +87,22 @@ class Context:
         self.limits = driver.profile.limits
         self.features = driver.profile.features
         self.required: set[str] = set()
-        self.batch: list[Launch] | None = None
+        self._thread = _PerThread()
         self.handles: dict[int, Handle] = {}
         self._properties: list[int] = []
         self._ids = itertools.count(1)
         self._settled = False
 
+    @property
+    def batch(self) -> list[Launch] | None:
+        """The launches that this thread has collected, or None outside a batch."""
+        return self._thread.batch
+
+    @batch.setter
+    def batch(self, launches: list[Launch] | None) -> None:
+        self._thread.batch = launches
+
+    @_locked
     def require(self, features: Iterable[str], by: str = "the case") -> None:
         wanted = set(features)
         if missing := sorted(wanted - self.features):
@@ -73,16 +110,19 @@ class Context:
         self._settled &= wanted <= self.required
         self.required |= wanted
 
+    @_locked
     def add_properties(self, pairs: Sequence[int]) -> None:
         self._properties += pairs
         self._settled = False
 
+    @_locked
     def start_afresh(self) -> None:
         self.outside_batch("reopening")
         self._settle()
         self.handles = {}
         self._reopen(self.trace.link.opened or {})
 
+    @_locked
     def request(
         self,
         stage: Stage,
@@ -98,6 +138,7 @@ class Context:
         reply = self.trace.request(Stage.ALLOCATION, "memory", {"restart": int(restart)})
         return Memory(reply["resident"], reply["peak"], reply["available"])
 
+    @_locked
     def create(self, handle: Handle) -> Record:
         self._check_count(handle.op)
         handle.id = next(self._ids)
@@ -117,12 +158,14 @@ class Context:
                         f" {most}. Free those that the case no longer needs"
                     )
 
+    @_locked
     def alive(self, handle: Handle) -> int:
         """Its id."""
         if self.handles.get(handle.id) is not handle:
             raise CaseError(f"this {handle.op} was freed, or belongs to another case or API")
         return handle.id
 
+    @_locked
     def free(self, handle: Handle) -> None:
         if self.handles.get(handle.id) is not handle:
             return
@@ -153,8 +196,10 @@ class Context:
                 raise CaseError(f"an argument does not fit its parameter: {error}") from None
             raise
         self.trace.earn(Stage.EXECUTION, code)
+        self.trace.evidence.launched(handle.memory for each in launches for handle in each.uses)
         return reply
 
+    @_locked
     def submit(
         self, launches: Sequence[Launch], stage: Stage, code: Code | None, options: Record
     ) -> Record:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from harness.gpu.source import Language, Source, load, macros
 from harness.gpu.timeouts import Timeouts
 from harness.gpu.trace import Fault, Trace
 from harness.results.cell import Measurement, Observation, Outcome, Stage
+from harness.results.profile import Facts, Limits, Profile
 
 SAFE_SHARE = 0.25
 """How much of the device's free RAM a case may take without endangering anything else on it."""
@@ -45,9 +47,7 @@ class Gpu:
         timeouts: Timeouts | None = None,
         before_timing: Callable[[], None] | None = None,
     ) -> None:
-        profile = connection.driver.profile
-        self.api, self.facts, self.limits = profile.api, profile.facts, profile.limits
-        self.features, self.raw = profile.features, profile.raw
+        self.api = connection.driver.profile.api
         self.driver, self.pointer_size = connection.driver, connection.link.pointer_size
         self._trace = Trace(connection.link, self.api, timeouts or Timeouts())
         self._context = Context(self._trace, connection.driver)
@@ -59,14 +59,44 @@ class Gpu:
         self._observation: Observation | None = None
 
     def __repr__(self) -> str:
-        return f"Gpu({self.facts.gpu}, {self.api})"
+        return f"Gpu({self.driver.profile.facts.gpu}, {self.api})"
+
+    @cached_property
+    def facts(self) -> Facts:
+        return self._reported().facts
+
+    @cached_property
+    def limits(self) -> Limits:
+        return self._reported().limits
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        return self._reported().features
+
+    @cached_property
+    def raw(self) -> Mapping[str, Any]:
+        return self._reported().raw
+
+    def _reported(self) -> Profile:
+        """A check on what the device reports is a check on the device."""
+        self._trace.asked = True
+        return self.driver.profile
+
+    @property
+    def in_driver(self) -> bool:
+        """Whether a request is in flight."""
+        return self._trace.in_flight
+
+    def stop(self, reason: HarnessError) -> None:
+        """Every later request raises this. Any thread may call it, and it does not wait."""
+        self._trace.stopped = reason
 
     def require(self, *features: str) -> None:
         """Enables them, or ends the case as `unsupported`."""
         if not all(isinstance(name, str) for name in features):
             raise CaseError('require takes names, as in require("fp16", "images")')
         try:
-            self._context.require([resolve(name, self.features) for name in features])
+            self._context.require([resolve(name, self._context.features) for name in features])
         except UnknownFeature as error:
             raise CaseError(str(error)) from None
 
@@ -167,7 +197,8 @@ class Gpu:
         form = (count(nbytes, "nbytes"),), np.dtype(np.uint8)
         buffer = new_buffer(self._context, *form, False, flags, memory_type, properties)
         huge = buffer.nbytes > HUGE
-        with self._freed_on_failure(buffer):
+        # Threads share the kernel that checks, and its status buffer.
+        with self._trace.lock, self._freed_on_failure(buffer):
             if huge not in self._backing:
                 self._backing[huge] = Backing(self._context, buffer.nbytes)
             self._backing[huge].prove(buffer)
@@ -317,8 +348,9 @@ class Gpu:
         """Judges the case by what it raised, and leaves the runner empty or closed."""
         if self._observation is None:
             trace = self._trace
-            seen = judge(trace, error, self._free_all())
-            trace.finished = True
+            with trace.lock:
+                seen = judge(trace, error, self._free_all())
+                trace.finished = True
             if trace.fatal or trace.faults or seen.outcome.failed or seen.outcome == Outcome.ERROR:
                 with suppress(HarnessError, OSError):
                     trace.link.close()
@@ -333,7 +365,7 @@ class Gpu:
 
     def _free_all(self) -> Fault | None:
         trace, stages = self._trace, {handle.stage for handle in self._context.handles.values()}
-        if trace.fatal or not stages:
+        if trace.fatal or trace.stopped or not stages:
             return None
         try:
             trace.request(

@@ -50,6 +50,10 @@ class Unsupported(HarnessError):
     """The device says that it lacks something the case requires."""
 
 
+class Unverified(HarnessError):
+    """The case can go no further, and has proved nothing. Says what would verify it."""
+
+
 class Skipped(HarnessError):
     """The case was left out on purpose."""
 

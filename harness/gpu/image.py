@@ -82,7 +82,7 @@ class Image:
             data = self._move("read", piece)["data"]
             flat[at : at + len(data)] = np.frombuffer(data, np.uint8)
             at += len(data)
-        self.context.trace.read_back = True
+        self.context.trace.evidence.read(self.handle, array)
         return array
 
     def write(self, array: Array) -> None:
@@ -94,8 +94,10 @@ class Image:
             size = math.prod(piece["region"]) * self.form.texel
             self._move("write", {**piece, "data": flat[at : at + size].data})
             at += size
+        self.context.trace.evidence.overwritten(self.handle)
 
     def poison(self) -> None:
+        self.context.trace.evidence.poisoned(self.handle)
         for piece in _pieces(self.context, self.form):
             size = math.prod(piece["region"]) * self.form.texel
             self._move("write", {**piece, "data": bytes([POISON]) * size})

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.errors import HarnessError
-from harness.gpu.errors import DriverError, MemoryWrong, Skipped, Unsupported
+from harness.gpu.errors import DriverError, MemoryWrong, Skipped, Unsupported, Unverified
 from harness.gpu.trace import Code, Fault, Trace
 from harness.results.cell import Observation, Outcome, Stage
 
@@ -44,9 +44,7 @@ def judge(trace: Trace, error: BaseException | None, freeing: Fault | None = Non
             notes += [f"before that: {found.message}"] if found.message else []
             found = late
     fault = found.fault
-    stages: dict[Stage, Outcome | None] = {
-        stage: Outcome.PASS if stage in trace.passed else None for stage in Stage
-    }
+    stages = _earned(trace)
     if found.stage:
         stages[found.stage] = found.outcome
     elif found.outcome == Outcome.ERROR and stages[Stage.EXECUTION]:
@@ -64,7 +62,7 @@ def judge(trace: Trace, error: BaseException | None, freeing: Fault | None = Non
         call=fault.call if fault else None,
         signal=fault.signal if fault else None,
         kernel=code.name if code else None,
-        read_back=trace.read_back,
+        read_back=trace.evidence.read_back,
         times=dict(trace.times),
         measurements=tuple(trace.measurements),
         caught=tuple(str(seen.error) for seen in trace.faults if seen.error not in counted),
@@ -75,10 +73,22 @@ def judge(trace: Trace, error: BaseException | None, freeing: Fault | None = Non
     )
 
 
+def _earned(trace: Trace) -> dict[Stage, Outcome | None]:
+    """A stage has no verdict until the driver did its work. A launch alone earns no pass."""
+    stages: dict[Stage, Outcome | None] = dict.fromkeys(Stage)
+    for stage in trace.passed:
+        stages[stage] = Outcome.PASS
+    if Stage.EXECUTION in trace.passed and not trace.evidence.read_back:
+        stages[Stage.EXECUTION] = Outcome.UNVERIFIED
+    return stages
+
+
 def _finding(trace: Trace, error: BaseException | None) -> _Finding:
     if trace.fatal:
         return _of_fault(trace.fatal)
     if error is None:
+        if _earned(trace)[Stage.EXECUTION] == Outcome.UNVERIFIED:
+            return _Finding(Outcome.UNVERIFIED, trace.evidence.lack, Stage.EXECUTION)
         return _Finding(Outcome.PASS)
     found = _of_error(trace, error)
     if trace.failed_step and any(link is trace.failed_step[0] for link in _chain(error)):
@@ -104,22 +114,42 @@ def _of_error(trace: Trace, error: BaseException) -> _Finding:
         return found if fault.error is error else replace(found, message=str(error))
     if isinstance(error, Unsupported):
         return _Finding(Outcome.UNSUPPORTED, str(error))
+    if isinstance(error, Unverified):
+        stage = Stage.EXECUTION if Stage.EXECUTION in trace.passed else None
+        return _Finding(Outcome.UNVERIFIED, str(error), stage)
     if isinstance(
         error, Skipped | pytest.skip.Exception | pytest.xfail.Exception | unittest.SkipTest
     ):
         return _Finding(Outcome.SKIPPED, str(error))
     if isinstance(error, AssertionError | pytest.fail.Exception) and not _by_pytest(error):
-        ran = Stage.EXECUTION in trace.passed
-        stage = fault.stage if fault else Stage.EXECUTION if ran else trace.last_stage
-        stage = error.stage if isinstance(error, MemoryWrong) else stage
-        codes = tuple(trace.launched) if stage == Stage.EXECUTION else ()
-        message = _plain(str(error)) or f"{_place(error)}a check failed"
-        return _Finding(Outcome.WRONG, message, stage, codes=codes)
+        return _of_check(trace, error, fault)
     if isinstance(error, HarnessError):
         return _Finding(Outcome.ERROR, f"{_place(error)}{error}")
     message = f"{_place(error)}{_plain(traceback.format_exception_only(error)[0])}"
     frames = "".join(traceback.format_list(_own_frames(error)))
     return _Finding(Outcome.ERROR, message, backtrace=frames)
+
+
+def _of_check(trace: Trace, error: BaseException, cause: Fault | None) -> _Finding:
+    """A failed assert. `cause` is the driver error, if any, that the case was handling."""
+    said = _plain(str(error))
+    if not trace.asked:
+        message = f"{_place(error)}a check failed before the device was asked anything"
+        return _Finding(Outcome.ERROR, f"{message}: {said}" if said else message)
+    message = said or f"{_place(error)}a check failed"
+    if isinstance(error, MemoryWrong):
+        return _Finding(Outcome.WRONG, message, error.stage)
+    if cause:
+        stage = cause.stage
+    elif Stage.EXECUTION in trace.passed:
+        stage = Stage.EXECUTION
+    else:
+        stage = trace.last_stage
+    if stage != Stage.EXECUTION:
+        return _Finding(Outcome.WRONG, message, stage)
+    if trace.evidence.unwritten:
+        message = trace.evidence.unwritten.explain(message)
+    return _Finding(Outcome.WRONG, message, stage, codes=tuple(trace.launched))
 
 
 def _by_pytest(error: BaseException) -> bool:

@@ -22,5 +22,10 @@ class Timeouts:
             return cls()
         return cls(case_timeout, case_timeout, case_timeout, case_timeout)
 
+    @property
+    def whole_case(self) -> float:
+        """Seconds for a case from start to end, which leave room for several slow calls."""
+        return max(5 * self.compile, 10.0)
+
     def at(self, stage: Stage) -> float:
         return float(getattr(self, stage.value))

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from harness.gpu.errors import (
     ExecutionError,
     LoadError,
 )
+from harness.gpu.evidence import Evidence
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Artifact, Measurement, Outcome, Stage
 from harness.runner.protocol import Record
@@ -67,9 +69,20 @@ class Fault:
     step: str | None = None
 
 
+class _PerThread(threading.local):
+    step: str | None = None
+
+
 class Trace:
     def __init__(self, link: Link, api: Api, timeouts: Timeouts) -> None:
         self.link, self.api, self.timeouts = link, api, timeouts
+        self.lock = threading.RLock()
+        """Held for each request, and for work that takes several, since threads share a runner."""
+        self.asked = False
+        """Whether the case has made a request, or looked at what the device reports."""
+        self.in_flight = False
+        self.stopped: HarnessError | None = None
+        """Why the case may make no more requests, though the device is sound."""
         self.passed = {Stage.LOAD}
         self.last_stage = Stage.LOAD
         """The last one that the case got through."""
@@ -79,13 +92,21 @@ class Trace:
         """What ended the runner or the device. It counts whatever the case does next."""
         self.launched: list[Code] = []
         """The kernels of the case that ran, the latest last."""
-        self.read_back = False
+        self.evidence = Evidence()
         self.measurements: list[Measurement] = []
         self.notes: list[str] = []
-        self.step: str | None = None
+        self._thread = _PerThread()
         self.failed_step: tuple[BaseException, str] | None = None
         self.finished = False
         self._recorded: Counter[str] = Counter()
+
+    @property
+    def step(self) -> str | None:
+        return self._thread.step
+
+    @step.setter
+    def step(self, name: str | None) -> None:
+        self._thread.step = name
 
     def request(
         self,
@@ -96,12 +117,27 @@ class Trace:
         timeout: float | None = None,
     ) -> Record:
         """Raises that stage's DriverError, DeviceLost, RackError or CaseError."""
-        if self.fatal:
-            raise self.fatal.error
-        if self.finished:
-            raise CaseError("this belongs to a case that has ended. Make it anew in each case")
+        with self.lock:
+            if self.fatal:
+                raise self.fatal.error
+            if self.stopped:
+                raise self.stopped
+            if self.finished:
+                raise CaseError("this belongs to a case that has ended. Make it anew in each case")
+            self.asked = True
+            return self._exchange(stage, op, fields, code, timeout)
+
+    def _exchange(
+        self,
+        stage: Stage,
+        op: str,
+        fields: Mapping[str, Any],
+        code: Code | None,
+        timeout: float | None,
+    ) -> Record:
         start = time.monotonic()
         try:
+            self.in_flight = True
             return self.link.request(op, timeout or self.timeouts.at(stage), **fields)
         except Refused as refusal:
             raise CaseError(str(refusal)) from None
@@ -122,6 +158,7 @@ class Trace:
             self.fatal = Fault(stopped, Outcome.ERROR, stage, code=code, step=self.step)
             raise
         finally:
+            self.in_flight = False
             self.times[stage] = self.times.get(stage, 0.0) + time.monotonic() - start
 
     def _failed(self, failed: DriverFailed, stage: Stage, code: Code | None) -> Exception:
@@ -161,8 +198,10 @@ class Trace:
 
     def record(self, measurement: Measurement) -> None:
         """Runs are compared by a measurement's name, so a repeated name gets a number."""
-        self._recorded[measurement.name] += 1
-        if (turn := self._recorded[measurement.name]) > 1:
+        with self.lock:
+            self._recorded[measurement.name] += 1
+            turn = self._recorded[measurement.name]
+        if turn > 1:
             measurement = replace(measurement, name=f"{measurement.name} #{turn}")
         self.measurements.append(measurement)
 

@@ -23,6 +23,7 @@ from harness.results.cell import Api, Key
 
 if TYPE_CHECKING:
     from harness.gpu.filecase import FileCase
+    from harness.gpu.reach import Reach
     from harness.plugin.selection import Selection
     from harness.subjects.subject import Subject, Version
 
@@ -166,17 +167,33 @@ class Collection:
                 test = item.nodeid.partition("::")[2].partition("[")[0]
                 own = f"[{'-'.join(spec._idlist[1:])}]" if len(spec._idlist) > 1 else ""
                 case = f"{labels[item.path]}::{test}{own}"
-                item.stash[PLANNED] = Planned(target, case, partial(self._hash, item, target))
+                item.stash[PLANNED] = Planned(
+                    target,
+                    case,
+                    partial(self._hash, item, target),
+                    partial(self._mistake, item),
+                    _deadline(item),
+                )
         _refuse_namesakes(items)
+
+    def _reach(self, item: pytest.Function) -> "Reach":
+        from harness.gpu.reach import Reach
+
+        own = {k: v for k, v in item.callspec.params.items() if k not in (TARGET, VERSION)}
+        fixtures = [found[-1].func for found in item._fixtureinfo.name2fixturedefs.values()]
+        return Reach(item.function, fixtures, own, self.root, item.cls)
 
     def _hash(self, item: pytest.Function, target: Target) -> str:
         from harness.gpu.casehash import case_hash
 
         assert target.api
-        own = {k: v for k, v in item.callspec.params.items() if k not in (TARGET, VERSION)}
-        fixtures = [found[-1].func for found in item._fixtureinfo.name2fixturedefs.values()]
         foreign = _folders(self._subject_over(item.path))
-        return case_hash(item.function, fixtures, own, target.api, foreign)
+        return case_hash(self._reach(item), target.api, foreign)
+
+    def _mistake(self, item: pytest.Function) -> str | None:
+        from harness.gpu.asserts import always_true_assert
+
+        return always_true_assert(self._reach(item))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
@@ -212,6 +229,17 @@ class Collection:
             [f"harness: {text}" for text in self._selection.notices] if self._selection else []
         )
         return [printable(line) for line in (*notices, *self._hint)]
+
+
+def _deadline(item: pytest.Item) -> float | None:
+    marker = item.get_closest_marker("deadline")
+    if marker is None:
+        return None
+    match [*marker.args, *marker.kwargs.values()]:
+        case [int() | float() as seconds] if seconds > 0:
+            return seconds
+    message = "a deadline is a number of seconds, as in @pytest.mark.deadline(3600)."
+    raise InputError(message, item.path, (item.location[1] or 0) + 1)
 
 
 def _refuse_namesakes(items: list[pytest.Item]) -> None:

@@ -1,8 +1,10 @@
 """Runs an item as a cell: its attempts, their record, and what pytest is told."""
 
+import threading
 import time
 import warnings
 from collections.abc import Generator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -11,11 +13,18 @@ from _pytest.runner import runtestprotocol
 
 from harness.gpu import Gpu, Skipped, Unsupported
 from harness.gpu.bench import Bench, Listener
+from harness.gpu.errors import CaseError, Unverified
+from harness.gpu.timeouts import Timeouts
+from harness.plugin.deadline import deadline
 from harness.plugin.reports import announce, own_frames
 from harness.plugin.settings import Settings
 from harness.plugin.targets import Planned, planned
+from harness.plugin.threads import still_running, thread_errors
 from harness.results.cell import Cell, Observation, Outcome, Stage, cell_of
 from harness.results.expectations import Verdict, judge
+
+_STOPS = (Skipped, Unsupported, Unverified)
+"""What ends a case without being a failure."""
 
 
 class Sink(Listener, Protocol):
@@ -35,7 +44,32 @@ class Attempt:
     set_up: bool = False
     """Whether its fixtures were all made, so that the case itself began."""
     in_body: bool = False
+    threads: set[threading.Thread] = field(default_factory=set)
+    """Those that the case's body started and left behind."""
+    debugging: bool = False
     _gpu: Gpu | None = None
+
+    @property
+    def waiting(self) -> bool:
+        return self.bench.waiting or self.debugging
+
+    @property
+    def in_driver(self) -> bool:
+        return self._gpu is not None and self._gpu.in_driver
+
+    def limited_to(self, seconds: float) -> AbstractContextManager[None]:
+        """Ends the case as an `error` after that long, whatever it catches."""
+
+        def expire() -> None:
+            error = CaseError(
+                f"the case did not end within {seconds:g} s. If it needs longer,"
+                " mark it with @pytest.mark.deadline(SECONDS)"
+            )
+            self.errors.append(error)
+            if self._gpu:
+                self._gpu.stop(error)
+
+        return deadline(seconds, self, expire)
 
     def gpu(self) -> Gpu:
         """Stops the case where the device cannot take it."""
@@ -47,9 +81,18 @@ class Attempt:
         self._gpu = begun
         return begun
 
+    def check_its_checks(self) -> None:
+        """A case that raised nothing may have checks that could not have told it to."""
+        if self.errors:
+            return
+        if thread := still_running(self.threads):
+            self.errors.append(Unverified(f"it left {thread.name} running. Join that thread"))
+        if mistake := self.plan.mistake():
+            self.errors.append(CaseError(mistake))
+
     def finish(self) -> Observation:
-        # A failure anywhere, in a subtest or a teardown too, outweighs a skip.
-        stops = sorted(self.errors, key=lambda error: isinstance(error, Skipped | Unsupported))
+        # A failure anywhere, in a subtest, a thread or a teardown too, outweighs a skip.
+        stops = sorted(self.errors, key=lambda error: isinstance(error, _STOPS))
         error = stops[0] if stops else None
         if self._gpu:
             seen = self._gpu.finish(error)
@@ -87,6 +130,7 @@ class Execution:
         self.settings = settings
         self._sink = sink
         self._bench: Bench | None = None
+        self._attempt: Attempt | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
@@ -102,8 +146,10 @@ class Execution:
         properties = list(item.user_properties)
         while True:
             item.user_properties[:] = properties
-            attempt = item.stash[ATTEMPT] = Attempt(bench, plan)
-            reports.append(runtestprotocol(item, log=False, nextitem=nextitem))
+            attempt = item.stash[ATTEMPT] = self._attempt = Attempt(bench, plan)
+            with thread_errors(attempt.errors):
+                reports.append(runtestprotocol(item, log=False, nextitem=nextitem))
+                attempt.check_its_checks()
             attempts.append(attempt.finish())
             del item.stash[ATTEMPT]
             facts = {k: v for k, v in bench.facts(plan.target.api).items() if v is not None}
@@ -139,22 +185,46 @@ class Execution:
         if planned(item) and item.get_closest_marker("risky") and not self.settings.risky:
             pytest.skip("may reboot a phone; runs with --risky")
 
+    @pytest.hookimpl(wrapper=True, specname="pytest_runtest_setup")
+    def pytest_limit_setup(self, item: pytest.Item) -> Generator[None]:
+        with self._deadline(item):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
+        with self._deadline(item):
+            return (yield)
+
+    def _deadline(self, item: pytest.Item) -> AbstractContextManager[None]:
+        # A workload has its own timeout, and a file's commands come to an end.
+        if ATTEMPT not in item.stash or not isinstance(item, pytest.Function):
+            return nullcontext()
+        attempt = item.stash[ATTEMPT]
+        usual = Timeouts.of(self.settings.patience.case).whole_case
+        return attempt.limited_to(attempt.plan.deadline or usual)
+
+    def pytest_enter_pdb(self) -> None:
+        if self._attempt:
+            self._attempt.debugging = True
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
         if ATTEMPT not in item.stash:
             return (yield)
         attempt = item.stash[ATTEMPT]
         attempt.set_up = attempt.in_body = True
+        before = set(threading.enumerate())
         try:
-            with warnings.catch_warnings():
+            with self._deadline(item), warnings.catch_warnings():
                 # `return np.allclose(...)` checks nothing, and would be green whatever it found.
                 warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
                 yield
-        except (Unsupported, Skipped) as stop:
+        except _STOPS as stop:
             # As a skip, so that --pdb does not stop here.
             raise pytest.skip.Exception(str(stop)) from stop
         finally:
             attempt.in_body = False
+            attempt.threads = set(threading.enumerate()) - before
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -186,4 +256,4 @@ def _as_ours(error: BaseException) -> BaseException:
     if not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
         return error
     cause = error.__cause__
-    return cause if isinstance(cause, Unsupported | Skipped) else Skipped(error.msg or "skipped")
+    return cause if isinstance(cause, _STOPS) else Skipped(error.msg or "skipped")

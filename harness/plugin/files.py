@@ -35,7 +35,9 @@ class CaseItem(pytest.Item):
             version = attempt.plan.target.version
             assert version
             attempt.workload = True
-            attempt.seen = attempt.bench.workload(case.api, partial(run_workload, case, version))
+            run = partial(run_workload, case, version)
+            # Only a preset reads timings from a program's output.
+            attempt.seen = attempt.bench.workload(case.api, run, timed=case.framework is not None)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         # A traceback would show only our code.

@@ -32,6 +32,10 @@ class Planned:
     target: Target
     case: str
     hash: Callable[[], str]
+    mistake: Callable[[], str | None] = lambda: None
+    """What in its source keeps it from ever failing."""
+    deadline: float | None = None
+    """Seconds, where it is marked with its own."""
 
     @property
     def key(self) -> Key:

@@ -152,17 +152,30 @@ def cell_of(
 ) -> Cell:
     """The first attempt that was not an `error` decides.
 
-    The cell is flaky if it both passed and did not. One that crashes and then hangs is not: flaky
-    cells leave the job green, and this one never worked.
+    The cell is flaky if it both failed and passed. One that crashes and then hangs or is
+    `unverified` is not: flaky cells leave the job green, and this one was never seen to work.
     """
     verdicts = [attempt for attempt in attempts if attempt.outcome != Outcome.ERROR]
     deciding = verdicts[0] if verdicts else attempts[0]
+    outcomes = {attempt.outcome for attempt in attempts}
     return Cell(
         **{part.name: getattr(deciding, part.name) for part in fields(Observation)},
         **key._asdict(),
         run=run,
         facts=facts,
         case_hash=case_hash,
-        flaky={attempt.outcome == Outcome.PASS for attempt in verdicts} == {True, False},
+        flaky=Outcome.PASS in outcomes and not outcomes.isdisjoint(FAILURES),
         attempts=tuple(attempts),
     )
+
+
+def was_edited(old_hash: str | None, new_hash: str | None) -> bool:
+    """Whether two hashes of a case show an edit.
+
+    A hash may start with the scheme that made it, as in "2-9f86". Those of different schemes
+    show nothing, so an upgrade does not make every case look edited.
+    """
+    if not old_hash or not new_hash:
+        return False
+    same_scheme = old_hash.rpartition("-")[0] == new_hash.rpartition("-")[0]
+    return same_scheme and old_hash != new_hash

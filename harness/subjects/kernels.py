@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from harness.errors import InputError
 from harness.formats import collect
+from harness.gpu.casehash import kernel_hash
 from harness.gpu.filecase import FileCase
 from harness.project import CAPTURE, FORMAT_SUFFIXES
 from harness.results.cell import Api
@@ -60,11 +61,10 @@ def kernel_case(path: Path) -> FileCase | None:
     if path.suffix.lower() not in APIS:
         return None
     try:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", path) from None
-    return FileCase(path.name, APIS[path.suffix.lower()], digest, partial(_build, path))
+    return FileCase(path.name, APIS[path.suffix.lower()], kernel_hash(path), partial(_build, path))
 
 
 def _build(path: Path, gpu: "Gpu") -> None:

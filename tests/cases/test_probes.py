@@ -14,6 +14,7 @@ from cases.probes import test_workgroups as workgroups
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.gpu.casehash import case_hash
+from harness.gpu.reach import Reach
 from tests.cases.probes import PROBES
 from tests.gpu.running import CL, VK, device_with, observe, observe_with
 from tests.layers import (
@@ -222,11 +223,11 @@ def test_the_lists_above_name_probes():
 
 
 def test_an_edit_to_any_kernel_changes_the_hash_of_some_probe(monkeypatch):
-    read, read_bytes = set(), Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read.add(path.name) or read_bytes(path))
+    read, open_path = set(), Path.open
+    monkeypatch.setattr(Path, "open", lambda path, *a: read.add(path.name) or open_path(path, *a))
     for probe in PROBES:
         for api in probe.apis:
-            case_hash(probe.forms[0].func, [], probe.forms[0].keywords, api)
+            case_hash(Reach(probe.forms[0].func, [], probe.forms[0].keywords), api)
     assert {path.name for path in memory.KERNELS.iterdir()} - read == set()
 
 

@@ -52,12 +52,37 @@ def test_waiting_behind_the_same_run_has_no_limit():
 
 
 def test_a_software_device_is_timed_alone():
-    one, two = Cores(0.1), Cores(0.1)
+    said = []
+    one, two = Cores(0.1, said.append), Cores(0.1, said.append)
     one.share()
     two.share()
+    assert not said
     assert not one.take()
+    assert "to be timed alone" in said.pop()
     one.release()
     assert two.take()
+    one.share()
+    assert "while a software device is timed by" in said.pop()
     assert not one.take()
     one.release()
     two.release()
+
+
+def test_a_software_device_that_gave_up_on_being_alone_holds_up_no_other():
+    said = []
+    busy, timed, third = (Cores(0.1, said.append) for _ in range(3))
+    busy.share()
+    assert not timed.take()
+    assert not timed.take()
+    third.share()
+    assert len(said) == 1
+    for cores in (busy, timed, third):
+        cores.release()
+
+
+def test_two_runs_use_one_software_device_at_once():
+    entry = Entry("cpu", Kind.SOFTWARE, "default")
+    locks = [device_lock(entry, Facts(), run) for run in ("one", "two")]
+    assert [lock.acquire(0) for lock in locks] == [None, None]
+    for lock in locks:
+        lock.release()

@@ -1,27 +1,55 @@
-import runpy
+import importlib.util
+import sys
 
 import numpy as np
 import pytest
 
-from harness.gpu.casehash import case_hash
-from harness.results.cell import Api
+from harness.gpu.casehash import case_hash, kernel_hash
+from harness.gpu.reach import Reach
+from harness.results.cell import Api, was_edited
 
 FILES = {
     "test_it.py": """
 from pathlib import Path
+import shapes
+from shapes import Model
 KERNELS = Path(__file__).parent / "kernels"
 TOLERANCE = 0.1
 def reference(x):
     return 2 * x
-def test_other(gpu):
-    gpu.compile(KERNELS / "other")
-def test_it(gpu):
-    "Says why."
-    gpu.compile(KERNELS / "scale")  # first
-    gpu.compile(KERNELS / "builds/1/theirs.cl")
-    assert reference(1) > TOLERANCE
+class Base:
+    WANT = 11
+    UNUSED = 12
+class TestIt(Base):
+    def test_other(self, gpu):
+        gpu.compile(KERNELS / "other")
+    def test_it(self, gpu):
+        "Says why."
+        import late
+        gpu.compile(KERNELS / "scale")  # first
+        gpu.compile(KERNELS / "builds/1/theirs.cl")
+        text = '''// inline
+#include "v.h"
+kernel void k() {}'''
+        gpu.compile(text, options=f"-I {KERNELS.parent}/inc")
+        want = (KERNELS.parent / "data" / "want.txt").read_text()
+        assert reference(1) > TOLERANCE * self.WANT * shapes.width() * Model().run()
 """,
-    "kernels/scale.cl": '#include "shared.h"\nkernel scale\n',
+    "shapes.py": """
+HEIGHT = 21
+def width():
+    return 22 * HEIGHT
+def depth():
+    return 23
+class Model:
+    def run(self):
+        return 24
+""",
+    "late.py": "SIZE = 31  # late",
+    "data/want.txt": "41\n",
+    "data/unused.txt": "42\n",
+    "inc/v.h": "#define V 51",
+    "kernels/scale.cl": '#include "shared.h"\nkernel scale // doubles\n',
     "kernels/scale.comp": "glsl scale",
     "kernels/shared.h": "header",
     "kernels/other.cl": "kernel other",
@@ -33,8 +61,15 @@ def hashed(folder, old="", new="", parameters=None):
     for name, text in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text.replace(old, new))
-    function = runpy.run_path(str(folder / "test_it.py"))["test_it"]
-    return case_hash(function, [], parameters or {}, Api.OPENCL, [folder / "kernels/builds/1"])
+    spec = importlib.util.spec_from_file_location("test_it", folder / "test_it.py")
+    module = importlib.util.module_from_spec(spec)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        patch.setitem(sys.modules, "test_it", module)
+        spec.loader.exec_module(module)
+        reach = Reach(module.TestIt.test_it, [], parameters, folder, module.TestIt)
+    del sys.modules["shapes"]
+    return case_hash(reach, Api.OPENCL, [folder / "kernels/builds/1"])
 
 
 @pytest.mark.parametrize(
@@ -47,6 +82,11 @@ def hashed(folder, old="", new="", parameters=None):
         ("kernel other", "another case's", False),
         ("glsl scale", "the other API's", False),
         ("the subject's", "a new version", False),
+        ("// doubles", "\n\n/* Copyright */", False),
+        ("// inline", "// reworded", False),
+        ("# late", "# reworded", False),
+        *((unused, "99", False) for unused in ("12", "23", "42")),
+        *((used, "99", True) for used in ("11", "21", "22", "24", "31", "41", "51")),
         ("kernel scale", "changed", True),
         ("header", "changed", True),
         ("2 * x", "3 * x", True),
@@ -72,3 +112,20 @@ def test_a_string_that_cannot_name_a_file_and_a_list_that_holds_itself_are_hashe
     loop.append(loop)
     values = ["値" * 100, "値" * 101, loop, [1]]
     assert len({hashed(tmp_path, parameters={"x": value}) for value in values}) == len(values)
+
+
+def test_a_kernel_file_is_edited_by_its_header_and_not_by_a_comment(tmp_path):
+    def of(kernel, header):
+        (tmp_path / "k.cl").write_text(f'#include "k.h"\n{kernel}')
+        (tmp_path / "k.h").write_text(header)
+        return kernel_hash(tmp_path / "k.cl")
+
+    assert of("a", "b") == of("// why\n  a", "b /* why */") != of("a", "bb")
+
+
+def test_a_hash_from_an_earlier_scheme_shows_no_edit(tmp_path):
+    one, other = hashed(tmp_path / "one"), hashed(tmp_path / "other", "0.1", "0.5")
+    assert was_edited(one, other)
+    assert was_edited("0123456789abcdef", "fedcba9876543210")
+    assert not was_edited("0123456789abcdef", one)
+    assert not was_edited(None, one)

@@ -22,7 +22,7 @@ from harness.formats.amber.model import (
     Write,
 )
 from harness.gpu.device import Gpu
-from harness.gpu.errors import Skipped
+from harness.gpu.errors import Skipped, Unverified
 from harness.gpu.pipeline import Bound, Push
 from harness.gpu.sampler import Sampler
 
@@ -31,11 +31,17 @@ def execute(script: Script, gpu: Gpu) -> None:
     """Stops at the first EXPECT that does not hold."""
     if not script.pipelines:
         raise Skipped(f"{script.start}: it has no compute pipeline, so nothing reaches the device")
-    _Execution(script, gpu).perform(script.commands)
+    execution = _Execution(script, gpu)
+    execution.perform(script.commands)
+    if execution.ran and not execution.checked:
+        raise Unverified(f"{script.start}: its shaders ran, but no EXPECT follows a RUN")
 
 
 class _Execution:
     def __init__(self, script: Script, gpu: Gpu) -> None:
+        self.ran = False
+        self.checked = False
+        """Whether an EXPECT came after a RUN."""
         self._gpu = gpu
         self._kernels = build(script, gpu)
         self._memory = {data: Memory(data, gpu) for data in script.buffers.values()}
@@ -51,6 +57,7 @@ class _Execution:
                             self.perform(command.commands)
                 case Run():
                     self._run(command)
+                    self.ran = True
                 case Copy():
                     if command.source.content.size != command.target.content.size:
                         raise command.place.error("a later COPY gives one of these another size.")
@@ -61,6 +68,7 @@ class _Execution:
                     memory[command.data].replace(content)
                 case _:
                     self._expect(command)
+                    self.checked = self.ran
 
     def _expect(self, expect: ExpectValues | ExpectPixels | ExpectBuffers) -> None:
         content = self._memory[expect.data].read()

@@ -9,7 +9,7 @@ from harness.formats.piglit.verify import mismatch, unwritten
 from harness.gpu.arrays import Array
 from harness.gpu.buffer import Buffer
 from harness.gpu.device import Gpu
-from harness.gpu.errors import CaseError, CompileError, Unsupported
+from harness.gpu.errors import CaseError, CompileError, Unsupported, Unverified
 from harness.gpu.image import Image
 from harness.gpu.kernel import Kernel
 from harness.gpu.opencl.signature import Parameter, Takes
@@ -44,6 +44,8 @@ def execute(file: ProgramTest, gpu: Gpu) -> None:
     if left_out:
         passed = len(file.tests) - len(left_out)
         raise Unsupported(f"{left_out[0]} ({len(left_out)} not run, {passed} passed)")
+    if file.tests and not any(test.outputs for test in file.tests):
+        raise Unverified(f"{file.place}: its kernels ran, but no test has an arg_out to check")
 
 
 def _require(file: ProgramTest, gpu: Gpu) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from harness.formats.numbers import first_wrong, pieces
 from harness.formats.piglit.model import Memory, Tolerance
 from harness.gpu.arrays import POISON, Array
+from harness.gpu.evidence import unwritten_in
 
 
 def accepted(got: Array, expected: Array, tolerance: Tolerance) -> Array:
@@ -48,4 +49,7 @@ def mismatch(output: Memory, content: Array) -> str | None:
         return None
     at, how_many = wrong
     within = f" within {tolerance.amount}{' ulp' * tolerance.ulp}" if tolerance.amount else ""
-    return f"value {at} is {got.flat[at]!s}, expected {expected.flat[at]!s}{within} ({how_many})"
+    message = f"value {at} is {got.flat[at]!s}, expected {expected.flat[at]!s}{within} ({how_many})"
+    if set(got.flat[at].tobytes()) == {POISON} and (fill := unwritten_in(got.copy())):
+        return fill.explain(message)
+    return message

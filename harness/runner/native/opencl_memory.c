@@ -2,6 +2,8 @@
 #include "opencl.h"
 
 #define MARKED (1 << 16)
+#define MARK_STEP 4096
+#define MARK_SIZE 16
 
 // Enqueues one command and waits for it.
 #define RUN(name, ...)                                                                             \
@@ -158,10 +160,13 @@ void opencl_write(Record request) {
 }
 
 // Fresh memory for the driver to read into, in which a copy that did nothing shows. Marking all of
-// a large read would count against the measured speed of downloads.
+// a large read would count against the measured speed of downloads, so past its start only the end
+// of every few KiB is marked. That shows a copy that was cut short or left a gap.
 static void *reply_data(size_t size) {
     void *data = scratch((size_t)at_most(size, MAX_FRAME, "size"), 1);
     memset(data, UNREAD, size < MARKED ? size : MARKED);
+    for (size_t end = size; end > MARKED; end -= MARK_STEP)
+        memset((char *)data + end - MARK_SIZE, UNREAD, MARK_SIZE);
     put_last("data", 'b', (Bytes){data, size});
     return data;
 }
