@@ -19,7 +19,7 @@ from harness.devices.entry import Entry, Kind
 from harness.gpu.device import Gpu
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api
-from harness.transport.adb_server import adb_program, find_server, request
+from harness.transport.adb_server import adb_program, find_server
 
 MESSAGE = bytes(64)
 TIMEOUT = 120.0
@@ -59,10 +59,11 @@ def calls(device: Device, rounds: int) -> None:
     link.request("open", TIMEOUT, **connection.driver.open_fields(()))
     link.request("buffer", TIMEOUT, id=1, size=len(MESSAGE), flags=1)
     packet = struct.pack("<BI", 0, len(MESSAGE)) + MESSAGE
-    deadline = time.monotonic() + TIMEOUT
-    with find_server().connect(deadline) as bare:
-        request(bare, f"host:transport:{device.entry.address}", deadline)
-        request(bare, "shell,v2,raw:cat", deadline)
+    with find_server().client(TIMEOUT) as client:
+        shell = client.device(device.entry.address).open_transport()
+        shell.send_command("shell,v2,raw:cat")
+        shell.check_okay()
+        bare = shell.conn
         bare.settimeout(None)
 
         def echo() -> None:

@@ -6,11 +6,13 @@ import time
 from collections.abc import Iterator
 
 import filelock
+from adbutils import AdbError
 
 from harness.cache import cache_folder
 from harness.errors import RackError
+from harness.transport.adb_client import Client
 from harness.transport.adb_list import Attached, is_network
-from harness.transport.adb_server import Declined, Server, find_server, request
+from harness.transport.adb_server import Server, find_server
 from harness.transport.adb_stream import AdbStream
 from harness.transport.patience import patience
 from harness.transport.shell import ShellTransport
@@ -63,9 +65,11 @@ class AdbTransport(ShellTransport):
     def reattach(self, timeout: float) -> None:
         """Have the server drop its link to this device alone, and make a new one."""
         self._contacted = False
-        verb = "host:disconnect:{}" if is_network(self._address) else "host-serial:{}:reconnect"
-        with contextlib.suppress(Declined, RackError):
-            self.server.ask(verb.format(self._target), timeout)
+        with contextlib.suppress(RackError), self.server.client(timeout) as client:
+            if is_network(self._address):
+                client.disconnect(self._target)
+            else:
+                client.device(self._target).open_transport("reconnect")
 
     def _open(self, script: str, deadline: float) -> Stream:
         first, self._contacted = not self._contacted, True
@@ -75,7 +79,7 @@ class AdbTransport(ShellTransport):
             while True:
                 try:
                     return self._shell(script, deadline)
-                except Declined as refusal:
+                except AdbError as refusal:
                     rows = self.listing(_remaining(deadline))
                     if not prepared:
                         prepared = True
@@ -89,30 +93,30 @@ class AdbTransport(ShellTransport):
 
     def _shell(self, script: str, deadline: float) -> Stream:
         server = self.server
-        connection = server.connect(deadline)
-        with contextlib.ExitStack() as on_failure:
-            on_failure.callback(connection.close)
-            try:
-                request(connection, f"host:transport:{self._target}", deadline)
-                request(connection, f"shell,v2,raw:{script}", deadline)
-            except TimeoutError:
-                raise
-            except OSError as error:
-                raise RackError(
-                    f"the connection through the adb server at {server} broke ({error}). "
-                    "Check the device's cable, and that the server runs."
-                ) from error
-            on_failure.pop_all()
-        return AdbStream(connection, self._lost)
+        timeout = max(deadline - time.monotonic(), 0.001)
+        try:
+            with contextlib.closing(Client(server.connect, timeout)) as client:
+                connection = client.device(self._target).open_transport()
+                connection.send_command(f"shell,v2,raw:{script}")
+                connection.check_okay()
+                return AdbStream(connection.conn.dup(), self._lost)
+        except TimeoutError:
+            raise
+        except (OSError, ValueError) as error:
+            raise RackError(
+                f"the connection through the adb server at {server} broke ({error}). "
+                "Check the device's cable, and that the server runs."
+            ) from error
 
     def _prepare(self, rows: list[Attached], deadline: float) -> bool:
         """Whether something was done that makes another try worth while."""
         if is_network(self._address) and all(row.state == "offline" for row in rows):
             # Failure comes back as text, and shows in the next try.
-            with contextlib.suppress(Declined, RackError):
+            timeout = _remaining(deadline) / 2
+            with contextlib.suppress(RackError), self.server.client(timeout) as client:
                 if rows:
-                    self.server.ask(f"host:disconnect:{self._address}", _remaining(deadline))
-                self.server.ask(f"host:connect:{self._address}", _remaining(deadline) / 2)
+                    client.disconnect(self._address)
+                client.connect(self._address)
             return True
         if len(rows) == 1 and self._address == f"usb:{rows[0].usb}":
             # A server on libusb knows ports without their prefix.
@@ -136,8 +140,8 @@ class AdbTransport(ShellTransport):
             return f"{len(rows)} devices answer to that. Name one by a port of its own: {ports}."
         if rows[0].state != "device":
             return f'adb lists it as "{rows[0].state}". {state_fix(rows[0].state)}'
-        with contextlib.suppress(Declined, RackError):
-            if "shell_v2" not in self.server.ask(f"host-serial:{self._target}:features"):
+        with contextlib.suppress(RackError), self.server.client() as client:
+            if "shell_v2" not in client.device(self._target).get_features():
                 return "its adbd cannot report exit codes. Android 7 or newer is needed."
         return f"adb refused a shell ({refusal.strip()}). Plug it in again, or restart it."
 

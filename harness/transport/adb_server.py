@@ -1,8 +1,4 @@
-"""Requests to an adb server.
-
-adbutils supplies the adb program. Its client is not used for requests: it has no deadline over a
-whole call, and whenever a server on any host is unreachable it starts a local one.
-"""
+"""Which adb server to use, and the way to it."""
 
 import contextlib
 import os
@@ -10,21 +6,21 @@ import re
 import shutil
 import socket
 import subprocess
-import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from harness.errors import InputError, RackError
 from harness.transport.adb_list import Attached, parse_list
 from harness.transport.patience import patience
 
+# adbutils is slow to import, so it is left until a server is used.
+if TYPE_CHECKING:
+    from harness.transport.adb_client import Client
+
 DEFAULT_PORT = 5037
-MAX_REQUEST = 0xFFFF
 _UNIX = "localfilesystem:"
 _START_TIMEOUT = 30.0
-
-
-class Declined(Exception):
-    """The server answered FAIL, with this text."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +36,15 @@ class Server:
             return f"{_UNIX}{self.host}"
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
-    def connect(self, deadline: float) -> socket.socket:
+    def connect(self, timeout: float) -> socket.socket:
         try:
             try:
-                return self._dial(deadline)
+                return self._dial(timeout)
             except ConnectionRefusedError:
                 if not self.startable:
                     raise
                 self._start()
-                return self._dial(time.monotonic() + patience())
+                return self._dial(patience())
         except (OSError, UnicodeError) as error:
             reason = getattr(error, "strerror", None) or str(error) or "timed out"
             raise RackError(
@@ -56,37 +52,39 @@ class Server:
                 "Start it on its host, and check the way there."
             ) from error
 
-    def ask(self, service: str, timeout: float | None = None) -> str:
-        """The text with which the server answers. Raises Declined or RackError."""
-        timeout = patience() if timeout is None else timeout
-        with self.connect(time.monotonic() + timeout) as connection:
-            deadline = time.monotonic() + timeout
-            try:
-                request(connection, service, deadline)
-                return _text(connection, deadline)
-            except OSError as error:
-                raise self.gone(error) from error
+    @contextlib.contextmanager
+    def client(self, timeout: float | None = None) -> Iterator["Client"]:
+        """Its calls end within the timeout, all together. Any failure raises RackError."""
+        from adbutils import AdbError
+
+        from harness.transport.adb_client import Client
+
+        try:
+            with contextlib.closing(Client(self.connect, timeout or patience())) as client:
+                yield client
+        except AdbError as error:
+            raise RackError(f"the adb server at {self} refuses: {error}") from error
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or str(error) or "timed out"
+            message = f"the adb server at {self} does not answer ({reason}). Restart it."
+            raise RackError(message) from error
 
     def devices(self, timeout: float | None = None) -> list[Attached]:
         """Those that are offline or unauthorized too."""
-        try:
-            return parse_list(self.ask("host:devices-l", timeout))
-        except Declined as error:
-            raise RackError(f"the adb server at {self} lists no devices: {error}") from error
+        with self.client(timeout) as client, client.make_connection() as connection:
+            connection.send_command("host:devices-l")
+            connection.check_okay()
+            return parse_list(connection.read_string_block())
 
-    def gone(self, error: OSError) -> RackError:
-        reason = error.strerror or str(error) or "timed out"
-        return RackError(f"the adb server at {self} does not answer ({reason}). Restart it.")
-
-    def _dial(self, deadline: float) -> socket.socket:
+    def _dial(self, timeout: float) -> socket.socket:
         if self.port is not None:
-            connection = socket.create_connection((self.host, self.port), _left(deadline))
+            connection = socket.create_connection((self.host, self.port), timeout)
             # Without this each small message waits 40 ms.
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return connection
         with contextlib.ExitStack() as on_failure:
             connection = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-            connection.settimeout(_left(deadline))
+            connection.settimeout(timeout)
             connection.connect(self.host)
             on_failure.pop_all()
         return connection
@@ -149,41 +147,3 @@ def _port(text: str | None, origin: str) -> int:
     if not re.fullmatch(r"[0-9]{1,5}", text) or not 0 < int(text) < 1 << 16:
         raise InputError(f"{origin} has the port {text!r}. A port is a number from 1 to 65535.")
     return int(text)
-
-
-def request(connection: socket.socket, service: str, deadline: float) -> None:
-    """Returns once the service is granted. Raises Declined, or OSError (TimeoutError too)."""
-    payload = os.fsencode(service)
-    if len(payload) > MAX_REQUEST:
-        raise InputError(f"a command of {len(payload)} bytes is over adb's limit of {MAX_REQUEST}")
-    connection.settimeout(_left(deadline))
-    connection.sendall(b"%04x%s" % (len(payload), payload))
-    status = _read(connection, 4, deadline)
-    if status == b"FAIL":
-        raise Declined(_text(connection, deadline))
-    if status != b"OKAY":
-        raise ConnectionError("what listens there does not speak adb")
-
-
-def _text(connection: socket.socket, deadline: float) -> str:
-    size = _read(connection, 4, deadline)
-    if not re.fullmatch(rb"[0-9a-fA-F]{4}", size):
-        raise ConnectionError("what listens there does not speak adb")
-    return _read(connection, int(size, 16), deadline).decode(errors="replace")
-
-
-def _read(connection: socket.socket, size: int, deadline: float) -> bytes:
-    data = b""
-    while len(data) < size:
-        connection.settimeout(_left(deadline))
-        if not (more := connection.recv(size - len(data))):
-            raise ConnectionError("it closed the connection")
-        data += more
-    return data
-
-
-def _left(deadline: float) -> float:
-    left = deadline - time.monotonic()
-    if left <= 0:
-        raise TimeoutError
-    return left

@@ -72,7 +72,11 @@ class Server:
         self._keeper.ask("kill", self.port)
 
     def ask(self, service):
-        return adb_server.find_server(self.outside).ask(service, PATIENCE)
+        with adb_server.find_server(self.outside).client(PATIENCE) as client:
+            connection = client.make_connection()
+            connection.send_command(service)
+            connection.check_okay()
+            return connection.read_string_block()
 
 
 class Member:
