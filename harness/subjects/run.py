@@ -15,12 +15,15 @@ from harness.errors import HarnessError, InputError
 from harness.gpu.lacking import lacking
 from harness.gpu.mishaps import failed_load
 from harness.results.cell import GLES, Api, Observation, Outcome
+from harness.results.private import Mask, Private
+from harness.results.secrets import secrets_in
 from harness.subjects import outputs
 from harness.subjects.app import run_app
 from harness.subjects.evidence import Terms
 from harness.subjects.frameworks.preset import Request
 from harness.subjects.job import Job
 from harness.subjects.program import run_program
+from harness.subjects.variables import variables_named
 from harness.subjects.version import Source, Version, is_there
 from harness.subjects.workload import Workload
 
@@ -42,6 +45,8 @@ def observe(
         seen = failed_load(error, device.load_log)
     except (HarnessError, OSError) as error:
         seen = Observation(outcome=Outcome.ERROR, message=str(error)[:2000])
+    secrets = secrets_in({**variables_named(case.pass_env), **case.env}, handed_over=True)
+    seen = Mask(Private(secrets=tuple(secrets))).value(seen)
     stamp = started.isoformat(timespec="seconds").replace("+00:00", "Z")
     return replace(seen, started=stamp, duration=time.monotonic() - clock)
 
@@ -60,7 +65,7 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
         name = str(driver.profile.raw[name_key])
         driver_version = str(driver.profile.raw.get(version_key, ""))
     request = Request(case.api, case.model, case.args, driver.index if driver else None, name)
-    job = Job(case, version, device, timeout, request, env)
+    job = Job(case, version, device, timeout, request, variables_named(case.pass_env) | env)
     software_only = device.entry.kind is Kind.SOFTWARE
     software = software_only or device.entry.allow_software
     if driver:

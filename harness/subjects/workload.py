@@ -33,6 +33,8 @@ class Workload:
     self_check: re.Pattern[str] | None = None
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
+    """Names, or patterns, of this process's variables that the program gets too."""
     files: tuple[str, ...] = ()
     timeout: float | None = None
     reference: str | None = None

@@ -21,6 +21,7 @@ _STARTS = ("command", "activity", "instrumentation")
 _KEYS = (
     *("name", "framework", *_STARTS, "model", "models", "model_at", "proof", "api"),
     *("args", "env", "files", "timeout", "reference", "tolerance", "capture", "self_check"),
+    "pass_env",
 )
 
 
@@ -57,6 +58,7 @@ def _cases(item: Node, sources: set[Source]) -> list[Workload]:
         self_check=_pattern(keys, "self_check"),
         args=_words(keys.get("args")),
         env=_environment(keys["env"]) if "env" in keys else {},
+        pass_env=_variable_names(keys["pass_env"]) if "pass_env" in keys else (),
         files=keys["files"].texts() if "files" in keys else (),
         timeout=_amount(keys.get("timeout"), 1e-3, MAX_TIMEOUT),
         reference=texts["reference"],
@@ -97,7 +99,7 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
         raise item.error(f"{what} starts an app, but no version is an {{apk: FILE}}.")
     if not component and sources == {Source.APK}:
         raise item.error(f'{what} needs an "activity" or an "instrumentation" to start the APK.')
-    for key in ("env", "files", "reference") if component else ("model_at",):
+    for key in ("env", "pass_env", "files", "reference") if component else ("model_at",):
         if key in keys:
             fits = "a program, not an app" if component else "an app, not a program"
             raise keys[key].error(f'"{key}" is for {fits}. Remove it.')
@@ -239,6 +241,15 @@ def _environment(node: Node) -> dict[str, str]:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise value.error(f"{quoted(name)} cannot name a variable. Write NAME: value.")
     return {name: _word(value) for name, value in variables.items()}
+
+
+def _variable_names(node: Node) -> tuple[str, ...]:
+    names = node.texts()
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*\*?", name):
+            fix = 'Write pass_env: [HF_TOKEN, GGML_*]; a value goes under "env".'
+            raise node.error(f"{quoted(name)} cannot name a variable. {fix}")
+    return names
 
 
 def _amount(node: Node | None, least: float, most: float) -> float | None:
