@@ -1,19 +1,14 @@
-"""Starts one xdist worker for a lane. All that leans on xdist's internals is here."""
+"""Starts one xdist worker for a lane."""
 
 import contextlib
-import os
 import pickle
 import queue
-import sys
 import threading
-from pathlib import Path
 from typing import Any
 
 import execnet
-import pytest
-import xdist.remote
-from xdist.workermanage import Marker, NodeManager, WorkerController
 
+from harness import internals
 from harness.plugin.lanes import HERE
 from harness.plugin.nursery import Nursery
 from harness.plugin.options import joined
@@ -29,14 +24,15 @@ class Node:
 
     def __init__(
         self,
-        manager: NodeManager,
+        manager: Any,
         nursery: Nursery,
         name: str,
         host: str,
         assignment: Assignment,
         events: "queue.Queue[Event]",
     ) -> None:
-        self.controller: WorkerController | None = None
+        self.controller: Any = None
+        """xdist's side of the worker, once it has started."""
         self._manager, self._name, self._host = manager, name, host
         self._nursery = nursery
         self._assignment, self._events = assignment, events
@@ -56,40 +52,27 @@ class Node:
         try:
             if self._host == HERE:
                 gateway = self._nursery.gateway(spec)
-                self._group._register(gateway)
+                internals.adopt(self._group, gateway)
             else:
                 gateway = self._group.makegateway(spec)
-            gateway._rinfo()
+            internals.await_answer(gateway)
         except Exception as error:
             self._events.put((self, "errordown", {"error": f"{type(error).__name__}: {error}"}))
         else:
             self._events.put((self, "connected", {"gateway": gateway}))
 
     def start(self, gateway: execnet.Gateway) -> None:
-        config: pytest.Config = self._manager.config
-        node = WorkerController(
-            self._manager,
-            gateway,
-            config,
-            lambda event: self._events.put((self, event[0], event[1])),
-        )
-        self.controller = node
         self._channel = gateway.newchannel()
         self._channel.setcallback(self._hear)
-        assignment = pickle.dumps(self._assignment)
-        node.workerinput["harness"] = {"assignment": assignment, "channel": self._channel}
-        config.hook.pytest_configure_node(node=node)
-        # xdist's own set-up would rsync pytest, and refuse every path outside its rsync roots.
-        here = gateway.spec.popen and not gateway.spec.chdir
-        options = {}
-        if here and hasattr(config, "_tmp_path_factory"):
-            options["basetemp"] = str(config._tmp_path_factory.getbasetemp() / self._name)
-        # By now the results folder exists, which pytest would take for one of tests.
-        arguments = joined(config, always=True)
-        path = [os.fspath(Path(folder).absolute()) for folder in sys.path] if here else None
-        node.channel = gateway.remote_exec(xdist.remote)
-        node.channel.send((node.workerinput, arguments, options, path))
-        node.channel.setcallback(node.process_from_remote, endmarker=Marker.END)
+        handed = {"assignment": pickle.dumps(self._assignment), "channel": self._channel}
+        self.controller = internals.start_worker(
+            self._manager,
+            gateway,
+            # By now the results folder exists, which pytest would take for one of tests.
+            joined(self._manager.config, always=True),
+            {"harness": handed},
+            lambda name, details: self._events.put((self, name, details)),
+        )
 
     def _hear(self, message: bytes) -> None:
         name, *values = pickle.loads(message)

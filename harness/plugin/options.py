@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from harness.duration import deadline, seconds
+from harness.internals import option_names
 from harness.project import INVENTORY
 
 AS_HARNESS_RUN = "--harness-run"
@@ -60,8 +61,7 @@ def add_options(parser: pytest.Parser, arguments: Sequence[str]) -> None:
     """
     typed = {word.partition("=")[0] for word in arguments}
     every = any(word in ("-h", "--help") or word.startswith("@") for word in arguments)
-    taken = {name for group in parser._groups for known in group.options for name in known.names()}
-    taken.update(name for known in parser._anonymous.options for name in known.names())
+    taken = option_names(parser)
     group = parser.getgroup("harness", "GPU cases")
     for name, details in _OPTIONS.items():
         if f"--{name}" not in taken and (every or f"--{name}" in typed):

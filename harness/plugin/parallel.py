@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from xdist.workermanage import NodeManager
 
-from harness.plugin.lanes import HERE, Lane, startable
+from harness.internals import node_manager
+from harness.plugin.lanes import Lane, startable
 from harness.plugin.node import EXIT_TIMEOUT, Event, Node
 from harness.plugin.nursery import Nursery
 from harness.plugin.recorder import Recorder, say
@@ -36,7 +36,7 @@ class Parallel:
     def __init__(self, session: pytest.Session, root: Path, recorder: Recorder) -> None:
         self._session, self._config = session, session.config
         self._root, self._settings, self._recorder = root, recorder.settings, recorder
-        self._manager = NodeManager(self._config, specs=[HERE])
+        self._manager = node_manager(self._config)
         self._nursery = Nursery()
         self._events: queue.Queue[Event] = queue.Queue()
         self._waiting: list[Lane] = []
