@@ -1,5 +1,7 @@
 """Errors that reach users as a message and an exit code, never as a traceback."""
 
+import difflib
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -23,3 +25,15 @@ class RackError(HarnessError):
     """A device, or the way to it, is in trouble. Says nothing about the GPU."""
 
     exit_code = 3
+
+
+def nearest(word: str, known: Iterable[str], most: int = 1) -> list[str]:
+    """The known words that `word` may be a slip for, the likeliest first."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word[:200].lower(), by_lower, most, cutoff=0.65)
+    return [by_lower[name] for name in close]
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to add to a message, with a space before it. Empty if no known word is near."""
+    return "".join(f' Did you mean "{name}"?' for name in nearest(word, known))

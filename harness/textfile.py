@@ -1,45 +1,20 @@
-"""From a file that someone saved to its text: UTF-8, or UTF-16 or UTF-32 with a byte order mark."""
+"""From a file that someone saved to its text."""
 
-import codecs
 import re
 from collections.abc import Iterator
+
+# It tells UTF-8, UTF-16 and UTF-32 apart by the first four bytes, whether they are JSON or not.
+from json import detect_encoding
 from pathlib import Path
 
 from harness.errors import InputError
 
-# UTF-32's little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-    b"": "utf-8",
-}
-_LINE = re.compile("^.*", re.MULTILINE)
-
-
-def encoding_of(head: bytes) -> tuple[bytes, str]:
-    """The mark that these bytes start with, which may be empty, and the codec of what follows."""
-    return next((mark, codec) for mark, codec in _MARKS.items() if head.startswith(mark))
-
 
 def decode(data: bytes) -> str:
     """Never fails, and ends every line in "\\n". Stray bytes in UTF-8 are kept as surrogates."""
-    mark, codec = encoding_of(data)
-    text = data[len(mark) :].decode(codec, "surrogateescape" if codec == "utf-8" else "replace")
+    codec = detect_encoding(data)
+    text = data.decode(codec, "surrogateescape" if codec.startswith("utf-8") else "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def decode_exactly(data: bytes, path: Path) -> str:
-    """With its line ends as they are. Raises InputError at the first byte that is not text."""
-    mark, codec = encoding_of(data)
-    try:
-        return data[len(mark) :].decode(codec)
-    except UnicodeDecodeError as error:
-        line = decode(data[: len(mark) + error.start]).count("\n") + 1
-        name = codec.upper().removesuffix("-LE").removesuffix("-BE")
-        raise InputError(f"is not {name} text. Save it as UTF-8.", path, line) from None
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -58,4 +33,4 @@ def read_limited(path: Path, limit: int) -> bytes:
 
 def lines_of(text: str) -> Iterator[str]:
     """As `text.split("\\n")`, without the memory that millions of short lines would take."""
-    return (match[0] for match in _LINE.finditer(text))
+    return (match[0] for match in re.finditer("^.*", text, re.MULTILINE))

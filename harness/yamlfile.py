@@ -1,17 +1,17 @@
 """YAML files that people type. Scalars stay text, and every value knows its line."""
 
-import difflib
+import json
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-from harness.errors import InputError
-from harness.textfile import decode_exactly, read_limited
+from harness.errors import InputError, did_you_mean, nearest
+from harness.textfile import decode, read_limited
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
@@ -21,7 +21,9 @@ MAX_VALUES = 200_000
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep. Flatten it."
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NOTHING = ("", "~", "null", "Null", "NULL")
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+"""A base loader leaves every scalar as text."""
+_UNTAGGED = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 _ODD_SPACE = re.compile("[^#'\"]*[\xa0\u202f]")
 
 
@@ -33,9 +35,7 @@ def quoted(text: str) -> str:
 
 def suggestion(word: str, known: Collection[str]) -> str:
     """A sentence that names the nearest of the known words, or else lists them."""
-    by_lower = {name.lower(): name for name in known}
-    near = difflib.get_close_matches(word[:80].lower(), by_lower, n=1, cutoff=0.7)
-    return f"Did you mean {quoted(by_lower[near[0]])}?" if near else f"Use: {', '.join(known)}."
+    return did_you_mean(word, known).lstrip() or f"Use: {', '.join(known)}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +148,7 @@ class Node:
 def _fix_for_key(key: str, known: Collection[str], hints: Mapping[str, str]) -> str:
     if ":" in key:
         return "Put a space after the colon."
-    near = difflib.get_close_matches(key[:80].lower(), [*known, *hints], n=1, cutoff=0.7)
+    near = nearest(key, [*known, *hints])
     return hints[near[0]] if near and near[0] in hints else suggestion(key, known)
 
 
@@ -159,22 +159,40 @@ def read_yaml(path: Path) -> Node:
 
 def read_text(path: Path) -> str:
     """The text of a YAML file, for those that edit it."""
-    return decode_exactly(read_limited(path, MAX_BYTES), path)
+    data = read_limited(path, MAX_BYTES)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = decode(data[: error.start]).count("\n") + 1
+        raise InputError("is not UTF-8 text. Save it as UTF-8.", path, line) from None
 
 
 def parse_yaml(text: str, path: Path) -> Node:
     """As `read_yaml`, for text that is, or is about to be, the content of `path`."""
-    if control := _CONTROL.search(text):
-        line = text.count("\n", 0, control.start()) + 1
-        message = f"holds the control character {quoted(control[0])}. Save it as plain UTF-8 text."
-        raise InputError(message, path, line)
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        return _Builder(path, yaml.parse(text, loader)).document()
+        _check_depth(text, path)
+        documents = list(yaml.compose_all(text, _LOADER))
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, path) from None
-    except (yaml.YAMLError, UnicodeError) as error:
-        raise InputError(f"is not valid YAML: {str(error).splitlines()[0]}.", path) from None
+    except yaml.reader.ReaderError as error:
+        control = chr(error.character)
+        message = f"holds the control character {quoted(control)}. Save it as plain UTF-8 text."
+        raise InputError(message, path, text.partition(control)[0].count("\n") + 1) from None
+    roots = map(_Expander(path).node, documents)
+    filled = [root for root in roots if not root.is_empty]
+    if len(filled) > 1:
+        raise filled[1].error('a second document starts here. Remove the "---" above.')
+    return filled[0] if filled else Node(path, 1, "")
+
+
+def _check_depth(text: str, path: Path) -> None:
+    """libyaml's composer recurses in C, where a deep file would crash the process."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InputError(_TOO_DEEP, path, event.start_mark.line + 1)
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputError:
@@ -185,7 +203,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
     index = min(mark.line if mark else 0, len(lines) - 1)
     if "nesting depth" in (error.problem or ""):
         return InputError(_TOO_DEEP, path, index + 1)
-    if re.match(r" *\t", lines[index]):
+    if "alias" in (error.problem or ""):
+        fix = 'Define the &anchor above it, or put text that starts with "*" in quotes.'
+    elif "anchor" in (error.context or ""):
+        fix = "Give each &anchor a name of its own."
+    elif re.match(r" *\t", lines[index]):
         fix = "Indent with spaces, not tabs."
     elif lines[index].startswith("```"):
         fix = "Remove the ``` lines, which belong to Markdown."
@@ -200,89 +222,50 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
     return InputError(f"is not valid YAML: {error.problem}. {fix}", path, index + 1)
 
 
-class _Builder:
-    """Makes nodes from the parser's events, so that limits apply before anything is expanded."""
+@dataclass
+class _Expander:
+    """Makes our nodes from PyYAML's, with each alias written out."""
 
-    def __init__(self, path: Path, events: Iterator[Any]) -> None:
-        self.path = path
-        self.events = events
-        self.anchors: dict[str, tuple[Node, int, int]] = {}
-        self.values = 0
-        self.deepest = 0
+    path: Path
+    values: int = 0
 
-    def document(self) -> Node:
-        root = Node(self.path, 1, "")
-        for event in self.events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                node = self.node(next(self.events), 0)
-                if not root.is_empty and not node.is_empty:
-                    raise node.error('a second document starts here. Remove the "---" above.')
-                root = node if root.is_empty else root
-        return root
-
-    def node(self, event: Any, depth: int) -> Node:
-        node = Node(self.path, event.start_mark.line + 1, "")
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise node.error(
-                    f"*{event.anchor} names no &{event.anchor} that is complete above it. "
-                    'Put text that starts with "*" in quotes.'
-                )
-            target, size, height = self.anchors[event.anchor]
-            self.count(node, size, depth + height)
-            return replace(target, line=node.line)
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise node.error(
-                f'the tag {quoted(event.tag)} has no use here. Put text that starts with "!" '
-                "in quotes."
-            )
-        before, outer, self.deepest = self.values, self.deepest, depth
-        self.count(node, 1, depth)
-        if isinstance(event, yaml.ScalarEvent):
-            if "\0" in event.value:
-                raise node.error("text cannot hold a NUL character. Remove it.")
-            self.count(node, len(event.value) // 64, depth)
-            node = replace(node, value=event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            node = replace(node, value=tuple(self.children(depth)))
-        else:
-            node = replace(node, value=self.pairs(self.children(depth)))
-        if event.anchor:
-            self.anchors[event.anchor] = (node, self.values - before, self.deepest - depth)
-        self.deepest = max(outer, self.deepest)
-        return node
-
-    def count(self, node: Node, values: int, depth: int) -> None:
-        self.values += values
-        self.deepest = max(self.deepest, depth)
+    def node(self, composed: yaml.Node, depth: int = 0) -> Node:
+        node = Node(self.path, composed.start_mark.line + 1, "")
+        # Long text counts as several values.
+        self.values += 1 + len(composed.value) // 64
         if depth > MAX_DEPTH:
             raise node.error(_TOO_DEEP)
         if self.values > MAX_VALUES:
-            raise node.error(
-                f"holds more than {MAX_VALUES:,} values once its aliases are written out. "
-                "Use fewer."
+            fault = f"holds more than {MAX_VALUES:,} values once its aliases are written out."
+            raise node.error(f"{fault} Use fewer.")
+        if composed.tag not in _UNTAGGED:
+            fix = 'Put text that starts with "!" in quotes.'
+            raise node.error(f"the tag {quoted(composed.tag)} has no use here. {fix}")
+        child = partial(self.node, depth=depth + 1)
+        if isinstance(composed, yaml.SequenceNode):
+            return replace(node, value=tuple(map(child, composed.value)))
+        if isinstance(composed, yaml.MappingNode):
+            return replace(node, value=_pairs((child(k), child(v)) for k, v in composed.value))
+        if "\0" in composed.value:
+            raise node.error("text cannot hold a NUL character. Remove it.")
+        return replace(node, value=composed.value)
+
+
+def _pairs(pairs: Iterator[tuple[Node, Node]]) -> dict[str, Node]:
+    own: dict[str, Node] = {}
+    merged: dict[str, Node] = {}
+    for key, value in pairs:
+        if not isinstance(key.value, str):
+            raise key.error('a key must be text. Put text that starts with "{" in quotes.')
+        if key.value == "<<":
+            for source in value.items() if value.is_list else [value]:
+                for name, node in source.mapping(what='what "<<" merges').items():
+                    merged.setdefault(name, node)
+        elif key.value in own:
+            raise key.error(
+                f"duplicate {quoted(key.value)}: it is on line {own[key.value].line} already. "
+                "Rename or remove one."
             )
-
-    def children(self, depth: int) -> Iterator[Node]:
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield self.node(event, depth + 1)
-
-    def pairs(self, children: Iterator[Node]) -> dict[str, Node]:
-        own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
-        for key in children:
-            value = next(children)
-            if not isinstance(key.value, str):
-                raise key.error('a key must be text. Put text that starts with "{" in quotes.')
-            if key.value == "<<":
-                for source in value.items() if value.is_list else [value]:
-                    for name, node in source.mapping(what='what "<<" merges').items():
-                        merged.setdefault(name, node)
-            elif key.value in own:
-                raise key.error(
-                    f"duplicate {quoted(key.value)}: it is on line {own[key.value].line} already. "
-                    "Rename or remove one."
-                )
-            else:
-                own[key.value] = replace(value, line=key.line, name=quoted(key.value))
-        return merged | own
+        else:
+            own[key.value] = replace(value, line=key.line, name=quoted(key.value))
+    return merged | own

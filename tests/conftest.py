@@ -1,8 +1,8 @@
 import signal
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
 
 pytest.register_assert_rewrite("tests.project")
 
@@ -24,9 +24,10 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     # Hypothesis also draws on the constants of whichever modules have been imported. That depends
     # on the tests that a worker ran before, so a seeded test would not see the same examples twice.
-    if not config.getoption("hypothesis_profile"):
-        none = providers._local_constants
-        providers._get_local_constants = lambda: none
+    # No setting turns that off. In a release that is laid out otherwise this does nothing.
+    providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+    if providers and not config.getoption("hypothesis_profile"):
+        providers.is_local_module_file = lambda path: False
 
 
 # A background job ignores these, and so would every program that a test starts and then signals.

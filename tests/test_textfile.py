@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from harness.errors import InputError
-from harness.textfile import decode, decode_exactly, lines_of, read_limited
+from harness.textfile import decode, lines_of, read_limited
 
 TEXT = "é\r\n小\r📱\n"
 
@@ -12,15 +10,10 @@ TEXT = "é\r\n小\r📱\n"
 def test_the_mark_names_the_encoding(codec):
     data = f"\ufeff{TEXT}".encode(codec)
     assert decode(data) == "é\n小\n📱\n"
-    assert decode_exactly(data, Path("f")) == TEXT
 
 
-def test_stray_bytes_are_kept_or_refused_with_their_line():
+def test_stray_bytes_are_kept():
     assert decode(b"a\rcaf\xe9").encode(errors="surrogateescape") == b"a\ncaf\xe9"
-    with pytest.raises(InputError, match="f:2: is not UTF-8"):
-        decode_exactly(b"a\rcaf\xe9", Path("f"))
-    with pytest.raises(InputError, match="f:1: is not UTF-16"):
-        decode_exactly("\u0a0a".encode("utf-16") + b"x", Path("f"))
 
 
 def test_a_file_may_be_as_large_as_the_limit(tmp_path):

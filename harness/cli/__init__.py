@@ -6,12 +6,12 @@ import keyword
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError, InputError, did_you_mean
 
 COMMANDS = {
     "run": "run cases on the devices and print the matrix",
@@ -91,16 +91,9 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
         args.passed_on = others
     elif others:
         flags = re.findall(r"--[\w-]+", parser.format_usage())
-        hint = _nearest(others[0].partition("=")[0], flags)
+        hint = did_you_mean(others[0].partition("=")[0], flags)
         parser.error(f"unrecognized arguments: {' '.join(others)}{hint and '.'}{hint}")
     return command, args
-
-
-def _nearest(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    close = get_close_matches(word, list(known), 1, cutoff=0.65)
-    return f' Did you mean "{close[0]}"?' if close else ""
 
 
 def _check_working_folder() -> None:
@@ -143,5 +136,5 @@ def _overview(word: str) -> NoReturn:
     parser.parse_known_args([word])
     if word.startswith("-"):
         parser.error(f"the command comes first, as in: harness run {word} ...")
-    hint = _nearest(word, COMMANDS) or f" There are: {', '.join(COMMANDS)}."
+    hint = did_you_mean(word, COMMANDS) or f" There are: {', '.join(COMMANDS)}."
     parser.error(f'there is no command "{word}".{hint}')

@@ -13,6 +13,8 @@ import json
 import sys
 from pathlib import Path
 
+from tabulate import tabulate
+
 from harness.cli.options import add_format
 from harness.errors import InputError
 from harness.report.terminal import screen
@@ -33,9 +35,12 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         print(json.dumps(dataclasses.asdict(finding), indent=2))
     elif finding.outcome:
-        for label, value in dataclasses.asdict(finding).items():
-            text = "\n".join(wrap(value or "the log does not say", screen()[0], _LABEL))
-            print(label.ljust(_LABEL) + text[_LABEL:])
+        width = screen()[0] - _LABEL
+        rows = [
+            (label, "\n".join(wrap(value or "the log does not say", width)))
+            for label, value in dataclasses.asdict(finding).items()
+        ]
+        print(tabulate(rows, tablefmt="plain", disable_numparse=True))
     else:
         print("No failure recognised. That does not prove that the GPU did the work.")
     return 1 if finding.outcome else 0

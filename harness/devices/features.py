@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from functools import cache
 
+from harness.errors import did_you_mean, nearest
 from harness.results.cell import Api
 from harness.yamlfile import quoted
 
@@ -32,16 +33,14 @@ def resolve(name: str, present: Collection[str] = ()) -> str:
     for api in Api:
         if alias := api.backend.feature_alias(name):
             return alias
-    by_lower = {other.lower(): other for other in sorted(known())}
-    close = difflib.get_close_matches(name[:100].lower(), by_lower, n=1, cutoff=0.6)
-    near = by_lower[close[0]] if close else None
+    near = nearest(name, sorted(known()))
     extension = any(re.fullmatch(api.backend.extension_pattern, name, re.ASCII) for api in Api)
-    if extension and not (near and _is_slip(name, near)):
+    if extension and not (near and _is_slip(name, near[0])):
         return name
-    fix = f'Did you mean "{near}"? ' if near else ""
     raise UnknownFeature(
-        f"there is no feature {quoted(name)}. {fix}Use the API's own name for an extension or "
-        f"feature, or one of: {', '.join(SHORT)}."
+        f"there is no feature {quoted(name)}.{did_you_mean(name, near)} "
+        "Use the API's own name for an extension or feature, "
+        f"or one of: {', '.join(SHORT)}."
     )
 
 

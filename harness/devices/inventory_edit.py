@@ -2,17 +2,15 @@
 
 import json
 import re
-import secrets
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
+from harness.atomic import replacing
 from harness.devices.entry import Entry
 from harness.devices.inventory import entries_in
 from harness.errors import InputError
-from harness.textfile import encoding_of
 from harness.yamlfile import MAX_BYTES, parse_yaml, read_text
 
 
@@ -23,23 +21,16 @@ def entries_so_far(path: Path) -> tuple[Entry, ...]:
 
 def append_phones(path: Path, phones: Sequence[Entry]) -> None:
     """Creates the file if need be. It is replaced whole, once it reads back as it should."""
-    target = path.resolve()
-    old = target.read_bytes()[:4] if target.exists() else b""
-    mark, codec = encoding_of(old)
-    text = with_phones(read_text(path) if old else "", phones, path)
-    if len(data := mark + text.encode(codec)) > MAX_BYTES:
+    exists = path.exists()
+    text = with_phones(read_text(path) if exists else "", phones, path)
+    data = text.encode(json.detect_encoding(path.read_bytes()) if exists else "utf-8")
+    if len(data) > MAX_BYTES:
         raise InputError(f"would grow past its limit of {MAX_BYTES >> 20} MiB. Split it.", path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        with replacing(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}.", path) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def with_phones(text: str, phones: Sequence[Entry], path: Path) -> str:

@@ -6,11 +6,11 @@ It serves to select and to describe, never to judge. A damaged file is the same 
 import contextlib
 import hashlib
 import json
-import secrets
 from pathlib import Path
 
 import msgspec
 
+from harness.atomic import replacing
 from harness.cache import cache_folder
 from harness.devices.entry import Entry
 from harness.results.cell import Api
@@ -28,14 +28,8 @@ def remember(entry: Entry, profile: Profile) -> None:
         },
         default=str,
     )
-    with contextlib.suppress(OSError):
-        path = _path(entry, profile.api)
-        draft = path.with_suffix(f".{secrets.token_hex(4)}")
-        try:
-            draft.write_text(text)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    with contextlib.suppress(OSError), replacing(_path(entry, profile.api)) as draft:
+        draft.write_text(text)
 
 
 def recall(entry: Entry) -> dict[Api, Profile]:

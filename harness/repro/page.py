@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tabulate import tabulate
+
 from harness.report.markdown import escape
 from harness.report.text import printable
 from harness.repro.past import Boundary
@@ -65,8 +67,8 @@ def shell_word(word: str) -> str:
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [head, ["---"] * len(head), *(map(escape, row) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    escaped = [list(map(escape, row)) for row in rows]
+    return tabulate(escaped, head, "github", disable_numparse=True)
 
 
 def _fact(facts: Mapping[str, Fact], name: str) -> str:

@@ -1,5 +1,6 @@
 """Takes private values out of files that must still compile and run afterwards."""
 
+import json
 import re
 import struct
 from pathlib import PurePath
@@ -8,7 +9,7 @@ from harness.gpu.source import SPIRV_MAGIC
 from harness.report.redact import Redactor
 from harness.repro.reach import KERNELS
 from harness.results.private import telling
-from harness.textfile import decode, encoding_of
+from harness.textfile import decode
 
 _UP = "\u2135/"
 _STRING = r'"(?P<a>(?:\\.|[^"\\\n])*)"'
@@ -30,12 +31,13 @@ def redacted(name: str, data: bytes, redactor: Redactor) -> bytes:
     """Other binary files stay as they are."""
     if data.startswith(SPIRV_MAGIC):
         return _spirv(data, redactor)
-    mark, codec = encoding_of(data)
+    codec = json.detect_encoding(data)
     try:
-        text = data[len(mark) :].decode(codec, "surrogateescape" if codec == "utf-8" else "strict")
+        text = data.decode(codec, "surrogateescape")
     except UnicodeDecodeError:
         return data
-    if "\0" in text:
+    # Without a byte order mark, an array of small numbers would pass for UTF-16.
+    if "\0" in text or codec.endswith(("-le", "-be")):
         return data
 
     def hide(match: re.Match[str]) -> str:
@@ -45,7 +47,7 @@ def redacted(name: str, data: bytes, redactor: Redactor) -> bytes:
         return match[0][:start] + hidden + match[0][end:]
 
     pattern = _PROSE.get(PurePath(name).suffix.lower(), ".+")
-    return mark + re.sub(pattern, hide, text, flags=re.DOTALL).encode(codec, "surrogateescape")
+    return re.sub(pattern, hide, text, flags=re.DOTALL).encode(codec, "surrogateescape")
 
 
 def _spirv(spirv: bytes, redactor: Redactor) -> bytes:
@@ -70,7 +72,7 @@ def still_private(data: bytes, redactor: Redactor) -> bool:
     private = redactor.private
     names = telling([*private.hosts, *private.users])
     known = [*private.serials, *private.secrets, *private.words, *names]
-    if encoding_of(data)[1] != "utf-8":
+    if not json.detect_encoding(data).startswith("utf-8"):
         data += decode(data).encode()
     words = (re.escape(word.encode()) for word in known if len(word) > 3)
     return any(re.search(rb"(?<![a-z0-9])%b(?![a-z0-9])" % w, data, re.IGNORECASE) for w in words)

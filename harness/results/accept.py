@@ -1,14 +1,12 @@
 """Writes a run's new failures into expectations.yaml, below whatever is there."""
 
 import json
-import os
 import re
-import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.atomic import replacing
 from harness.errors import InputError
 from harness.results.cell import Outcome, Stage
 from harness.results.expectations import (
@@ -128,18 +126,10 @@ def extended(path: Path, addition: Addition) -> str:
 
 def save(path: Path, text: str) -> None:
     """The file is whole at every moment."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(text.encode())
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode())
     except OSError as error:
         raise InputError(
             f"cannot be written: {error.strerror}. --dry-run prints the entries instead.", path
         ) from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()

@@ -1,9 +1,8 @@
 """From what a user typed to the stored cells of a case."""
 
-import difflib
 from collections.abc import Collection, Mapping
 
-from harness.errors import InputError
+from harness.errors import InputError, nearest
 from harness.results.cell import Fact
 from harness.results.history import History
 from harness.results.rows import Row, selectable
@@ -25,7 +24,7 @@ def find_case(typed: str, names: Collection[str]) -> str:
         if found:
             raise InputError(f'"{typed}" could be {len(found)} cases. Pick one: {listing(found)}')
     short = {name.rpartition("::")[2]: name for name in sorted(names)}
-    near = difflib.get_close_matches(typed.rpartition("::")[2][:200], short, 5)
+    near = nearest(typed.rpartition("::")[2], short, 5)
     there = f"The nearest are: {listing(short[n] for n in near)}" if near else ""
     raise InputError(
         f'no case matches "{typed}". {there or "There are: " + listing(sorted(names))}'

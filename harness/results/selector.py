@@ -1,13 +1,12 @@
 """`key=value[,key=value]`: how people pick cells and devices."""
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
-from harness.errors import InputError
+from harness.errors import InputError, did_you_mean
 from harness.results.order import compare_versions, natural
 
 _KEY = r"[A-Za-z_][\w.-]*"
@@ -132,8 +131,7 @@ class Selector:
         keys = sorted({key for one in every for key, value in one.items() if value is not None})
         for index, term in enumerate(self.terms):
             if term.key not in keys:
-                close = difflib.get_close_matches(term.key, keys, 1)
-                hint = f' Did you mean "{close[0]}"?' if close else ""
+                hint = did_you_mean(term.key, keys)
                 return f'Nothing has a "{term.key}".{hint} The keys are: {listing(keys, 40)}.'
             kept = [one for one in left if term.accepts(one.get(term.key))]
             if not kept:

@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from harness.atomic import replacing
 from harness.errors import InputError
 from harness.results.cell import Cell, Key
 from harness.results.lines import Appender, whole_lines_size
@@ -86,10 +86,8 @@ class Writer:
         path = self.folder / ARTIFACTS / sha256
         with self._writing():
             if not path.exists():
-                path.parent.mkdir(exist_ok=True)
-                partial = path.with_suffix(f".{os.getpid()}")
-                partial.write_bytes(data)
-                partial.replace(path)
+                with replacing(path) as draft:
+                    draft.write_bytes(data)
 
     def add_profile(self, device: str, profile: Profile) -> None:
         self._note("profile", device=device, **profile_to_json(profile))

@@ -1,6 +1,7 @@
 """Whether what a program wrote is what the CPU, or a reference file, says it should be. Pure."""
 
 import io
+import json
 import math
 import re
 import statistics
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from harness.subjects.frameworks.preset import Layout
-from harness.textfile import encoding_of
 
 MAX_BYTES = 256 << 20
 _LEAST_HALF = 2.0**-14
@@ -152,9 +152,12 @@ def _opaque_difference(actual: bytes, expected: bytes, rule: Rule) -> str | None
 
 def _lines(data: bytes) -> list[str] | None:
     """None for a file that is not text."""
+    codec = json.detect_encoding(data)
+    # Without a byte order mark, an array of small numbers would pass for UTF-16.
+    if codec.endswith(("-le", "-be")):
+        return None
     try:
-        mark, codec = encoding_of(data)
-        text = data[len(mark) :].decode(codec)
+        text = data.decode(codec)
     except UnicodeDecodeError:
         return None
     return None if re.search(r"[\0-\x08\x0e-\x1a]", text) else _words(text)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.atomic import replacing
 from harness.errors import InputError, RackError
 from harness.transport import Exit, staging
 from harness.transport.parcel import Parcel, pack
@@ -111,21 +112,20 @@ class ShellTransport(ABC):
         return f"{self._checked[parcel.digest]}/{parcel.name}"
 
     def pull(self, path: str, target: Path) -> None:
-        draft = target.with_name(f".{secrets.token_hex(6)}.part")
         process = self._launch(Script(f"cat <{shlex.quote(path)}", self._watch), patience())
         try:
-            with self._bounded(process, patience()), draft.open("wb") as file:
+            with (
+                self._bounded(process, patience()),
+                replacing(target) as draft,
+                draft.open("wb") as file,
+            ):
                 while data := process.receive(time.monotonic() + patience()):
                     file.write(data)
                 if process.wait(time.monotonic() + patience()).code != 0:
                     reason = process.take_log().strip()
                     raise RackError(f"{self.label}: cannot copy {path}: {reason}")
-            draft.replace(target)
         except OSError as error:
             raise RackError(f"cannot write {target}: {error.strerror}") from error
-        finally:
-            process.close()
-            draft.unlink(missing_ok=True)
 
     def scratch(self) -> str:
         output = self.run(staging.make_scratch(self._new_folder()))

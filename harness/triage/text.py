@@ -1,13 +1,13 @@
 """From a log's bytes to pieces of bounded size, however it was saved or pasted."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from harness.devices.logcat import split_line
 from harness.errors import InputError
-from harness.textfile import encoding_of
 
 CHUNK = 1 << 16
 WINDOW = 2000
@@ -48,21 +48,11 @@ def decode(stream: BinaryIO, name: str) -> Iterator[str]:
     for magic, kind in _NOT_TEXT.items():
         if data.startswith(magic):
             raise InputError(f"this is not text ({kind}). Give the log itself, unpacked.", name)
-    decoder = codecs.getincrementaldecoder(_encoding(data))(errors="replace")
+    decoder = codecs.getincrementaldecoder(json.detect_encoding(data))(errors="replace")
     while data:
         yield decoder.decode(data)
         data = stream.read(CHUNK)
     yield decoder.decode(b"", final=True)
-
-
-def _encoding(head: bytes) -> str:
-    mark, encoding = encoding_of(head)
-    if mark:
-        return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) // 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
 
 
 def pieces(chunks: Iterable[str]) -> Iterator[Piece]:

@@ -4,6 +4,7 @@ import itertools
 import os
 from pathlib import Path
 
+from harness.atomic import replacing
 from harness.capture.folder import check_free, files_of
 from harness.capture.model import Capture
 from harness.capture.reduce.specimen import SUFFIXES, Specimen
@@ -45,14 +46,10 @@ class Output:
         folder = self.path.parent if self.is_file else self.path
         files = {self.path.name: specimen.code} if self.is_file else kernel_files(specimen)
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".{os.getpid()}.part"
-        try:
-            for name, data in files.items():
-                if name not in self._own:
-                    # It may have appeared while the device was waited for.
-                    (folder / name).touch(exist_ok=False)
-                    self._own.add(name)
+        for name, data in files.items():
+            if name not in self._own:
+                # It may have appeared while the device was waited for.
+                (folder / name).touch(exist_ok=False)
+                self._own.add(name)
+            with replacing(folder / name) as draft:
                 draft.write_bytes(data)
-                draft.replace(folder / name)
-        finally:
-            draft.unlink(missing_ok=True)
