@@ -117,7 +117,7 @@ def test_a_crash_while_freeing_is_not_lost():
 
 
 def test_a_fault_in_the_runners_own_python_is_no_crash(tmp_path):
-    bug = "from harness.runner.python.objects import Buffer; Buffer.__init__ = None"
+    bug = "from harness.runner.python.session import Buffer; Buffer.__init__ = None"
     (tmp_path / "sitecustomize.py").write_text(bug)
     entry = Entry("cpu", Kind.SOFTWARE, "default", native=False, env={"PYTHONPATH": str(tmp_path)})
     with closing(Device(entry)) as device:

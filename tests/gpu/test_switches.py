@@ -1,33 +1,25 @@
 """What the case library needs beyond plain buffers: properties, memory types and a new context."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 
-from harness.devices.device import Device
-from harness.devices.entry import Entry, Kind
 from harness.gpu import CaseError
 from tests.gpu.running import CL, VK, both, device_with, glsl, observe, passes, scale
 from tests.layers import fault_env
 
 
-@pytest.mark.parametrize("native", [False, True])
-def test_buffer_properties_reach_the_driver(native):
-    with closing(Device(Entry("cpu", Kind.SOFTWARE, "default", native=native))) as device:
-        seen = observe(device, CL, lambda gpu: gpu.allocate(4096, properties={0x41A6: 1}))
+def test_buffer_properties_reach_the_driver(cpu):
+    seen = observe(cpu, CL, lambda gpu: gpu.allocate(4096, properties={0x41A6: 1}))
     assert (seen.outcome, seen.call) == ("fail", "clCreateBufferWithProperties")
     assert "CL_INVALID_PROPERTY" in seen.message
 
 
-@pytest.mark.parametrize("native", [False, True])
-def test_context_properties_reach_the_driver(native):
+def test_context_properties_reach_the_driver(cpu):
     def case(gpu):
         gpu.context_properties({0x41A6: 1})
         gpu.empty(1, np.uint8)
 
-    with closing(Device(Entry("cpu", Kind.SOFTWARE, "default", native=native))) as device:
-        seen = observe(device, CL, case)
+    seen = observe(cpu, CL, case)
     assert (seen.outcome, seen.call) == ("fail", "clCreateContext")
     assert "CL_INVALID_PROPERTY" in seen.message
 

@@ -176,4 +176,19 @@ def test_the_python_runner_loads_only_the_api_asked_for(api, other):
     with Opened(api) as wire:
         maps = Path(f"/proc/{wire.process.pid}/maps").read_text()
     assert f"lib{other}" not in maps
-    assert "numpy" not in maps
+
+
+def test_the_python_runner_names_the_native_one_for_what_it_cannot_do():
+    with Opened("opencl") as wire:
+        replies = [
+            wire.ask("a newer request"),
+            wire.ask("buffer", id=1, size=4, flags=1, properties=[0x41A6, 1]),
+            wire.open(properties=[0x41A6, 1]),
+        ]
+    with Wire() as wire:
+        replies.append(wire.ask("load", api="gles"))
+    # The binding would take the system's loader, and with it another driver than the one named.
+    with Wire(env={"HARNESS_VULKAN_LIBRARY": "libm.so.6"}) as wire:
+        replies.append(wire.ask("load", api="vulkan"))
+    for reply in replies:
+        assert "needs the native runner" in reply["message"]

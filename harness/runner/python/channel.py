@@ -9,7 +9,7 @@ from harness.runner.protocol import ProtocolError, Record
 
 
 class Channel:
-    def __init__(self, requests: int, replies: int) -> None:
+    def connect(self, requests: int, replies: int) -> None:
         self._requests = os.fdopen(requests, "rb")
         self._replies = os.fdopen(replies, "wb")
         self._announced = ""
@@ -46,3 +46,6 @@ class Channel:
             yield
         finally:
             self._quiet = before
+
+
+channel = Channel()

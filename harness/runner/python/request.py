@@ -1,18 +1,20 @@
-"""A request's fields, checked as they are read, and the two ways in which it can go wrong."""
+"""A request's fields, checked as they are read, and the ways in which it can go wrong."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from harness.runner.protocol import MAX_FRAME, Record
+from harness.runner.protocol import Record
 
 T = TypeVar("T")
-
-UNREAD = 0x7D
-"""Every byte of a read before the driver copies to it. Many a case expects zeros."""
 
 
 class Refused(Exception):
     """The request is at fault."""
+
+
+class NeedsNative(Refused):
+    def __init__(self, what: str) -> None:
+        super().__init__(f'{what} needs the native runner. Remove "runner: python".')
 
 
 class Failed(Exception):
@@ -63,8 +65,7 @@ class Request:
         return self._field(name, bytes, default)
 
     def numbers(self, name: str, bits: int = 32, optional: bool = False) -> list[int]:
-        numbers = self._list(name, int, optional)
-        return numbers if bits == 64 else [_bounded(name, number, bits) for number in numbers]
+        return [_bounded(name, number, bits) for number in self._list(name, int, optional)]
 
     def triple(self, name: str) -> list[int]:
         numbers = self.numbers(name)
@@ -72,8 +73,8 @@ class Request:
             raise Refused(f'the field "{name}" needs three numbers')
         return numbers
 
-    def records(self, name: str, optional: bool = True) -> list["Request"]:
-        return [Request(record) for record in self._list(name, dict, optional)]
+    def records(self, name: str) -> list["Request"]:
+        return [Request(record) for record in self._list(name, dict, optional=True)]
 
     def choice(self, name: str, items: Sequence[T]) -> T:
         index = self.number(name)
@@ -86,9 +87,3 @@ def _bounded(name: str, number: int, bits: int) -> int:
     if not 0 <= number < 1 << bits:
         raise Refused(f'{number} is out of range for the field "{name}"')
     return number
-
-
-def reply_space(size: int) -> bytearray:
-    if size > MAX_FRAME:
-        raise Refused(f"{size} bytes do not fit in a reply")
-    return bytearray([UNREAD]) * size

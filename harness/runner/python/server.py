@@ -1,5 +1,6 @@
 """The request loop."""
 
+import ctypes
 import os
 import struct
 import time
@@ -7,11 +8,10 @@ import traceback
 from typing import Protocol
 
 from harness.runner.protocol import VERSION, ProtocolError, Record
-from harness.runner.python.channel import Channel
-from harness.runner.python.libraries import open_library
+from harness.runner.python.channel import channel
 from harness.runner.python.process import memory
-from harness.runner.python.request import Failed, Refused, Request
-from harness.runner.python.session import Handler, Session
+from harness.runner.python.request import Failed, NeedsNative, Refused, Request
+from harness.runner.python.session import OPS, Session
 
 
 class Driver(Protocol):
@@ -23,90 +23,104 @@ class Driver(Protocol):
 
 
 class Server:
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    def __init__(self) -> None:
         self._driver: Driver | None = None
         self._session: Session | None = None
-        self._handlers: dict[str, Handler] = {
-            "echo": lambda request: {"data": request.data("data", b"")},
-            "memory": lambda request: memory(bool(request.number("restart", 0))),
-            "library": self._library,
-            "load": self._load,
-            "query": lambda request: self._loaded().query(request),
-            "open": self._open,
-        }
 
     def serve(self) -> int:
         """Answers requests until the host goes. Returns the exit status."""
         hello = {"protocol": VERSION, "runner": "python", "pid": os.getpid()}
-        self._channel.send({"op": "hello", **hello, "pointer_size": struct.calcsize("P")})
+        channel.send({"op": "hello", **hello, "pointer_size": struct.calcsize("P")})
         try:
-            while (record := self._channel.receive()) is not None:
+            while (record := channel.receive()) is not None:
                 self._answer(Request(record))
         except (ProtocolError, MemoryError) as error:
-            self._channel.send({"op": "refused", "message": f"malformed frame: {error}"})
+            channel.send({"op": "refused", "message": f"malformed frame: {error}"})
             return 2
         return 0
 
     def _answer(self, request: Request) -> None:
-        send = self._channel.send
         start = time.monotonic_ns()
         try:
             results = self._results(request) or {}
-            send({"op": "ok", **results, "elapsed": time.monotonic_ns() - start})
+            channel.send({"op": "ok", **results, "elapsed": time.monotonic_ns() - start})
         except Failed as error:
-            send({"op": "failed", "call": error.call, "code": error.code, "log": error.log})
+            channel.send({"op": "failed", "call": error.call, "code": error.code, "log": error.log})
         except (Refused, ProtocolError, OverflowError) as error:
-            send({"op": "refused", "message": str(error)[:1000]})
-        except MemoryError:
-            send({"op": "refused", "message": "the runner is out of memory"})
+            channel.send({"op": "refused", "message": str(error)[:1000]})
         except Exception as error:
             # To exit here would look like a crash in the driver call that was last announced.
             traceback.print_exc()
-            send({"op": "refused", "message": f"a fault in the runner itself: {error!r}"[:1000]})
+            message = f"a fault in the runner itself: {error!r}"
+            channel.send({"op": "refused", "message": message[:1000]})
 
     def _results(self, request: Request) -> Record | None:
-        op = request.text("op")
-        if op in self._handlers:
-            return self._handlers[op](request)
-        if self._session is None:
-            raise Refused(f'the op "{op}" is unknown, or needs an open device')
-        return self._session.serve(op, request)
-
-    def _library(self, request: Request) -> Record:
-        try:
-            open_library(self._channel, request.text("path"))
-        except OSError as error:
-            return {"error": str(error)}
-        return {"error": ""}
+        match op := request.text("op"):
+            case "echo":
+                return {"data": request.data("data", b"")}
+            case "memory":
+                return memory(bool(request.number("restart", 0)))
+            case "library":
+                return {"error": library_error(request.text("path"))}
+            case "load" if self._driver is None:
+                return self._load(request)
+            case "query" if self._driver:
+                return self._driver.query(request)
+            case "open" if self._driver:
+                if self._session:
+                    self._session.close()
+                self._session = None
+                self._session = self._driver.open(request)
+                return None
+        if op in OPS and self._session:
+            return self._session.serve(op, request)
+        if op in ("load", "query", "open", *OPS):
+            raise Refused(f'"{op}" is out of order: "load" comes once, then "open", then the rest')
+        raise NeedsNative(f'the request "{op}"')
 
     def _load(self, request: Request) -> Record:
-        if self._driver is not None:
-            raise Refused("an API is already loaded")
+        """Importing a binding opens the API's loader."""
+        api = request.text("api")
         driver: Driver
-        match request.text("api"):
-            case "opencl":
-                from harness.runner.python.opencl.driver import OpenCL
+        if api == "opencl":
+            channel.announce("dlopen")
+            from harness.runner.python.opencl.platforms import OpenCL
 
-                driver = OpenCL(self._channel)
-            case "vulkan":
-                from harness.runner.python.vulkan.driver import Vulkan
+            driver = OpenCL()
+        elif api == "vulkan":
+            if tried := _open_vulkan_loader():
+                return {"library": "", "devices": [], "tried": [tried]}
+            from harness.runner.python.vulkan.instance import Instance
 
-                driver = Vulkan(self._channel)
-            case api:
-                raise Refused(f'unknown API "{api}"')
+            driver = Instance()
+        else:
+            raise NeedsNative(f'the API "{api}"')
         results = driver.load(request)
         self._driver = driver
         return results
 
-    def _loaded(self) -> Driver:
-        if self._driver is None:
-            raise Refused("no API is loaded")
-        return self._driver
 
-    def _open(self, request: Request) -> None:
-        driver = self._loaded()
-        earlier, self._session = self._session, None
-        if earlier is not None:
-            earlier.close()
-        self._session = driver.open(request)
+def library_error(path: str) -> str:
+    """What `dlopen` says, which is nothing if the library loads."""
+    channel.announce("dlopen")
+    try:
+        ctypes.CDLL(path)
+    except OSError as error:
+        return str(error)
+    return ""
+
+
+def _open_vulkan_loader() -> Record | None:
+    """Returns a row of `tried` if it will not open.
+
+    The binding asks for libvulkan.so.1, and gets the library that is already open by that name.
+    """
+    usual = "libvulkan.so.1"
+    path = os.environ.get("HARNESS_VULKAN_LIBRARY") or usual
+    if error := library_error(path):
+        # A library whose own dependency is missing counts as present.
+        absent = error.startswith(f"{path}: ") and "No such file" in error
+        return {"library": path, "present": not absent, "error": error, "code": 0}
+    if library_error(usual) or ctypes.CDLL(path)._handle != ctypes.CDLL(usual)._handle:
+        raise NeedsNative(f"{path}, which is not Vulkan's loader,")
+    return None

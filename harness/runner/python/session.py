@@ -1,113 +1,174 @@
-"""What an open device does alike on both APIs."""
+"""What an open device does alike on both APIs: numbering objects and checking ranges."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from harness.runner.protocol import Record
-from harness.runner.python.objects import Buffer, Image, Object, Objects
-from harness.runner.python.request import Refused, Request, reply_space
+from harness.runner.protocol import MAX_FRAME, Record
+from harness.runner.python.channel import channel
+from harness.runner.python.request import Refused, Request
 
-Handler = Callable[[Request], Record | None]
-Maker = Callable[[Request, ExitStack], tuple[Object, Record]]
-Data = bytes | bytearray
+_MAKERS = ("buffer", "view", "image", "sampler", "program", "kernel")
+OPS = (*_MAKERS, "fill", "write", "read", "dispatch", "binary", "formats", "free", "reset")
+"""Each is a method of a session. A maker also takes an ExitStack, for how to undo its steps."""
 
 # Each launch of a submission takes memory in the driver, and each sample room in the reply.
 _MAX_LAUNCHES, _MAX_SAMPLES = 1 << 22, 1 << 20
+# What a read holds before the driver copies to it. Many a case expects zeros.
+_UNREAD = b"\x7d"
+
+Data = bytes | bytearray
+"""A copy writes `bytes` to the device, and reads into a `bytearray`."""
+
+
+@dataclass
+class Object:
+    handle: Any
+    results: Record = field(kw_only=True, default_factory=dict)
+    """For the reply to the request that made it."""
+    cleanup: ExitStack = field(init=False)
+
+
+@dataclass
+class Buffer(Object):
+    size: int
+
+    def check(self, offset: int, size: int) -> None:
+        if offset + size > self.size:
+            raise Refused(f"{size} bytes at {offset} lie outside a buffer of {self.size}")
+
+
+@dataclass
+class Image(Object):
+    bounds: list[int]
+    texel: int
+
+
+class Sampler(Object):
+    pass
+
+
+class Program(Object):
+    pass
+
+
+T = TypeVar("T", bound=Object)
 
 
 class Session(ABC):
-    """An API adds its own requests to `handlers`, and those that create an object to `makers`."""
-
     def __init__(self) -> None:
-        self.objects = Objects()
-        self.makers: dict[str, Maker] = {}
-        self.handlers: dict[str, Handler] = {
-            "fill": self._fill,
-            "write": self._write,
-            "read": self._read,
-            "free": lambda request: self.objects.free(request.size("id")),
-            "reset": lambda request: self.reset(),
-        }
+        self._objects: dict[int, Object] = {}
+        self.cleanup = ExitStack()
 
     def serve(self, op: str, request: Request) -> Record | None:
-        if op in self.handlers:
-            return self.handlers[op](request)
-        if op not in self.makers:
-            raise Refused(f'unknown op "{op}"')
-        with self.objects.creating(request) as cleanup:
-            item, results = self.makers[op](request, cleanup)
-            self.objects.add(request, item, cleanup)
-        return results
+        method: Callable[..., Any] | None = getattr(self, op, None)
+        if method is None:
+            raise Refused(f'this API has no request "{op}"')
+        if op not in _MAKERS:
+            results: Record | None = method(request)
+            return results
+        number = request.size("id")
+        if not number or number in self._objects:
+            raise Refused(f"the id {number} is not free")
+        with ExitStack() as cleanup:
+            made: Object = method(request, cleanup)
+            made.cleanup = cleanup.pop_all()
+        self._objects[number] = made
+        return made.results
 
-    def reset(self) -> None:
-        self.objects.clear()
+    def get(self, request: Request, name: str, kind: type[T]) -> T:
+        number = request.size(name)
+        found = self._objects.get(number)
+        if not isinstance(found, kind):
+            raise Refused(f"there is no {kind.__name__.lower()} {number}")
+        return found
 
-    def _fill(self, request: Request) -> None:
-        buffer = self.objects.get(request, "id", Buffer)
+    def free(self, request: Request) -> None:
+        found = self.get(request, "id", Object)
+        del self._objects[request.size("id")]
+        found.cleanup.close()
+        found.handle = None
+
+    def reset(self, request: Request | None = None) -> None:
+        for number in reversed(list(self._objects)):
+            self.free(Request({"id": number}))
+
+    def close(self) -> None:
+        self.reset()
+        self.cleanup.close()
+
+    def fill(self, request: Request) -> None:
+        buffer, pattern = self.get(request, "id", Buffer), request.data("pattern")
         offset, size = request.size("offset"), request.size("size")
-        pattern = request.data("pattern")
         if offset % 4 or size % 4 or len(pattern) != 4:
             raise Refused("a fill takes a pattern of 4 bytes, and multiples of 4")
         buffer.check(offset, size)
         if size:
-            self.fill(buffer, offset, size, pattern)
+            self.fill_buffer(buffer, offset, size, pattern)
 
-    def _write(self, request: Request) -> None:
-        data = request.data("data")
-        image = self.objects.get(request, "id", Object)
-        if isinstance(image, Image):
-            origin, region, size = image.box(request)
-            if len(data) != size:
-                raise Refused(f"the region holds {size} bytes, not {len(data)}")
-            self.copy_image(image, origin, region, data)
-        else:
-            self._copy_buffer(request, data)
+    def write(self, request: Request) -> None:
+        self._copy(request, request.data("data"))
 
-    def _read(self, request: Request) -> Record:
-        image = self.objects.get(request, "id", Object)
-        if isinstance(image, Image):
-            origin, region, size = image.box(request)
-            data = reply_space(size)
-            self.copy_image(image, origin, region, data)
+    def read(self, request: Request) -> Record:
+        target = self.get(request, "id", Object)
+        if isinstance(target, Image):
+            size = math.prod(request.triple("region")) * target.texel
         else:
-            data = reply_space(request.size("size"))
-            self._copy_buffer(request, data)
+            size = request.size("size")
+        if size > MAX_FRAME:
+            raise Refused(f"{size} bytes do not fit in a reply")
+        data = bytearray(_UNREAD) * size
+        self._copy(request, data)
         return {"data": data}
 
-    def _copy_buffer(self, request: Request, data: Data) -> None:
-        buffer = self.objects.get(request, "id", Buffer)
-        offset = request.size("offset", 0)
+    def _copy(self, request: Request, data: Data) -> None:
+        image = self.get(request, "id", Object)
+        if isinstance(image, Image):
+            origin, region = request.triple("origin"), request.triple("region")
+            for start, length, bound in zip(origin, region, image.bounds, strict=True):
+                if not length or start + length > bound:
+                    raise Refused(f"{region} at {origin} lies outside an image of {image.bounds}")
+            if len(data) != math.prod(region) * image.texel:
+                raise Refused(f"{len(data)} bytes do not fill the region {region}")
+            self.copy_image(image, origin, region, data)
+            return
+        buffer, offset = self.get(request, "id", Buffer), request.size("offset", 0)
         buffer.check(offset, len(data))
         copy = self.copy_mapped if request.number("mapped", 0) else self.copy_buffer
         if data:
             copy(buffer, offset, data)
 
-    @abstractmethod
-    def fill(self, buffer: Buffer, offset: int, size: int, pattern: bytes) -> None: ...
+    def dispatch(self, request: Request) -> Record:
+        launches = request.records("launches")
+        repeat, samples = request.number("repeat", 1), request.number("samples", 1)
+        if not (0 < repeat * len(launches) <= _MAX_LAUNCHES and 0 < samples <= _MAX_SAMPLES):
+            raise Refused(f"a dispatch has 1 to {_MAX_LAUNCHES} launches, {_MAX_SAMPLES} samples")
+        results: Record = {}
+        with ExitStack() as cleanup:
+            submit = self.prepare(launches, repeat, bool(request.number("timed", 0)), cleanup)
+            for sample in range(samples):
+                with channel.quiet(sample > 0):
+                    for name, time in submit().items():
+                        results.setdefault(name, []).append(time)
+        return results
 
     @abstractmethod
-    def copy_buffer(self, buffer: Buffer, offset: int, data: Data) -> None:
-        """Like every copy here, writes `bytes` to the device and reads into a `bytearray`."""
+    def prepare(
+        self, launches: list[Request], repeat: int, timed: bool, cleanup: ExitStack
+    ) -> Callable[[], Record]:
+        """Returns the function that runs one sample and gives its `walls`, `starts` and `ends`."""
 
     @abstractmethod
-    def copy_mapped(self, buffer: Buffer, offset: int, data: Data) -> None: ...
+    def fill_buffer(self, buffer: Buffer, offset: int, size: int, pattern: bytes) -> None: ...
 
     @abstractmethod
-    def copy_image(
-        self, image: Image, origin: list[int], region: list[int], data: Data
-    ) -> None: ...
+    def copy_buffer(self, buffer: Buffer, offset: int, data: Data) -> None: ...
 
     @abstractmethod
-    def close(self) -> None: ...
+    def copy_mapped(self, buffer: Any, offset: int, data: Data) -> None: ...
 
-
-def repetitions(request: Request) -> tuple[int, int]:
-    """A dispatch's `repeat` and `samples`."""
-    repeat, samples = request.number("repeat", 1), request.number("samples", 1)
-    launches = repeat * len(request.records("launches"))
-    if not (launches and samples):
-        raise Refused("a dispatch needs at least one launch, repeat and sample")
-    if launches > _MAX_LAUNCHES or samples > _MAX_SAMPLES:
-        raise Refused(f"a dispatch has at most {_MAX_LAUNCHES} launches and {_MAX_SAMPLES} samples")
-    return repeat, samples
+    @abstractmethod
+    def copy_image(self, image: Any, origin: list[int], region: list[int], data: Data) -> None: ...
