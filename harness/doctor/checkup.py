@@ -16,9 +16,11 @@ from harness.devices.link import RunnerLost
 from harness.devices.machine import ApiAbsent
 from harness.doctor.finding import Finding, Status
 from harness.doctor.listing import gpu_words, health_words, system_words
+from harness.doctor.runners import compare_runners
 from harness.errors import HarnessError, RackError
 from harness.gpu.conformance import run_conformance
 from harness.results.cell import Api, Outcome
+from harness.results.profile import Profile
 
 _EVIDENCE = {
     "kernel": "uname -srm; getconf PAGESIZE; getenforce",
@@ -69,8 +71,8 @@ def _examine(device: Device, description: Description) -> Iterator[Finding]:
         yield _files(device)
     for api, described in description.apis.items():
         yield _driver(description, api, described)
-        if described.state is State.READY:
-            yield from _conformance(device, api)
+        if described.state is State.READY and described.profile:
+            yield from _conformance(device, api, described.profile)
 
 
 def _files(device: Device) -> Finding:
@@ -105,7 +107,7 @@ def _driver(description: Description, api: Api, described: ApiDescription) -> Fi
     return Finding(entry.name, api, status, message, described.log)
 
 
-def _conformance(device: Device, api: Api) -> Iterator[Finding]:
+def _conformance(device: Device, api: Api, profile: Profile) -> Iterator[Finding]:
     name, check = device.entry.name, f"{api} runner"
     try:
         results = run_conformance(device, api)
@@ -125,3 +127,5 @@ def _conformance(device: Device, api: Api) -> Iterator[Finding]:
     if left_out := len(results) - len(tried):
         summary += f"; {left_out} more need features that it lacks"
     yield Finding(name, check, Status.NOTICE if bad else Status.OK, summary)
+    if not device.entry.kind.remote:
+        yield compare_runners(device.entry, profile, results)

@@ -18,7 +18,7 @@ from harness.errors import InputError
 from harness.project import INVENTORY
 from harness.report.redact import Redactor, private_here
 from harness.repro import past
-from harness.repro.check import Check, check
+from harness.repro.check import Check, check, second_opinion
 from harness.repro.contents import Contents, files_under, gather
 from harness.repro.device import Setup, setup_for
 from harness.repro.page import Report, markdown, shell_word
@@ -73,7 +73,12 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
         draft = Path(name, "repro")
         _fill(draft, files, large)
         tried = _tried(draft, arguments, cell, entry if contents.runnable else None, request)
-        remarks = [redactor.text(text) for text in (tried.text, *contents.remarks, *_env(setup))]
+        said = [tried.text]
+        if tried.shown and entry and not entry.kind.remote and _went_through_a_runner(cell):
+            other = setup_for(cell, replace(entry, native=not entry.native), redactor)
+            runner = "Python" if entry.native else "native"
+            said.append(second_opinion(draft, arguments, cell, other.inventory, runner))
+        remarks = [redactor.text(text) for text in (*said, *contents.remarks, *_env(setup))]
         small = _reduced_case(request.reduced, redactor)
         report = Report(
             cell=redactor.cell(cell),
@@ -217,6 +222,11 @@ def _tried(
     own = [f"--inventory={request.inventory.absolute()}", f"--device={entry.name}"]
     remote = entry.kind.remote
     return check(draft, arguments, cell, [*own, "--lock-timeout=60"] if remote else [])
+
+
+def _went_through_a_runner(cell: Cell) -> bool:
+    """A subject's workload calls the driver itself. Its kernel files and Python cases do not."""
+    return not cell.subject or cell.stage_source == "call" or ".py::" in cell.case
 
 
 def _excerpts(files: Mapping[str, bytes]) -> dict[str, str]:

@@ -9,6 +9,8 @@ MAGIC = b"\x89HRN"
 MAX_FRAME = 64 << 20
 MAX_DEPTH = 4
 HEADER = struct.Struct("<4sI")
+NEEDS_NATIVE = "needs the native runner"
+"""In the Python runner's refusal of a request that it does not serve."""
 
 _SIZE = struct.Struct("<I")
 _FIELD = struct.Struct("<cI")

@@ -116,10 +116,24 @@ def test_a_command_that_does_not_show_the_failure_is_said_not_to(project):
     project.write("cases/a.cl", "kernel void k() { missing; }")
     project.cases("def test_it(opencl):\n    opencl.compile(pathlib.Path('cases', chr(97)))\n")
     project.pytest("cases/test_it.py", "--retries=0", status=1)
-    assert "showed the same failure" in project.harness("repro", "test_it")
+    said = project.harness("repro", "test_it")
+    assert "showed the same failure" in said
+    assert "through both the native and the Python runner" in said
     project.write("cases/a.cl", "kernel void k() {}")
     assert "the command gave pass" in project.harness("repro", "test_it", status=1)
     assert "the command gave pass" in (project.root / "repro-2/README.md").read_text()
+
+
+def test_a_failure_that_only_one_runner_gives_is_said_to_be_in_doubt(project):
+    project.cases(
+        "def test_it(opencl):\n"
+        "    import psutil\n"
+        "    opencl.compile('kernel void k() {}')\n"
+        "    runners = [' '.join(p.cmdline()) for p in psutil.Process().children()]\n"
+        "    assert any('harness.runner.python' in each for each in runners)\n"
+    )
+    project.pytest("cases/test_it.py", "--retries=0", status=1)
+    assert "Through the Python runner the case gave pass" in project.harness("repro", "test_it")
 
 
 @pytest.mark.slow

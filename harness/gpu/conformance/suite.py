@@ -8,6 +8,7 @@ from harness.devices.link import DriverFailed, Refused, RunnerLost
 from harness.gpu.conformance.trial import Check, Mismatch
 from harness.gpu.errors import CaseError, Unsupported
 from harness.results.cell import Api, Outcome
+from harness.runner.protocol import NEEDS_NATIVE
 
 
 @dataclass(frozen=True)
@@ -66,5 +67,8 @@ def _attempt(check: Check, connection: Connection, api: Api, timeout: float) -> 
     except RunnerLost as error:
         return error.outcome, str(error)
     except (Refused, CaseError) as error:
+        if NEEDS_NATIVE in str(error):
+            trial.ask("reset")
+            return Outcome.UNSUPPORTED, str(error)
         return Outcome.ERROR, str(error)
     return Outcome.PASS, ""

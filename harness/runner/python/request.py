@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from harness.runner.protocol import Record
+from harness.runner.protocol import NEEDS_NATIVE, Record
 
 T = TypeVar("T")
 
@@ -14,7 +14,7 @@ class Refused(Exception):
 
 class NeedsNative(Refused):
     def __init__(self, what: str) -> None:
-        super().__init__(f'{what} needs the native runner. Remove "runner: python".')
+        super().__init__(f'{what} {NEEDS_NATIVE}. Remove "runner: python".')
 
 
 class Failed(Exception):

@@ -96,7 +96,7 @@ class Context(Session):
             types.IMAGE1D_ARRAY: [width, layers, 1],
         }.get(kind, [width, 1, 1])
         # cl.create_image cannot lay a 2D image over a buffer.
-        shape: Any = cl.ImageDescriptor()
+        shape = cl.ImageDescriptor()
         shape.image_type, shape.shape, shape.array_size = kind, (width, height, depth), layers
         shape.pitches = (request.size("row_pitch", 0), 0)
         if request.size("buffer", 0):
@@ -149,9 +149,7 @@ class Context(Session):
 
     def kernel(self, request: Request, cleanup: ExitStack) -> Object:
         with calling("clCreateKernel"):
-            kernel: Any = cl.Kernel(
-                self.get(request, "program", Program).handle, request.text("name")
-            )
+            kernel = cl.Kernel(self.get(request, "program", Program).handle, request.text("name"))
         info = cl.kernel_work_group_info
         parameters = {
             "max_workgroup": info.WORK_GROUP_SIZE,
@@ -191,7 +189,6 @@ class Context(Session):
 
     def copy_mapped(self, buffer: Buffer, offset: int, data: Data) -> None:
         access = cl.map_flags.WRITE if isinstance(data, bytes) else cl.map_flags.READ
-        mapped: Any
         with calling("clEnqueueMapBuffer"):
             mapped, event = cl.enqueue_map_buffer(
                 self._queue, buffer.handle, access, offset, len(data), np.uint8
