@@ -12,13 +12,14 @@ import pytest
 from harness.errors import HarnessError
 from harness.gpu.errors import DriverError, MemoryWrong, Skipped, Unsupported, Unverified
 from harness.gpu.trace import Code, Fault, Trace
+from harness.internals import CASE_RUNNING_MODULES, OUTCOME_MODULE
 from harness.results.cell import Observation, Outcome, Stage
 
 MAX_MESSAGE = 2000
 
 _PACKAGE = Path(__file__).parent.parent
 _LIBRARIES = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")}
-_NOT_CHECKS = ("_pytest.python", "_pytest.fixtures", "pytest_timeout")
+_NOT_CHECKS = (*CASE_RUNNING_MODULES, "pytest_timeout")
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ def _by_pytest(error: BaseException) -> bool:
     """Whether pytest itself failed the case, as it does an async one or one that ran too long."""
     frames = traceback.walk_tb(error.__traceback__)
     modules = [frame.f_globals.get("__name__") for frame, _ in frames]
-    callers = [name for name in modules if name != "_pytest.outcomes"]
+    callers = [name for name in modules if name != OUTCOME_MODULE]
     return bool(callers) and callers[-1] in _NOT_CHECKS
 
 

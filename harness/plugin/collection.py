@@ -1,6 +1,5 @@
 """Turns tests and files into cells: one item for each case, device, API and version."""
 
-import difflib
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.devices.entry import Entry
-from harness.errors import InputError
+from harness.errors import InputError, did_you_mean
+from harness.internals import fixture_functions, parameter_ids
 from harness.plugin import TARGET, VERSION
 from harness.plugin.arguments import Arguments, root_of
 from harness.plugin.options import option
@@ -165,7 +165,9 @@ class Collection:
             target = spec and spec.params.get(TARGET)
             if isinstance(target, Target) and isinstance(item, pytest.Function):
                 test = item.nodeid.partition("::")[2].partition("[")[0]
-                own = f"[{'-'.join(spec._idlist[1:])}]" if len(spec._idlist) > 1 else ""
+                # The first is the device's.
+                own_ids = parameter_ids(item)[1:]
+                own = f"[{'-'.join(own_ids)}]" if own_ids else ""
                 case = f"{labels[item.path]}::{test}{own}"
                 item.stash[PLANNED] = Planned(
                     target,
@@ -180,8 +182,7 @@ class Collection:
         from harness.gpu.reach import Reach
 
         own = {k: v for k, v in item.callspec.params.items() if k not in (TARGET, VERSION)}
-        fixtures = [found[-1].func for found in item._fixtureinfo.name2fixturedefs.values()]
-        return Reach(item.function, fixtures, own, self.root, item.cls)
+        return Reach(item.function, fixture_functions(item), own, self.root, item.cls)
 
     def _hash(self, item: pytest.Function, target: Target) -> str:
         from harness.gpu.casehash import case_hash
@@ -263,7 +264,6 @@ def _chosen(entries: tuple[Entry, ...], names: list[str] | None) -> tuple[Entry,
     known = [entry.name for entry in entries]
     for name in names or ():
         if name not in known:
-            close = difflib.get_close_matches(name, known, 1)
-            hint = f' Did you mean "{close[0]}"?' if close else ""
+            hint = did_you_mean(name, known)
             raise InputError(f'there is no device "{name}".{hint} There are: {", ".join(known)}.')
     return tuple(entry for entry in entries if not names or entry.name in names)

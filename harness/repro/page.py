@@ -68,7 +68,7 @@ def shell_word(word: str) -> str:
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     escaped = [list(map(escape, row)) for row in rows]
-    return tabulate(escaped, head, "github", disable_numparse=True)
+    return tabulate(escaped, head, "github", stralign=None, disable_numparse=True)
 
 
 def _fact(facts: Mapping[str, Fact], name: str) -> str:
