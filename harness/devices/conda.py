@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from harness.cache import CacheUnusable, cache_folder
 from harness.errors import RackError
+from harness.waits import file_lock
 
 CONNECT_TIMEOUT = 8.0
 INSTALL_TIMEOUT = 1800.0
@@ -71,7 +70,7 @@ def install(package: str, version: str | None) -> Installed:
         return found
     prefix = _prefix(package, version)
     try:
-        with filelock.FileLock(f"{prefix}.lock", timeout=INSTALL_TIMEOUT):
+        with file_lock(f"{prefix}.lock", f"install {package}", INSTALL_TIMEOUT):
             return installed(package, version) or _install(package, version, prefix)
     except OSError as error:
         raise CacheUnusable(prefix.parent, error) from None

@@ -13,9 +13,9 @@ from pathlib import Path
 from harness.devices.entry import Entry, Kind
 from harness.errors import RackError
 from harness.results.profile import Facts
+from harness.waits import UNNOTICED
 
 _POLL = 0.05
-_UNNOTICED = 1.0
 # All other software devices queue behind one that waits to be alone, so it does not wait long.
 _TO_BE_ALONE = 30.0
 
@@ -167,7 +167,7 @@ class Cores:
 
     def _wait(self, lock: Lock, timeout: float, why: str) -> bool:
         """Whether the lock was got. A wait that someone would notice says what it is for."""
-        quietly = min(timeout, _UNNOTICED)
+        quietly = min(timeout, UNNOTICED)
         holder = lock.acquire(quietly)
         if holder:
             self._notice(f"waiting up to {timeout:g} s {why.format(holder=holder)}")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from harness.devices.device import Device
 from harness.devices.machine import System
 from harness.errors import RackError
+from harness.waits import waiting_for
 
 # A device that has not answered at all in this run is most likely unplugged. It gets only the
 # moment that adb needs to settle a phone that shows as unauthorized on first contact.
@@ -46,7 +47,8 @@ class Recovery:
     def reconnect(self) -> System | RackError:
         self._device.discard()
         try:
-            self._device.machine.reconnect(self._timeout)
+            with waiting_for(f"{self._device.entry.name} to answer, up to {self._timeout:g} s"):
+                self._device.machine.reconnect(self._timeout)
             return self._device.machine.system()
         except RackError as error:
             return error

@@ -8,14 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import filelock
-
 from harness.cache import CacheUnusable, cache_folder
 from harness.devices import conda
 from harness.devices.conda import available_versions as available_versions
 from harness.devices.machine import ApiAbsent, DriverChoice
 from harness.errors import HarnessError, InputError, RackError
 from harness.results.cell import Api
+from harness.waits import file_lock
 from harness.yamlfile import quoted, suggestion
 
 NAMES = ("default", "system", "rusticl", *conda.PACKAGES)
@@ -69,7 +68,7 @@ def default_driver(
         return from_conda(found)
     failure = _failure_note(package)
     try:
-        lock = filelock.FileLock(f"{failure}.lock").acquire()
+        lock = file_lock(f"{failure}.lock", f"install {package}")
     except OSError as error:
         raise CacheUnusable(failure.parent, error) from None
     with lock:

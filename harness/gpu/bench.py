@@ -1,7 +1,6 @@
 """One device through one run: locked, watched, and brought back when it is lost."""
 
 import contextlib
-import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -162,7 +161,7 @@ class Bench:
             self.troubled = not self._unchanged()
         if self.troubled:
             seen = self._after_loss(api, seen, self._began and (workload or bool(seen.call)))
-        elif self._began and (cause := self._rack_fault(api, seen, paused)):
+        elif self._began and (cause := self._rack_fault(seen, paused)):
             seen = as_rack_error(seen, cause)
             self.troubled = True
             # A load that failed for this reason must not decide the remaining cases.
@@ -199,21 +198,10 @@ class Bench:
         watch, self._pauses = self._pauses, None
         return watch.stop() if watch else 0.0
 
-    def _rack_fault(self, api: Api | None, seen: Observation, paused: float) -> str | None:
+    def _rack_fault(self, seen: Observation, paused: float) -> str | None:
         if not seen.outcome.failed:
             return None
-        storage = self._fitness.free_storage()
-        return rack_fault(seen, RackState(paused, storage, self._lacks_linker(api)))
-
-    def _lacks_linker(self, api: Api | None) -> bool:
-        """PoCL runs `ld` on every kernel, and aborts where there is none."""
-        entry = self.device.entry
-        if api is None or api in self._known_good or entry.kind.remote:
-            return False
-        if self.facts(api).family != "PoCL" or shutil.which("ld", path=entry.env.get("PATH")):
-            return False
-        # Some builds bring a linker of their own.
-        return self._run_canary(api) is not None
+        return rack_fault(seen, RackState(paused, self._fitness.free_storage()))
 
     def _claim(self) -> None:
         self._system = self._recovery.first_contact()
@@ -333,10 +321,6 @@ class Bench:
         """Why the canary fails. It counts only on an API that has worked in this run."""
         if api is None or api not in self._known_good:
             return None
-        return self._run_canary(api)
-
-    def _run_canary(self, api: Api) -> str | None:
-        """Returns why it failed, or None if it passed."""
         try:
             gpu = Gpu(self._connect(api), Timeouts.of(self._patience.case))
         except (ApiAbsent, LoadFailed, RunnerLost, HarnessError) as error:

@@ -17,8 +17,6 @@ class RackState:
     paused: float = 0.0
     """Seconds for which the host stood still during the attempt."""
     free_storage: int | None = None
-    lacks_linker: bool = False
-    """Whether the driver needs `ld`, cannot find it, and so runs no kernel at all."""
 
 
 def rack_fault(seen: Observation, rack: RackState) -> str | None:
@@ -31,8 +29,6 @@ def rack_fault(seen: Observation, rack: RackState) -> str | None:
     lost_gpu = seen.outcome == Outcome.CRASH and not seen.signal
     if rack.paused and (seen.outcome == Outcome.HANG or lost_gpu):
         return f"the host was paused for {rack.paused:.0f} s"
-    if rack.lacks_linker:
-        return "PoCL needs the linker `ld` on PATH; install binutils"
     return None
 
 

@@ -38,6 +38,7 @@ def deadline(seconds: float, case: Watched, expire: Callable[[], None]) -> Itera
     main = threading.get_ident()
 
     def interrupt(*_: object) -> None:
+        __tracebackhide__ = True
         if not ended.is_set() and not case.in_driver:
             raise OutOfTime(f"the case ran for more than {seconds:g} s")
 

@@ -1,5 +1,6 @@
 """Runs an item as a cell: its attempts, their record, and what pytest is told."""
 
+import logging
 import threading
 import time
 import warnings
@@ -11,6 +12,7 @@ from typing import Protocol
 import pytest
 from _pytest.runner import runtestprotocol
 
+from harness import waits
 from harness.gpu import Gpu, Skipped, Unsupported
 from harness.gpu.bench import Bench, Listener
 from harness.gpu.errors import CaseError, Unverified
@@ -31,6 +33,17 @@ class Sink(Listener, Protocol):
     """Takes what a device's cases give: the store, or the way to it from a worker."""
 
     def cell(self, cell: Cell) -> None: ...
+
+
+class _AsNotices(logging.Handler):
+    """pytest captures standard error, where a wait would otherwise say what it is for."""
+
+    def __init__(self, listener: Listener) -> None:
+        super().__init__()
+        self._listener = listener
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._listener.notice(record.getMessage())
 
 
 @dataclass
@@ -131,6 +144,8 @@ class Execution:
         self._sink = sink
         self._bench: Bench | None = None
         self._attempt: Attempt | None = None
+        self._waits = _AsNotices(sink)
+        waits.LOG.addHandler(self._waits)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
@@ -244,6 +259,7 @@ class Execution:
         return report
 
     def pytest_sessionfinish(self) -> None:
+        waits.LOG.removeHandler(self._waits)
         self.close()
 
     def close(self) -> None:

@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from harness.cache import cache_folder
 from harness.errors import RackError
 from harness.runner.build_targets import ABIS, Target, host_abi, target_of
+from harness.waits import file_lock
 
 __all__ = ["ABIS", "INCLUDE", "NATIVE", "RUNNER", "Product", "build", "build_runner", "host_abi"]
 
@@ -68,7 +67,7 @@ def build(product: Product, abi: str) -> Path:
         path = folder / product.name
         if not path.exists():
             folder.mkdir(exist_ok=True)
-            with FileLock(folder.with_suffix(".lock")):
+            with file_lock(folder.with_suffix(".lock"), f"build {product.name} for {abi}"):
                 if not path.exists():
                     with tempfile.TemporaryDirectory(dir=folder.parent) as work:
                         _compile(product, abi, Path(work)).replace(path)

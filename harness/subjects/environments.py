@@ -8,11 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from harness.cache import cache_folder
 from harness.errors import RackError
 from harness.subjects.version import is_there
+from harness.waits import file_lock
 
 INSTALL_TIMEOUT = 1800
 
@@ -21,7 +20,7 @@ def environment(requirements: Sequence[str], home: Path) -> Path:
     """Made once, by whichever process comes first. Files among the requirements lie in `home`."""
     folder = cache_folder("pip") / _key(requirements, home)
     complete = folder / "requirements"
-    with FileLock(f"{folder}.lock"):
+    with file_lock(f"{folder}.lock", f"install {', '.join(requirements)}"):
         if not (complete.exists() and (folder / "bin/python").exists()):
             shutil.rmtree(folder, ignore_errors=True)
             try:

@@ -17,6 +17,7 @@ from harness.transport.adb_stream import AdbStream
 from harness.transport.patience import patience
 from harness.transport.shell import ShellTransport
 from harness.transport.supervisor import Stream, Watch
+from harness.waits import waiting_for
 
 PUSH_SLOTS = 4
 """Large pushes at once through one server. More than that makes hubs reset."""
@@ -168,7 +169,8 @@ class AdbTransport(ShellTransport):
         """The limit is a courtesy to hubs, so after a long wait the push goes ahead."""
         key = hashlib.sha256(str(self.server).encode()).hexdigest()[:12]
         deadline = time.monotonic() + _SLOT_WAIT
-        with contextlib.suppress(OSError):
+        others = "other pushes through the same adb server"
+        with contextlib.suppress(OSError), waiting_for(others):
             while time.monotonic() < deadline:
                 for slot in range(PUSH_SLOTS):
                     lock = filelock.FileLock(cache_folder("pushes") / f"{key}-{slot}", timeout=0)

@@ -1,0 +1,35 @@
+"""A wait that someone would notice says what it is for."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import AcquireReturnProxy, FileLock
+
+UNNOTICED = 1.0
+"""Seconds."""
+
+LOG = logging.getLogger(__name__)
+"""With no handler its warnings go to standard error. The plugin adds one for pytest's terminal."""
+LOG.propagate = False
+
+
+@contextmanager
+def waiting_for(what: str) -> Iterator[None]:
+    """Says "waiting for" that, unless the block ends at once."""
+    timer = threading.Timer(UNNOTICED, LOG.warning, ["waiting for %s", what])
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def file_lock(path: Path | str, work: str, timeout: float = -1) -> AcquireReturnProxy:
+    """Takes the lock, for a `with` to release. `work` is what its holder does: "build X"."""
+    with waiting_for(f"another process to {work}"):
+        return FileLock(path, timeout=timeout).acquire()
