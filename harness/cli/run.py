@@ -9,7 +9,7 @@ This is pytest, and takes all of its arguments. `pytest --help` has the rest, un
   --where SELECTOR  select exactly, as in family=Mali,api=vulkan
   --device NAME     run on this device only; may be repeated
   --full            also run the cases marked `library`
-  --resume          continue the latest run
+  --resume          continue the latest run of this selection
   --inventory FILE  the devices (default: devices.yaml)
   --results DIR     where runs are stored (default: results, beside devices.yaml)
 

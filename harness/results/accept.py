@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from harness.results.expectations import (
     entry_list,
     parse_expectations,
 )
+from harness.results.likeness import trimmed
 from harness.results.rows import Seen, selectable
 from harness.results.selector import Selector, Term, text_of
 from harness.yamlfile import MAX_BYTES, parse_yaml, read_text
@@ -23,6 +25,7 @@ _SCOPE = ("api", "subject", "version", "gpu", "driver", "android")
 _HEADER = "# Known failures. They still run and still show, but do not fail the job.\n"
 _PLAIN = re.compile(r"[A-Za-z][\w./+-]*( [\w./+-]+)*", re.ASCII)
 _NOT_PLAIN = ("null", "true", "false", "yes", "no", "on", "off")
+_ERROR_CODE = re.compile(r"\b(?:CL_[A-Z_]+|VK_ERROR_[A-Z_]+|GL_[A-Z_]+)\b")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ def entries_for(failures: Sequence[Seen], run: Sequence[Seen], reason: str | Non
         if cell.case in cases and cell.outcome == Outcome.PASS:
             passes[cell.case].append(cell)
     entries: dict[Expectation, str] = {}
+    alike: dict[Expectation, list[Expectation]] = defaultdict(list)
     for cell in failures:
         known = selectable(cell)
         terms = [Term(key, "=", (text_of(known[key]),)) for key in _SCOPE if known.get(key)]
@@ -51,8 +55,21 @@ def entries_for(failures: Sequence[Seen], run: Sequence[Seen], reason: str | Non
         entry = Expectation(cell.case, "", outcomes, Selector(tuple(terms)), failure.stage)
         said = " ".join(failure.message.split())[:200]
         why = reason or f"Accepted from run {cell.run}" + (f": {said}" if said else "")
-        entries.setdefault(replace(entry, flaky=cell.flaky), why)
+        entry = replace(entry, flaky=cell.flaky)
+        if not any(one.allows(failure) for one in alike[entry]):
+            alike[entry].append(_narrowed(entry, failure.message))
+            entries[alike[entry][-1]] = why
     return Addition("".join(_yaml(entry, why) for entry, why in entries.items()), len(entries))
+
+
+def _narrowed(entry: Expectation, message: str) -> Expectation:
+    """To this miss, or this error code. What a crash or a hang prints varies too much to bind."""
+    if Outcome.WRONG in entry.outcomes:
+        return replace(entry, like=trimmed(message))
+    code = _ERROR_CODE.search(message)
+    if Outcome.FAIL in entry.outcomes and code:
+        return replace(entry, message=code[0])
+    return entry
 
 
 def gone_entries(last_verdicts: Sequence[Seen], reason: str | None) -> Addition:
@@ -82,6 +99,10 @@ def _yaml(entry: Expectation, reason: str) -> str:
         lines.append(f"    {term.key}: {_scalar(value)}")
     lines += [f"  outcome: {outcome}" for outcome in entry.outcomes]
     lines += [f"  stage: {entry.stage}"] if entry.stage in tuple(Stage) else []
+    if entry.message:
+        lines.append(f"  message: {_scalar(entry.message)}")
+    if entry.like is not None:
+        lines.append(f"  like: {_scalar(entry.like)}")
     lines += ["  flaky: true"] * entry.flaky
     if entry.gone:
         lines.append(f"  gone: {_scalar(entry.gone)}")

@@ -16,7 +16,7 @@ _GAP = r"[-._, ]*"
 _ONE_WAY = [
     re.compile(rf"(?<!\d){layout}", re.IGNORECASE | re.ASCII)
     for layout in (
-        rf"{_YEAR}(?P<gap>[-._ ])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)(?!\d)",
+        r"(?P<year>[12]\d{3})(?P<gap>[-._ ])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)(?!\d)",
         rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?=(?:\d{{4}}|\d{{6}})?(?!\d))",
         rf"{_DAY}{_GAP}{_NAME}{_GAP}{_YEAR}(?!\d)",
         rf"{_NAME}{_GAP}{_DAY}[-._, ]+{_YEAR}(?!\d)",

@@ -9,13 +9,14 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.project import builtin_cases, project_root
 from harness.results.cell import FAILURES, OUTCOMES, Cell, Observation, Outcome, Stage
+from harness.results.likeness import is_like
 from harness.results.profile import Facts
 from harness.results.rows import Row, Seen, selectable
 from harness.results.selector import Selector, Term, matches_pattern
 from harness.yamlfile import Node, quoted, read_yaml, suggestion
 
 DEFAULT_PATH = Path("cases/expectations.yaml")
-_KEYS = ("case", "where", "outcome", "stage", "message", "flaky", "gone", "reason")
+_KEYS = ("case", "where", "outcome", "stage", "message", "like", "flaky", "gone", "reason")
 _WHERE_KEYS = ("device", "api", "subject", "version", *Facts())
 _HINTS = {key: f'Put it under "where", as in where: {{{key}: ...}}.' for key in _WHERE_KEYS}
 _BOUND = re.compile(r"(!=|>=|<=|<|>)\s*(.+)", re.DOTALL)
@@ -55,6 +56,8 @@ class Expectation:
     """File and line."""
     gone: str | None = None
     """For a cell that is accepted as gone: the run of its last verdict, or "true" for any."""
+    like: str | None = None
+    """The message that was accepted. Another kind of miss, or a much larger one, is not covered."""
 
     def names(self, case: str) -> bool:
         """A test's name also covers its parameters, and a file's name its tests."""
@@ -66,6 +69,7 @@ class Expectation:
             seen.outcome in self.outcomes
             and self.stage in (None, seen.stage)
             and self.message in seen.message
+            and (self.like is None or is_like(seen.message, self.like))
         )
 
 
@@ -176,6 +180,7 @@ def _entry(node: Node) -> Expectation:
         where=_where(keys["where"]) if "where" in keys else Selector(),
         stage=Stage(keys["stage"].choice(list(Stage))) if "stage" in keys else None,
         message=keys["message"].text() if "message" in keys else "",
+        like=keys["like"].text(empty=True) if "like" in keys else None,
         flaky=flaky,
         place=f"{node.path.name}:{node.line}",
         gone=gone,

@@ -11,6 +11,7 @@ from harness.results.cell import Api, Artifact
 from harness.results.cellfile import read_cells
 from harness.results.profile import Facts, Profile
 from harness.results.prune import old_runs
+from harness.results.records import cell_to_json
 from harness.results.store import Store
 from tests.results.made import NIGHTS, cell
 
@@ -190,3 +191,25 @@ def test_keywords_are_read_in_any_case(rack):
     [found] = rack.json("matrix", status=1)
     assert (found["api"], found["outcome"], found["stage"]) == ("opencl", "fail", "compile")
     assert found["stages"]["load"] == "pass"
+
+
+@pytest.mark.parametrize("order", [("crash", "pass"), ("pass", "crash")])
+def test_a_failure_is_never_replaced_and_both_attempts_are_kept(rack, order):
+    path = rack.write("c.json", [LEAST | {"run": one, "outcome": one} for one in order])
+    rack.harness("import", path, "--run", "all")
+    [found] = rack.json("matrix", status=1)
+    assert [one["outcome"] for one in found["attempts"]] == ["crash", "pass"]
+    assert rack.json("import", path, "--run", "all")["unchanged"] == 2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_cell_exported_again_after_its_retry_is_the_same_cell(rack, order):
+    for attempts in ("error", "error, hang in load", "error, hang in load, pass")[::order]:
+        rack.harness("import", rack.write("c.json", [cell_to_json(cell(attempts))]))
+    [found] = rack.json("matrix")
+    assert (found["flaky"], len(found["attempts"])) == (True, 3)
+
+
+def test_two_gpus_under_one_name_are_refused_without_a_device_id(rack):
+    files = [rack.write(f"{gpu}.json", [LEAST | {"facts": {"gpu": gpu}}]) for gpu in ("a", "b")]
+    assert "--prefix" in rack.text("import", *files, status=2)
