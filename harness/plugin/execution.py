@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from harness import waits
 from harness.gpu import Gpu, Skipped, Unsupported
 from harness.gpu.bench import Bench, Listener
 from harness.gpu.errors import CaseError, Unverified
 from harness.gpu.timeouts import Timeouts
+from harness.internals import runtestprotocol
 from harness.plugin.deadline import deadline
 from harness.plugin.reports import announce, own_frames
 from harness.plugin.settings import Settings
@@ -24,6 +24,7 @@ from harness.plugin.targets import Planned, planned
 from harness.plugin.threads import still_running, thread_errors
 from harness.results.cell import Cell, Observation, Outcome, Stage, cell_of
 from harness.results.expectations import Verdict, judge
+from harness.results.private import Mask, Private
 
 _STOPS = (Skipped, Unsupported, Unverified)
 """What ends a case without being a failure."""
@@ -143,6 +144,7 @@ class Execution:
         self.settings = settings
         self._sink = sink
         self._bench: Bench | None = None
+        self._mask = Mask(Private())
         self._attempt: Attempt | None = None
         self._waits = _AsNotices(sink)
         waits.LOG.addHandler(self._waits)
@@ -168,7 +170,7 @@ class Execution:
             attempts.append(attempt.finish())
             del item.stash[ATTEMPT]
             facts = {k: v for k, v in bench.facts(plan.target.api).items() if v is not None}
-            cell = cell_of(self.settings.run, plan.key, attempts, facts, case_hash)
+            cell = self._mask.cell(cell_of(self.settings.run, plan.key, attempts, facts, case_hash))
             # Stored before the retry, so that a kill in between cannot lose a failure.
             self._sink.cell(cell)
             verdict = judge(cell, self.settings.expectations)
@@ -192,6 +194,8 @@ class Execution:
             self.close()
             if entry.name in self.settings.present:
                 entry = replace(entry, optional=False)
+            # The recorder masks too, but it does not know the secrets of a worker's host.
+            self._mask = Mask(Private.of([entry]))
             self._bench = Bench(entry, self.settings.patience, self.settings.run, self._sink)
         return self._bench
 
