@@ -1,4 +1,4 @@
-"""Rewrite harness/devices/vulkan/*.jsonl from the Vulkan registry.
+"""Rewrite harness/apis/vulkan/*.jsonl from the Vulkan registry.
 
     python scripts/vulkan_tables.py /usr/share/vulkan/registry/vk.xml
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-FOLDER = Path(__file__).parent.parent / "harness/devices/vulkan"
+FOLDER = Path(__file__).parent.parent / "harness/apis/vulkan"
 PREFIX = "VkPhysicalDevice"
 CODES = {
     "VkBool32": "?",

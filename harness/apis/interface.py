@@ -10,6 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from harness.capture.model import Allocation, Shader
+from harness.capture.reduce.specimen import Specimen, as_written
+from harness.capture.steps import Decoder
 from harness.devices.absence import Loader
 from harness.devices.driver import Driver
 from harness.devices.link import Link
@@ -18,6 +21,7 @@ from harness.gpu.backing import Window
 from harness.gpu.buffer import Buffer, BufferForm
 from harness.gpu.conformance.trial import Trial
 from harness.gpu.context import Context, Handle, Launch
+from harness.gpu.device import Gpu
 from harness.gpu.errors import Unsupported
 from harness.gpu.image import Form, Format
 from harness.gpu.kernel import Build, Kernel, Program
@@ -157,3 +161,40 @@ class Backend(Protocol):
         """`pattern` on one window of a buffer. `rest` are its other arguments."""
         view = window.buffer.view(window.start, window.words, np.uint32)
         return kernel.launch(view, *rest, grid=window.grid)
+
+    # Capture, replay and reduce. The defaults suit an API whose driver compiles source text.
+
+    decoder: type[Decoder] = Decoder
+
+    def shader_suffix(self, code: bytes) -> str:
+        return self.languages[0].value
+
+    def kernels_in(self, code: bytes) -> tuple[str, ...]:
+        """The kernels that source text defines, where the language names them."""
+        return ()
+
+    def spirv_complaint(self, spirv: bytes) -> str:
+        """Why it is not valid for this API, or nothing."""
+        return f"{self.title} takes no SPIR-V"
+
+    def replay(self, shader: Shader, gpu: Gpu, remarks: bool) -> None:
+        """Builds it as the program did. With `remarks`, the cell notes what is odd about it."""
+        source = shader.code.decode(errors="surrogateescape")
+        gpu.compile(source, options=shader.options, name=shader.name + shader.suffix)
+
+    def replay_allocation(self, allocation: Allocation, gpu: Gpu) -> None:
+        gpu.allocate(allocation.size)
+
+    def claims_file(self, path: Path, code: bytes) -> bool:
+        """Whether `harness reduce` takes this file for one of the API's."""
+        return path.suffix.lower() in self.case_suffixes
+
+    def specimen_of_file(
+        self, shader: Shader, path: Path, entry: str | None, constants: Sequence[str]
+    ) -> Specimen:
+        """`shader` holds the file's bytes and `--options`. Raises CaseError."""
+        return as_written(shader, path, entry, constants)
+
+    def specimens_of_cell(self, shader: Shader, others: Mapping[str, bytes]) -> list[Specimen]:
+        """`shader` is what the driver was given, and `others` the rest of the cell's files."""
+        return [Specimen(shader)]

@@ -14,7 +14,6 @@ from harness.gpu.arrays import size_text
 from harness.gpu.source import encode
 from harness.results.cell import Artifact, Observation, Outcome, Stage
 from harness.results.shaders import SHADERS
-from harness.runner.codes import error_name
 
 MAX_CAUGHT = 50
 MAX_NAMED = 8
@@ -85,7 +84,7 @@ def describe(step: Step, local: bool, alongside: Sequence[Step] = ()) -> str:
     if step.allocation:
         text += f" of {size_text(step.allocation.size)}"
     if step.code:
-        return f"{text} returned {error_name(step.api, step.code)}"
+        return f"{text} returned {step.api.backend.error_name(step.code)}"
     return f"{text} returned success and a null handle" if step.made_nothing else text
 
 

@@ -4,14 +4,8 @@ from collections.abc import Sequence
 
 from harness.capture.model import Shader
 from harness.capture.steps import Step
-from harness.results.cell import Api, Outcome, Stage
+from harness.results.cell import Outcome, Stage
 
-LOST = {(Api.VULKAN, -4), (Api.OPENCL, -1121)}
-"""The codes of a lost GPU."""
-# An invalid memory object, program, executable, kernel or argument: what an earlier failure leaves.
-_FOLLOWING = (-38, -44, -45, -48, -52)
-# An invalid value, wait list or event: a wait for nothing, which loses no work.
-_IDLE = (-30, -57, -58)
 # Code generators give these names to every kernel, so they identify none.
 _GENERIC_NAMES = {"main", "main_function"}
 _MAIN_THREAD = 1
@@ -53,7 +47,7 @@ class _Later:
             self._allocated_and_ran |= self._ran
 
     def makes_up_for(self, step: Step) -> bool:
-        if (step.api, step.code) in LOST:
+        if step.lost_the_gpu:
             return False
         if step.stage is Stage.LOAD:
             # Frameworks try one API, and one set of features, after another.
@@ -65,7 +59,7 @@ class _Later:
                 return step.kernels <= self._created
             # With no shader it was a cached binary, which any later build replaces.
             return all(map(self._rebuilt, step.blamed)) and bool(self._built)
-        if step.waits and step.api == Api.OPENCL and step.code in _IDLE:
+        if step.waits and step.code in step.api.backend.decoder.idle_codes:
             return True
         if step.kernels and (step.launches or step.waits):
             # As when a tuner tries a local size that the kernel cannot take.
@@ -107,7 +101,9 @@ def died_in(steps: Sequence[Step]) -> list[Step]:
 
 def causes(failures: Sequence[Step]) -> list[Step]:
     """The last of these failures that does not merely follow from an earlier one."""
-    own = [s for s in failures if not s.null and (s.api != Api.OPENCL or s.code not in _FOLLOWING)]
+    own = [
+        s for s in failures if not s.null and s.code not in s.api.backend.decoder.following_codes
+    ]
     return [*(own or failures)][-1:]
 
 

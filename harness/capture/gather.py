@@ -10,11 +10,11 @@ from harness.capture.failures import standing
 from harness.capture.model import Allocation, Capture, Shader
 from harness.capture.steps import Step
 from harness.gpu.errors import CaseError
+from harness.gpu.includes import INCLUDE
 from harness.gpu.source import Language, Source, encode, flatten, include_folders
 from harness.results.cell import Api, Stage
 
 _INCLUDE_OPTION = re.compile(r"""(?:^|\s+)-I\s*("[^"]*"|'[^']*'|\S+)""")
-_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include\b", re.MULTILINE)
 
 
 def gather(steps: Sequence[Step], local: bool = False) -> Capture:
@@ -40,17 +40,22 @@ def gather(steps: Sequence[Step], local: bool = False) -> Capture:
 
 def portable(shader: Shader, local: bool) -> Shader:
     """With its includes written in, and so without the paths of the machine that it came from."""
-    if shader.suffix != ".cl" or "-I" not in shader.options:
+    if shader.suffix == ".spv" or "-I" not in shader.options:
         return shader
     code = shader.code
-    if local and _INCLUDE.search(code):
+    includes = INCLUDE.search(code.decode(errors="replace"))
+    if local and includes:
         names = [name.strip("\"'") for name in _INCLUDE_OPTION.findall(shader.options)]
         folders = [*include_folders([f"-I{name}" for name in names]), Path()]
         try:
-            code = encode(flatten(Source("source.cl", Language.OPENCL_C, code), folders).text)
+            code = encode(
+                flatten(
+                    Source(f"source{shader.suffix}", Language(shader.suffix), code), folders
+                ).text
+            )
         except CaseError:
             return shader
-    elif _INCLUDE.search(code):
+    elif includes:
         return shader
     return replace(shader, code=code, options=_INCLUDE_OPTION.sub("", shader.options).strip())
 
@@ -88,5 +93,5 @@ def _peak(steps: Sequence[Step]) -> tuple[Allocation, ...]:
 
 
 def left_out(steps: Sequence[Step]) -> Counter[str]:
-    """How many OpenCL programs cannot be replayed, by reason."""
+    """How many programs cannot be replayed, by reason."""
     return Counter(step.unreplayable for step in steps if step.unreplayable)

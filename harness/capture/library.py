@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from harness.apis import Api
 from harness.capture.journal import Journal, read_journal
-from harness.devices.vulkan import registry
 from harness.errors import RackError
 from harness.runner.build import Product, build
 from harness.transport import Transport
@@ -15,18 +15,15 @@ from harness.transport.log import CappedLog
 NAME = "libharness-capture.so"
 SOURCES = Path(__file__).with_name("native")
 _TIMEOUT = 60.0
-# VkPhysicalDeviceFeatures2, and a pipeline's subgroup size, robustness and 64-bit flags.
-_OTHER_STRUCTURES = {1000059000: 220, 1000225001: 4, 1000068000: 16, 1000470005: 8}
 _STAMP = 'HARNESS_STAMP=1 HARNESS_JOURNAL="$1/journal" LD_PRELOAD="$1/$2" sh -c :'
 
 
 def build_library(abi: str) -> Path:
     """Raises InputError for an unknown ABI, and RackError if it cannot be built."""
-    features = registry.structures("features").values()
-    sizes = {each.stype: each.size() for each in features if each.stype} | _OTHER_STRUCTURES
-    table = ",".join(f"{{{stype},{size}}}" for stype, size in sorted(sizes.items()))
-    flags = (f"-DSTRUCTURE_SIZES={table}", "-fno-builtin", "-fno-strict-aliasing")
-    return build(Product(NAME, SOURCES, True, flags), abi)
+    flags = ["-fno-builtin", "-fno-strict-aliasing"]
+    for api in Api:
+        flags += api.backend.decoder.library_flags()
+    return build(Product(NAME, SOURCES, True, tuple(flags)), abi)
 
 
 class Recording:

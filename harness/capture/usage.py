@@ -4,13 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from harness.capture.journal import Entry, Journal, text
+from harness.capture.steps import api_of
 from harness.results.cell import GLES, Api
 
-KEYS = {
-    Api.OPENCL: ("CL_DEVICE_NAME", "CL_DEVICE_TYPE", "CL_DRIVER_VERSION"),
-    Api.VULKAN: ("deviceName", "deviceType", "driverVersion"),
-    GLES: ("GL_RENDERER", "", ""),
-}
+KEYS = {api: api.backend.identity_keys for api in Api} | {GLES: ("GL_RENDERER", "", "")}
 """What each API calls a device's name, its type and its driver's version."""
 
 
@@ -45,30 +42,30 @@ class Usage:
 
 def sees_launches(api: Api) -> bool:
     """Of other APIs, capture sees only which device a program took."""
-    return api in (Api.OPENCL, Api.VULKAN)
+    return api in tuple(Api) and bool(api.backend.decoder.launches)
 
 
 def usage_of(journal: Journal) -> Usage:
     owners: dict[tuple[int, str, int], Processor] = {}
-    pipelines: dict[tuple[int, int], Processor | None] = {}
+    kernels: dict[tuple[int, str, int], Processor | None] = {}
     taken: dict[Processor, None] = {}
     worked: dict[Processor, None] = {}
     for entry in journal.entries:
         fields, process = entry.fields, entry.process
         api = Api(text(fields["api"]))
-        if entry.name == "vkCreateComputePipelines" and entry.result:
-            device = owners.get((process, Api.VULKAN, fields["device"]))
-            pipelines |= {(process, each): device for each in entry.result["all"]}
+        caller = api_of(entry.name)
+        if caller and entry.result:
+            device = owners.get((process, caller, fields["device"]))
+            kernels |= {(process, caller, each): device for each in entry.result["all"]}
         elif entry.name == "device" and api in KEYS:
             owners[process, api, fields["owner"]] = described = _described(api, entry)
             taken[described] = None
-            if api == GLES:
+            if not sees_launches(api):
                 worked[described] = None
         elif entry.name == "work" and api in KEYS:
-            if api == Api.OPENCL:
-                device = owners.get((process, api, fields["queue"]))
-            else:
-                device = pipelines.get((process, fields["kernel"]))
+            # A device is known by its queue, or else by the kernel that was made for it.
+            device = owners.get((process, api, fields["queue"]))
+            device = device or kernels.get((process, api, fields["kernel"]))
             # As with a graphics pipeline, or a queue from before a fork.
             others = [each for each in taken if each.api == api]
             worked[device or (others[0] if len(others) == 1 else Processor(api))] = None

@@ -61,7 +61,7 @@ def _say(text: str) -> None:
 
 
 def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen], Cell | None]":
-    from harness.capture.reduce.specimen import SUFFIXES, on_disk
+    from harness.capture.reduce.origins import SUFFIXES, on_disk
     from harness.capture.reduce.start import suspects_in
     from harness.cli.repro import failing_cell
     from harness.results.store import Store

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from harness.results.profile import Profile
 from harness.runner.protocol import Record
 
-DEVICE_LOCAL = 1
-
 
 class LoadFailed(Exception):
     """A driver is there but will not load: a failure at the load stage."""

@@ -6,11 +6,11 @@ must hash as it does when it passes.
 
 import hashlib
 import os
-import re
 from collections.abc import Iterable, Sequence
 from os.path import isdir, isfile
 from pathlib import Path
 
+from harness.gpu.includes import included_names
 from harness.gpu.reach import Reach, kernel_meaning
 from harness.results.cell import Api
 from harness.textfile import decode
@@ -19,7 +19,6 @@ SCHEME = 2
 """Raise it whenever an unedited case would hash differently. See `was_edited`."""
 
 _C_LIKE = (".cl", ".h", ".comp", ".glsl", ".essl")
-_INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\n]+)[">]', re.MULTILINE)
 _HASHED_WHOLE = 64 << 20
 _SAMPLE = 1 << 20
 _DEPTH = 3
@@ -38,7 +37,7 @@ def case_hash(reach: Reach, api: Api, not_its_own: Sequence[Path] = ()) -> str:
     named.update(reach.root / name for name in names if "/" in name)
     files = [file for path in named for file in _files_at(path, api, reach.root)]
     for string in reach.strings:
-        files += (folder / name for name in _INCLUDE.findall(string) for folder in folders)
+        files += (folder / name for name in included_names(string) for folder in folders)
     texts = [*(code.text for _, code in reach.code), *reach.values]
     return _hash([*texts, *_digests(files, folders, not_its_own)])
 
@@ -121,7 +120,7 @@ def _read(path: Path) -> tuple[str, list[str]]:
     includes = []
     if path.suffix.lower() in _C_LIKE:
         text = kernel_meaning(decode(data))
-        data, includes = text.encode(errors="surrogateescape"), _INCLUDE.findall(text)
+        data, includes = text.encode(errors="surrogateescape"), included_names(text)
     elif b"\0" not in data:
         # Git gives a text file other line ends on another machine.
         data = data.replace(b"\r\n", b"\n")

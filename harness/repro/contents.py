@@ -10,8 +10,9 @@ import yaml
 
 from harness.capture.folder import MANIFEST, files_of, read_capture
 from harness.capture.model import Capture
+from harness.capture.reduce.origins import SUFFIXES
 from harness.capture.reduce.output import kernel_files
-from harness.capture.reduce.specimen import SUFFIXES, Specimen
+from harness.capture.reduce.specimen import Specimen
 from harness.errors import InputError
 from harness.formats import amber, collect
 from harness.formats.files import read_text

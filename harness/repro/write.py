@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness.capture.folder import MANIFEST, check_free
-from harness.capture.reduce.specimen import SUFFIXES, of_cell
+from harness.capture.reduce.origins import SUFFIXES, of_cell
 from harness.devices.entry import Entry
 from harness.errors import InputError
 from harness.project import INVENTORY

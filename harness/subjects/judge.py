@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from harness.capture.calls import describe, with_details
-from harness.capture.failures import LOST, causes, culprits, died_in, standing
+from harness.capture.failures import causes, culprits, died_in, standing
 from harness.capture.steps import Step
 from harness.capture.usage import Processor, sees_launches
 from harness.capture.watch import Unwatched
@@ -120,10 +120,10 @@ def _failure(evidence: Evidence, terms: Terms) -> _Verdict | None:
     blamed = _failed_calls(evidence, terms)
     logged = None if calls else logs.logged_error(ending.output, terms.api)
     how = "yet it exited with 0" if exited_well else _how(ending, terms)
-    lost = [step for step in calls.steps if (step.api, step.code) in LOST] if calls else []
+    lost = [step for step in calls.steps if step.lost_the_gpu] if calls else []
     if lost:
         return _Verdict(Outcome.CRASH, how, blamed=lost[:1])
-    if logged and (logged.api, logged.code) in LOST:
+    if logged and logged.code in logged.api.backend.device_lost:
         return _Verdict(Outcome.CRASH, logged.line, Stage.EXECUTION)
     if reading.wrong:
         return _Verdict(Outcome.WRONG, reading.wrong, Stage.EXECUTION, "check")

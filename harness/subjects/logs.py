@@ -4,17 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from harness.capture.steps import api_of
 from harness.results.cell import Api
-from harness.runner import codes
 from harness.subjects.frameworks.preset import find
 from harness.subjects.transcript import line_around
 
 _OVERLAP = 1 << 14
 _CODES = {
-    name: (api, code)
-    for api, names in ((Api.OPENCL, codes.OPENCL), (Api.VULKAN, codes.VULKAN))
-    for code, name in names.items()
-    if code < 0
+    name: (api, code) for api in Api for code, name in api.backend.error_names.items() if code < 0
 }
 _ERROR_CODE = re.compile(
     r"(?P<name>(?:CL|VK_ERROR)_[A-Z_]+)"
@@ -73,7 +70,8 @@ def logged_error(output: Sequence[str], api: Api | None) -> LoggedError | None:
 
 def _code_of(match: re.Match[str]) -> tuple[Api, int] | None:
     if match["number"]:
-        return Api.OPENCL if match["prefix"] == "cl" else Api.VULKAN, int(match["number"])
+        api = api_of(match["prefix"])
+        return (api, int(match["number"])) if api else None
     if match["camel"]:
         return _CODES.get("VK" + re.sub("([A-Z])", r"_\1", match["camel"]).upper())
     if match["words"]:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.apis.opencl.codes import NAMES as OPENCL
+from harness.apis.vulkan.codes import NAMES as VULKAN
 from harness.results.cell import Outcome, Stage
-from harness.runner.codes import OPENCL, VULKAN
 from harness.triage import advice
 from harness.triage.rule import Clue, Kind
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.capture.model import image_allocation
+from harness.apis.opencl.decoder import image_allocation
 from tests.fuzz.targets.journal import check, framed
 
 IMAGE_2D, RGBA, FLOAT = 0x10F1, 0x10B5, 0x10DE

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from harness.apis.opencl.decoder import image_allocation
 from harness.capture.folder import read_capture, write_capture
-from harness.capture.model import Allocation, Capture, Shader, image_allocation
+from harness.capture.model import Allocation, Capture, Shader
 from harness.results.cell import Api
 from tests.capture.clients import not_passed, replayed, spirv
 from tests.layers import fault_env, strict_env, validation_env, validation_errors

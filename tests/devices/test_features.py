@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness.apis.opencl import describe as opencl
+from harness.apis.vulkan import registry
 from harness.apis.vulkan.enabling import Offer
 from harness.devices import features
-from harness.devices.vulkan import registry
 from tests.parts import ROOT, need, shared
 
 FLOAT16 = "VK_KHR_shader_float16_int8"

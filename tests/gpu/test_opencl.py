@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.apis.opencl.signature import Signatures, Takes
 from harness.gpu import CaseError, Unsupported
-from harness.gpu.opencl.signature import Signatures, Takes
 from tests.gpu.running import CL, SCALE, X, observe, observe_with, passes
 from tests.layers import fault_env
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from harness.capture.folder import files_of, read_capture
 from harness.capture.model import Capture, Shader
-from harness.capture.reduce.specimen import on_disk
+from harness.capture.reduce.origins import on_disk
 from harness.gpu.spirv.tools import examine
 from harness.report.redact import Redactor
 from harness.repro import contents

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from harness.runner.codes import OPENCL, VULKAN
+from harness.apis.opencl.codes import NAMES as OPENCL
+from harness.apis.vulkan.codes import NAMES as VULKAN
 from harness.triage import Finding, advice, scan, triage
 from tests.parts import shared
 

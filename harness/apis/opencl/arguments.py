@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.apis.opencl.memory import in_place
+from harness.apis.opencl.signature import Parameter, Takes
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Handle
 from harness.gpu.errors import CaseError, Unsupported
 from harness.gpu.image import SAMPLED, STORAGE, Image
 from harness.gpu.kernel import LocalMemory, check_elements, untyped
-from harness.gpu.opencl.signature import Parameter, Takes
 from harness.gpu.sampler import Sampler
 from harness.results.profile import Profile
 from harness.runner.protocol import Record

@@ -1,29 +1,34 @@
 """OpenCL, as the rest of the harness sees it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from harness.apis.interface import Backend
-from harness.apis.opencl import conformance, describe, features, memory, software
+from harness.apis.opencl import codes, conformance, describe, features, memory, replay, software
+from harness.apis.opencl.decoder import OpenclDecoder
 from harness.apis.opencl.program import OpenclProgram
+from harness.apis.opencl.signature import Signatures
 from harness.devices.driver import Driver
 from harness.devices.link import Link
 from harness.gpu.backing import BLOCK_WORDS, LANES, Window
 from harness.gpu.context import Context, Launch
 from harness.gpu.kernel import Build, Kernel, Program
-from harness.gpu.source import Language
-from harness.runner import codes
+from harness.gpu.source import SPIRV_MAGIC, Language
+from harness.gpu.spirv import tools
+from harness.gpu.spirv.module import Module
 from harness.runner.protocol import Record
 
 _CL_GPU = 4
+_KERNEL_CAPABILITY = 6
 
 
 class Opencl(Backend):
     title = "OpenCL"
 
-    error_names = codes.OPENCL
+    error_names = codes.NAMES
     device_lost = frozenset({-1121})
     out_of_memory = frozenset({-4, -6})
 
@@ -59,6 +64,11 @@ class Opencl(Backend):
     kernels = conformance.KERNELS
     trial = conformance.OpenclTrial
 
+    decoder = OpenclDecoder
+    spirv_complaint = staticmethod(tools.check_opencl)
+    replay_allocation = staticmethod(replay.replay_allocation)
+    replay = staticmethod(replay.replay)
+
     def is_accelerator(self, raw: Mapping[str, Any]) -> bool:
         return not raw.get("CL_DEVICE_TYPE", _CL_GPU) & _CL_GPU
 
@@ -80,6 +90,19 @@ class Opencl(Backend):
         first = np.uint32(window.start // 4 // BLOCK_WORDS)
         local = min(LANES, 1 << kernel.max_workgroup.bit_length() - 1)
         return kernel.launch(window.buffer, status, first, *scalars, grid=window.grid, local=local)
+
+    def shader_suffix(self, code: bytes) -> str:
+        return ".spv" if code.startswith(SPIRV_MAGIC) else ".cl"
+
+    def kernels_in(self, code: bytes) -> tuple[str, ...]:
+        if code.startswith(SPIRV_MAGIC):
+            return ()
+        return tuple(Signatures(code.decode(errors="replace"), ()).kernels)
+
+    def claims_file(self, path: Path, code: bytes) -> bool:
+        if path.suffix.lower() == ".spv":
+            return _KERNEL_CAPABILITY in Module(code).capabilities
+        return super().claims_file(path, code)
 
 
 BACKEND = Opencl()

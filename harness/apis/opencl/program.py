@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.apis.opencl.arguments import check_limits, pack
 from harness.apis.opencl.features import SHORT
+from harness.apis.opencl.signature import Parameter, Signatures
 from harness.gpu.context import Context, Handle, Launch
 from harness.gpu.errors import CaseError, CompileError, Unsupported
 from harness.gpu.kernel import (
@@ -20,7 +21,6 @@ from harness.gpu.kernel import (
     check_local,
     padded,
 )
-from harness.gpu.opencl.signature import Parameter, Signatures
 from harness.gpu.pipeline import Pipeline
 from harness.gpu.source import Language, encode, flatten, include_folders
 from harness.gpu.spirv import tools

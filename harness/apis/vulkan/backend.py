@@ -1,19 +1,30 @@
 """Vulkan, as the rest of the harness sees it."""
 
 from harness.apis.interface import Backend
-from harness.apis.vulkan import buffers, conformance, describe, features, images, software
+from harness.apis.vulkan import (
+    buffers,
+    codes,
+    conformance,
+    describe,
+    features,
+    images,
+    registry,
+    replay,
+    software,
+    specimens,
+)
+from harness.apis.vulkan.decoder import VulkanDecoder
 from harness.apis.vulkan.program import VulkanProgram
-from harness.devices.vulkan import registry
 from harness.gpu.context import Context
 from harness.gpu.kernel import Build, Program
 from harness.gpu.source import Language
-from harness.runner import codes
+from harness.gpu.spirv import tools
 
 
 class Vulkan(Backend):
     title = "Vulkan"
 
-    error_names = codes.VULKAN
+    error_names = codes.NAMES
     device_lost = frozenset({-4})
     out_of_memory = frozenset({-1, -2})
 
@@ -46,8 +57,20 @@ class Vulkan(Backend):
     kernels = conformance.KERNELS
     trial = conformance.VulkanTrial
 
+    decoder = VulkanDecoder
+    replay_allocation = staticmethod(replay.replay_allocation)
+    replay = staticmethod(replay.replay)
+    specimen_of_file = staticmethod(specimens.specimen_of_file)
+    specimens_of_cell = staticmethod(specimens.specimens_of_cell)
+
     def program(self, context: Context, build: Build) -> Program:
         return VulkanProgram(context, build)
+
+    def shader_suffix(self, code: bytes) -> str:
+        return ".spv"
+
+    def spirv_complaint(self, spirv: bytes) -> str:
+        return tools.examine(spirv)[0]
 
 
 BACKEND = Vulkan()

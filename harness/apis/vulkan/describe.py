@@ -5,7 +5,7 @@ import posixpath
 import struct
 from typing import Any
 
-from harness.apis.vulkan import features
+from harness.apis.vulkan import features, registry
 from harness.apis.vulkan.driver import (
     DEVICE_LOCAL,
     FormatFeatures,
@@ -18,7 +18,6 @@ from harness.apis.vulkan.enabling import PROPERTIES_2, Offer
 from harness.devices.absence import Loader
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.link import Link
-from harness.devices.vulkan import registry
 from harness.results.cell import Api
 from harness.results.profile import Facts, Limits, Profile
 from harness.runner.protocol import Record

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from harness.apis.vulkan import features
-from harness.devices.vulkan import registry
-from harness.devices.vulkan.registry import Structure
+from harness.apis.vulkan import features, registry
+from harness.apis.vulkan.registry import Structure
 from harness.runner.protocol import Record
 
 PROPERTIES_2 = "VK_KHR_get_physical_device_properties2"

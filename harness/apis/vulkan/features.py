@@ -3,7 +3,7 @@
 from collections.abc import Set
 from functools import cache
 
-from harness.devices.vulkan import registry
+from harness.apis.vulkan import registry
 
 SUBGROUP_OPERATIONS = tuple(
     f"VK_SUBGROUP_FEATURE_{name}_BIT"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from harness.apis.vulkan.driver import device_of
 from harness.apis.vulkan.features import SUBGROUP_OPERATIONS
+from harness.apis.vulkan.registry import extensions
 from harness.devices.driver import Driver
-from harness.devices.vulkan.registry import extensions
 from harness.gpu.errors import Unsupported
 from harness.gpu.spirv.module import Module, Op, if_malformed
 from harness.gpu.spirv.reflect import LOCAL_SIZE_ID, WORKGROUP

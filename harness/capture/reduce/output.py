@@ -7,7 +7,8 @@ from pathlib import Path
 from harness.atomic import replacing
 from harness.capture.folder import check_free, files_of
 from harness.capture.model import Capture
-from harness.capture.reduce.specimen import SUFFIXES, Specimen
+from harness.capture.reduce.origins import SUFFIXES
+from harness.capture.reduce.specimen import Specimen
 from harness.errors import InputError
 from harness.gpu.spirv.tools import run_tool
 
@@ -16,8 +17,8 @@ def kernel_files(specimen: Specimen) -> dict[str, bytes]:
     """A captured folder, with the GLSL or the assembly for people to read."""
     shader = specimen.shader
     files = files_of(Capture((shader,)))
-    if specimen.glsl is not None:
-        files[f"{shader.name}.comp"] = specimen.code
+    if specimen.suffix != shader.suffix:
+        files[f"{shader.name}{specimen.suffix}"] = specimen.code
     elif shader.suffix == ".spv" and (text := run_tool("spirv-dis", ["-"], shader.code).stdout):
         files[f"{shader.name}.spvasm"] = text
     return files

@@ -12,10 +12,8 @@ from harness.capture.reduce.specimen import Specimen
 from harness.capture.reduce.spirv import shrink_spirv
 from harness.errors import InputError, RackError
 from harness.gpu.errors import CaseError
-from harness.gpu.opencl.signature import Signatures
 from harness.gpu.source import encode
-from harness.gpu.spirv import tools
-from harness.results.cell import Api, Outcome, Stage
+from harness.results.cell import Outcome, Stage
 from harness.results.failure import Failure
 
 _MOST_SUSPECTS = 12
@@ -144,7 +142,8 @@ class Reduction:
     def _judge(self, code: bytes) -> bool:
         if self._fatal_line not in code:
             return False
-        if self.original.suffix == ".cl" and _has_kernel(self.original.code) > _has_kernel(code):
+        kernels_in = self.original.shader.api.backend.kernels_in
+        if self.original.shader.kernels and not kernels_in(code):
             return False
         self.tries += 1
         candidate = valid = self.original.with_code(code)
@@ -165,10 +164,7 @@ class Reduction:
 
     def _well_formed(self, specimen: Specimen) -> bool:
         shader = specimen.shader
-        if shader.suffix != ".spv":
-            return True
-        opencl = shader.api == Api.OPENCL
-        return not (tools.check_opencl(shader.code) if opencl else tools.examine(shader.code)[0])
+        return shader.suffix != ".spv" or not shader.api.backend.spirv_complaint(shader.code)
 
     def _compiles(self, candidate: Specimen) -> bool:
         assert self.reference
@@ -189,7 +185,3 @@ class Reduction:
 
 def _key(code: bytes) -> bytes:
     return hashlib.sha256(code).digest()
-
-
-def _has_kernel(code: bytes) -> bool:
-    return bool(Signatures(code.decode(errors="replace"), ()).kernels)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from harness.capture.reduce.compiler import Compiler
-from harness.capture.reduce.specimen import Specimen, of_cell
+from harness.capture.reduce.origins import of_cell
+from harness.capture.reduce.specimen import Specimen
 from harness.devices.entry import Entry
 from harness.errors import InputError, RackError
 from harness.gpu.bench import Patience

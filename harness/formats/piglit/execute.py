@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from harness.apis.opencl.program import OpenclKernel
+from harness.apis.opencl.signature import Parameter, Takes
 from harness.formats.piglit.model import Argument, Memory, Null, ProgramTest, Sampling, Test, Value
 from harness.formats.piglit.verify import mismatch, unwritten
 from harness.gpu.arrays import Array
@@ -12,7 +13,6 @@ from harness.gpu.device import Gpu
 from harness.gpu.errors import CaseError, CompileError, Unsupported, Unverified
 from harness.gpu.image import Image
 from harness.gpu.kernel import Kernel
-from harness.gpu.opencl.signature import Parameter, Takes
 from harness.gpu.sampler import Sampler
 from harness.yamlfile import quoted
 

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.reduce import MARK, PRAGMA, kernel
 from harness.capture.folder import read_capture, write_capture
 from harness.capture.model import Capture, Shader
-from harness.capture.reduce.specimen import on_disk
+from harness.capture.reduce.origins import on_disk
 from harness.cli import main
 from harness.results.cell import Api
 from tests.layers import COMPILE, Fault, fault_env

@@ -1,7 +1,8 @@
 """A captured folder's gpu-capture.json."""
 
+from harness.apis.opencl.decoder import image_allocation
 from harness.capture.folder import MANIFEST, files_of, read_capture, write_capture
-from harness.capture.model import Allocation, Capture, Shader, image_allocation
+from harness.capture.model import Allocation, Capture, Shader
 from harness.capture.replay import cases_of
 from harness.errors import InputError
 from harness.results.cell import Api

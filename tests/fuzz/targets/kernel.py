@@ -1,7 +1,7 @@
 """A kernel's source: its includes, and the parameters of OpenCL C's kernels."""
 
+from harness.apis.opencl.signature import Signatures
 from harness.gpu.errors import CaseError
-from harness.gpu.opencl.signature import Signatures
 from harness.gpu.source import flatten, load
 from harness.results.cell import Api
 

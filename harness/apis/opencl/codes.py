@@ -1,8 +1,6 @@
-"""The names of the error codes that drivers return."""
+"""The names of OpenCL's error codes."""
 
-from harness.results.cell import Api
-
-OPENCL = {
+NAMES = {
     0: "CL_SUCCESS",
     -1: "CL_DEVICE_NOT_FOUND",
     -2: "CL_DEVICE_NOT_AVAILABLE",
@@ -76,39 +74,3 @@ OPENCL = {
     -1108: "CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM",
     -1000: "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR",
 }
-
-VULKAN = {
-    0: "VK_SUCCESS",
-    1: "VK_NOT_READY",
-    2: "VK_TIMEOUT",
-    3: "VK_EVENT_SET",
-    4: "VK_EVENT_RESET",
-    5: "VK_INCOMPLETE",
-    -1: "VK_ERROR_OUT_OF_HOST_MEMORY",
-    -2: "VK_ERROR_OUT_OF_DEVICE_MEMORY",
-    -3: "VK_ERROR_INITIALIZATION_FAILED",
-    -4: "VK_ERROR_DEVICE_LOST",
-    -5: "VK_ERROR_MEMORY_MAP_FAILED",
-    -6: "VK_ERROR_LAYER_NOT_PRESENT",
-    -7: "VK_ERROR_EXTENSION_NOT_PRESENT",
-    -8: "VK_ERROR_FEATURE_NOT_PRESENT",
-    -9: "VK_ERROR_INCOMPATIBLE_DRIVER",
-    -10: "VK_ERROR_TOO_MANY_OBJECTS",
-    -11: "VK_ERROR_FORMAT_NOT_SUPPORTED",
-    -12: "VK_ERROR_FRAGMENTED_POOL",
-    -13: "VK_ERROR_UNKNOWN",
-    -1000069000: "VK_ERROR_OUT_OF_POOL_MEMORY",
-    -1000072003: "VK_ERROR_INVALID_EXTERNAL_HANDLE",
-    -1000161000: "VK_ERROR_FRAGMENTATION",
-    -1000257000: "VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS",
-    1000297000: "VK_PIPELINE_COMPILE_REQUIRED",
-    -1000011001: "VK_ERROR_VALIDATION_FAILED_EXT",
-    -1000012000: "VK_ERROR_INVALID_SHADER_NV",
-    -1000174001: "VK_ERROR_NOT_PERMITTED_KHR",
-}
-
-
-def error_name(api: Api | str, code: int) -> str:
-    """The API's own name for a code, or "error N" for one that only its vendor knows."""
-    names = {"opencl": OPENCL, "vulkan": VULKAN}.get(api, {})
-    return names.get(code, f"error {code}")

@@ -1,1 +1,0 @@
-"""What a Vulkan device offers, and what must be enabled to use it."""

@@ -1,1 +1,0 @@
-"""The case API on OpenCL."""
