@@ -17,9 +17,6 @@ from harness.subjects.version import Source, Version, is_there
 if TYPE_CHECKING:
     from harness.gpu.device import Gpu
 
-APIS = {suffix: api for api in Api for suffix in api.backend.case_suffixes}
-_SUFFIXES = (*APIS, *FORMAT_SUFFIXES)
-
 # The kernel is the subject's, so a change in it never makes the case an edited one.
 _DIGEST = hashlib.sha256(b"create every kernel in the file").hexdigest()[:16]
 
@@ -35,7 +32,9 @@ def kernel_cases(version: Version) -> list[FileCase]:
         path.relative_to(folder)
         for pattern in version.kernels
         for path in folder.glob(pattern)
-        if path.suffix.lower() in _SUFFIXES and not path.is_dir() and path.parent not in captured
+        if (_api_of(path) or path.suffix.lower() in FORMAT_SUFFIXES)
+        and not path.is_dir()
+        and path.parent not in captured
     }
     cases = [_case(folder / name, name) for name in sorted(names) if not _hidden(name)]
     if captured:
@@ -49,7 +48,13 @@ def _case(path: Path, name: Path) -> FileCase:
     """A file with tests of its own must not pass by compiling alone."""
     if tests := collect(path):
         return replace(tests, name=name.as_posix(), digest=_DIGEST)
-    return FileCase(name.as_posix(), APIS[path.suffix.lower()], _DIGEST, partial(_build, path))
+    api = _api_of(path)
+    assert api
+    return FileCase(name.as_posix(), api, _DIGEST, partial(_build, path))
+
+
+def _api_of(path: Path) -> Api | None:
+    return next((api for api in Api if path.suffix.lower() in api.backend.case_suffixes), None)
 
 
 def _hidden(name: Path) -> bool:
@@ -58,13 +63,14 @@ def _hidden(name: Path) -> bool:
 
 def kernel_case(path: Path) -> FileCase | None:
     """A kernel that belongs to no subject. None for a file of another kind."""
-    if path.suffix.lower() not in APIS:
+    api = _api_of(path)
+    if api is None:
         return None
     try:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", path) from None
-    return FileCase(path.name, APIS[path.suffix.lower()], kernel_hash(path), partial(_build, path))
+    return FileCase(path.name, api, kernel_hash(path), partial(_build, path))
 
 
 def _build(path: Path, gpu: "Gpu") -> None:
