@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from harness.errors import InputError
 from harness.formats import collect
-from harness.gpu.casehash import kernel_hash
 from harness.gpu.filecase import FileCase
 from harness.project import CAPTURE, FORMAT_SUFFIXES
 from harness.results.cell import Api
@@ -70,6 +69,8 @@ def kernel_case(path: Path) -> FileCase | None:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", path) from None
+    from harness.gpu.casehash import kernel_hash
+
     return FileCase(path.name, api, kernel_hash(path), partial(_build, path))
 
 
