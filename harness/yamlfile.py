@@ -24,6 +24,7 @@ _NOTHING = ("", "~", "null", "Null", "NULL")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 """A base loader leaves every scalar as text."""
 _UNTAGGED = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
+_PLAIN = re.compile(r"[A-Za-z]([ :]?[\w./+-])*", re.ASCII)
 _ODD_SPACE = re.compile("[^#'\"]*[\xa0\u202f]")
 
 
@@ -150,6 +151,14 @@ def _fix_for_key(key: str, known: Collection[str], hints: Mapping[str, str]) -> 
         return "Put a space after the colon."
     near = nearest(key, [*known, *hints])
     return hints[near[0]] if near and near[0] in hints else suggestion(key, known)
+
+
+def scalar(text: str) -> str:
+    """For writing: on one line, and quoted unless every YAML reader takes it as this very text."""
+    if _PLAIN.fullmatch(text) and text.lower() not in (*_FLAGS, "null"):
+        return text
+    text = text.replace("\0", "*")
+    return yaml.dump(text, default_style='"', allow_unicode=True, width=MAX_BYTES).strip()
 
 
 def read_yaml(path: Path) -> Node:

@@ -11,7 +11,7 @@ from harness.atomic import replacing
 from harness.devices.entry import Entry
 from harness.devices.inventory import entries_in
 from harness.errors import InputError
-from harness.yamlfile import MAX_BYTES, parse_yaml, read_text
+from harness.yamlfile import MAX_BYTES, parse_yaml, read_text, scalar
 
 
 def entries_so_far(path: Path) -> tuple[Entry, ...]:
@@ -91,12 +91,6 @@ def _keys(phone: Entry) -> dict[str, str]:
 def _block(phones: Sequence[Entry], margin: str, step: str, newline: str) -> str:
     lines = []
     for phone in phones:
-        lines.append(f"{margin}{_scalar(phone.name)}:")
-        lines += [f"{margin}{step}{key}: {_scalar(text)}" for key, text in _keys(phone).items()]
+        lines.append(f"{margin}{scalar(phone.name)}:")
+        lines += [f"{margin}{step}{key}: {scalar(text)}" for key, text in _keys(phone).items()]
     return "".join(line + newline for line in lines)
-
-
-def _scalar(text: str) -> str:
-    """Quoted unless every YAML reader takes it as this very text."""
-    plain = re.fullmatch(r"[A-Za-z][\w.:-]*\w", text, re.ASCII) and yaml.safe_load(text) == text
-    return text if plain else json.dumps(text, ensure_ascii=False)

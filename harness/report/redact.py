@@ -98,7 +98,7 @@ class Redactor(Mask):
     def cell(self, cell: Cell) -> Cell:
         """Artifacts keep their hash and lose their content: pass that through `text`."""
         return replace(
-            super().cell(replace(cell, facts={})),
+            super().cell(cell),
             run=self.label("run", cell.run),
             device=self.device(cell.device),
             case=self.case(cell.case),
@@ -115,10 +115,12 @@ class Redactor(Mask):
     def _key(self, key: object) -> object:
         return self.data(hide_paths(key, self.project)) if type(key) is str else key
 
-    def _label_of_field(self, name: str) -> str | None:
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def _label_of_field(name: str) -> str | None:
         if _UNIQUE_FIELD.search(name):
             return SERIAL
-        return "[hidden]" if _NAME_FIELD.search(name) else super()._label_of_field(name)
+        return "[hidden]" if _NAME_FIELD.search(name) else Mask._label_of_field(name)
 
     def _artifact(self, artifact: Artifact) -> Artifact:
         return Artifact(self.text(artifact.name), self.text(artifact.kind), artifact.sha256)

@@ -1,6 +1,5 @@
 """Writes a run's new failures into expectations.yaml, below whatever is there."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,12 +18,10 @@ from harness.results.expectations import (
 from harness.results.likeness import trimmed
 from harness.results.rows import Seen, selectable
 from harness.results.selector import Selector, Term, text_of
-from harness.yamlfile import MAX_BYTES, parse_yaml, read_text
+from harness.yamlfile import MAX_BYTES, parse_yaml, read_text, scalar
 
 _SCOPE = ("api", "subject", "version", "gpu", "driver", "android")
 _HEADER = "# Known failures. They still run and still show, but do not fail the job.\n"
-_PLAIN = re.compile(r"[A-Za-z][\w./+-]*( [\w./+-]+)*", re.ASCII)
-_NOT_PLAIN = ("null", "true", "false", "yes", "no", "on", "off")
 _ERROR_CODE = re.compile(r"\b(?:CL_[A-Z_]+|VK_ERROR_[A-Z_]+|GL_[A-Z_]+)\b")
 
 
@@ -84,29 +81,22 @@ def gone_entries(last_verdicts: Sequence[Seen], reason: str | None) -> Addition:
     return Addition("".join(texts), len(texts))
 
 
-def _scalar(text: str) -> str:
-    if _PLAIN.fullmatch(text) and text.lower() not in _NOT_PLAIN:
-        return text
-    escaped = json.dumps(text.replace("\0", "*"), ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped)
-
-
 def _yaml(entry: Expectation, reason: str) -> str:
-    lines = [f"- case: {_scalar(entry.case)}", "  where:"]
+    lines = [f"- case: {scalar(entry.case)}", "  where:"]
     for term in entry.where.terms:
         # An "=" keeps a value that starts like a bound from being read as one.
         value = "=" * term.values[0].startswith(("<", ">", "=", "!=")) + term.values[0]
-        lines.append(f"    {term.key}: {_scalar(value)}")
+        lines.append(f"    {term.key}: {scalar(value)}")
     lines += [f"  outcome: {outcome}" for outcome in entry.outcomes]
     lines += [f"  stage: {entry.stage}"] if entry.stage in tuple(Stage) else []
     if entry.message:
-        lines.append(f"  message: {_scalar(entry.message)}")
+        lines.append(f"  message: {scalar(entry.message)}")
     if entry.like is not None:
-        lines.append(f"  like: {_scalar(entry.like)}")
+        lines.append(f"  like: {scalar(entry.like)}")
     lines += ["  flaky: true"] * entry.flaky
     if entry.gone:
-        lines.append(f"  gone: {_scalar(entry.gone)}")
-    return "\n".join([*lines, f"  reason: {_scalar(reason)}", ""])
+        lines.append(f"  gone: {scalar(entry.gone)}")
+    return "\n".join([*lines, f"  reason: {scalar(reason)}", ""])
 
 
 def extended(path: Path, addition: Addition) -> str:

@@ -19,6 +19,7 @@ from harness.results.addresses import (
     is_serial,
 )
 from harness.results.cell import Artifact, Cell, Key
+from harness.results.profile import Profile
 from harness.results.secrets import SECRET, hide_tokens, secrets_in
 
 T = TypeVar("T")
@@ -39,7 +40,7 @@ HARDWARE_FACTS = frozenset(
 _SERIAL_FIELD = re.compile(r"serial(no|_?number)?$", re.IGNORECASE)
 _TX_ADDRESS = re.compile(r"((?:^|=|//)(?:ssh|socket|vagrant_ssh)=)((?:(?!//).)+)")
 _TX_VARIABLE = re.compile(r"(//env:\w+=)(?:(?!//).)+")
-_CELL_NAMES = frozenset({"run", "case_hash", *Key._fields})
+_CELL_IDENTITY = frozenset({"run", "case_hash", "facts", *Key._fields})
 _PLAIN = (Enum, int, float, type(None))
 
 
@@ -72,7 +73,9 @@ class Private:
     @classmethod
     def of(cls, entries: Iterable[Addressed], tx: Iterable[str] = ()) -> Self:
         """What these devices, these `--tx` options and this process's environment hold."""
-        places = [("ssh", found[2].split()[-1]) for found in map(_TX_ADDRESS.search, tx) if found]
+        places = [
+            ("ssh", found[2].rpartition(" ")[2]) for found in map(_TX_ADDRESS.search, tx) if found
+        ]
         secrets = secrets_in(os.environ)
         for entry in entries:
             if entry.kind in ("adb", "ssh"):
@@ -122,8 +125,12 @@ class Mask:
         return text
 
     def cell(self, cell: Cell) -> Cell:
-        """Its names stay, since they are what finds it in the plan and in other runs."""
-        return self._record(cell, but=_CELL_NAMES)
+        """Its names and facts stay, since they find it in the plan and pair it across runs."""
+        return self._record(cell, but=_CELL_IDENTITY)
+
+    def profile(self, profile: Profile) -> Profile:
+        """A board is often named for its hardware, as in `ssh: rk3588`, so names are left alone."""
+        return Mask(replace(self.private, hosts=(), users=())).value(profile)
 
     def command(self, argv: Sequence[str]) -> list[str]:
         """What selects cases and devices stays, since runs are told apart by it."""
@@ -136,7 +143,8 @@ class Mask:
         hidden: Any = value
         if not value or isinstance(value, bool | Enum):
             return value
-        if not isinstance(value, Mapping) and (label := self._label_of_field(name)):
+        label = self._label_of_field(name)
+        if label and not isinstance(value, Mapping):
             hidden = label
         elif isinstance(value, str):
             hidden = self.data(value) if name in HARDWARE_FACTS else self.text(value)
@@ -161,7 +169,9 @@ class Mask:
     def _key(self, key: object) -> object:
         return self.data(key) if type(key) is str else key
 
-    def _label_of_field(self, name: str) -> str | None:
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def _label_of_field(name: str) -> str | None:
         return SERIAL if _SERIAL_FIELD.search(name) else None
 
     def _artifact(self, artifact: Artifact) -> Artifact:
@@ -224,7 +234,8 @@ def _any_of(patterns: Iterable[str], flags: int = 0) -> re.Pattern[str]:
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    return [part.name for part in fields(kind)]
+    """Without those that are long and hold no text."""
+    return [part.name for part in fields(kind) if part.name not in ("samples", "times", "stages")]
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""The text of `adb devices -l`, whose columns cannot be split on spaces. Pure."""
+"""An adb server's list of devices, whose columns cannot be split on spaces. Pure."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ _ROWS = (
     re.compile(rf"(?P<serial>.*?)\s++(?P<state>{_STATES})(?P<rest>\s.*)"),
 )
 _LONGEST_ROW = 600
-_CHATTER = ("List of devices", "* ", "adb server ", "adb: ")
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def parse_list(text: str) -> list[Attached]:
         if len(line) > _LONGEST_ROW:
             continue
         row = next(filter(None, (pattern.fullmatch(line) for pattern in _ROWS)), None)
-        if row and not line.startswith(_CHATTER):
+        if row:
             # The libusb back end leaves out "usb:".
             usb = re.search(r"\susb:(\S+)|^\s+(\d[\w.-]*)(?:\s|$)", row["rest"])
             model = re.search(r"\smodel:(\S+)", row["rest"])

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -105,12 +104,8 @@ class Server:
 
 def adb_program() -> str:
     """The user's adb if there is one, since servers of two versions kill each other."""
-    try:
-        import adbutils
-    except ImportError as error:
-        if program := shutil.which("adb"):
-            return program
-        raise RackError(f"adb is missing ({error}). Run `pip install adbutils`.") from error
+    import adbutils
+
     try:
         return str(adbutils.adb_path())
     except adbutils.AdbError as error:

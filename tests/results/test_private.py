@@ -102,10 +102,10 @@ def test_recording_hides_what_is_private_and_nothing_else():
 
 
 def test_a_profile_loses_only_its_serial():
-    raw = {"ro.serialno": "ZY22", "driverUUID": [1, 2], "deviceName": "Mali on rk3588"}
+    raw = {"ro.serialno": "ZY22", "driverUUID": [1, 2], "ro.board.platform": "rk3588"}
     facts, limits = Facts(driver="10.0.0.1"), Limits(max_local=(1, 2))
     profile = Profile(Api.VULKAN, facts, frozenset({"fp16"}), limits, raw)
-    hidden = Mask(Private.of(ENTRIES)).value(profile)
+    hidden = Mask(Private.of(ENTRIES)).profile(profile)
     assert vars(hidden) == vars(profile) | {"raw": raw | {"ro.serialno": "[serial]"}}
 
 

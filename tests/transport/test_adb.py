@@ -50,8 +50,7 @@ def reach(phone, address=None):
     ],
 )
 def test_odd_rows_of_the_device_list_are_read(line, row):
-    chatter = "adb server version (32) doesn't match this client (36); killing...\n* daemon *"
-    assert parse_list(f"List of devices attached \r\n{chatter}\n{line}\r\n\n") == [row]
+    assert parse_list(f"{line}\n") == [row]
 
 
 @given(st.from_regex(r"[A-Z0-9?][A-Za-z0-9 ?:._()-]{0,20}[A-Z0-9]", fullmatch=True))
