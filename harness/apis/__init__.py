@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Api(OpenEnum):
     OPENCL = "opencl"
     VULKAN = "vulkan"
+    GLES = "gles"
 
     @cached_property
     def backend(self) -> "Backend":

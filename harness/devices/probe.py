@@ -9,7 +9,7 @@ from harness.devices import absence
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Entry, Kind
 from harness.devices.identity import Identity, identify
-from harness.devices.link import DriverFailed, Link
+from harness.devices.link import DriverFailed, Link, Refused
 from harness.devices.machine import ApiAbsent, DriverChoice, System
 from harness.errors import RackError
 from harness.results.cell import Api
@@ -79,6 +79,11 @@ def load_driver(
     except DriverFailed as error:
         message = f"{error.call} returned {backend.error_name(error.code)}"
         raise LoadFailed(message, error.call) from None
+    except Refused as refusal:
+        if entry.native:
+            raise
+        # The Python runner lacks this API, and names the runner that has it.
+        raise ApiAbsent(str(refusal)) from None
     except (KeyError, struct.error) as error:
         raise RackError(f"the runner's description of the device is incomplete: {error}") from None
     # The driver's version may be known only by now.

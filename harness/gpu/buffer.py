@@ -211,6 +211,8 @@ def advise(context: Context, error: AllocationError, size: int) -> None:
             text += f", or {switch}"
     else:
         held = sum(h.fields["size"] for h in list(context.handles.values()) if h.op == "buffer")
-        text += f"The case holds {size_text(held)} of the {size_text(limits.memory)} advertised."
-        text += " Free other buffers or programs, or split it into smaller buffers"
+        text += f"The case holds {size_text(held)}"
+        if limits.memory:
+            text += f" of the {size_text(limits.memory)} advertised"
+        text += ". Free other buffers or programs, or split it into smaller buffers"
     error.args = (text,)

@@ -10,8 +10,7 @@ from harness.enums import OpenEnum
 Fact = str | int | float | bool | None
 
 
-GLES = Api("gles")
-"""Only workloads use it. It is no member, since iterating over Api gives those that are probed."""
+GLES = Api.GLES
 
 
 class Stage(OpenEnum):

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import InputError
-from harness.results.cell import GLES, OUTCOMES, Api, Cell, Fact, Key
+from harness.results.cell import OUTCOMES, Api, Cell, Fact, Key
 from harness.results.cellfile import MAX_BYTES, read_cells, too_large
 from harness.results.combine import combined
 from harness.results.dates import AmbiguousDate, date_in
@@ -26,7 +26,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson")
 _DEEPEST = 4
 _Devices = dict[tuple[str, str, Api | None], Fact]
 _TORN: Record = {"record": "torn"}
-_APIS = frozenset({*Api, GLES})
+_APIS = frozenset(Api)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from harness.devices.machine import ApiAbsent
 from harness.errors import HarnessError, InputError
 from harness.gpu.lacking import lacking
 from harness.gpu.mishaps import failed_load
-from harness.results.cell import GLES, Api, Observation, Outcome
+from harness.results.cell import Api, Observation, Outcome
 from harness.results.private import Mask, Private
 from harness.results.secrets import secrets_in
 from harness.subjects import outputs
@@ -81,18 +81,8 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
         software_only=software_only,
         gpu=name,
         driver_version=driver_version,
-        no_gpu_found=None if driver or software else _why_no_gpu(device),
     )
     return run_app(job, terms) if case.component else run_program(job, terms)
-
-
-def _why_no_gpu(device: Device) -> str | None:
-    """For an API that is not probed, another has to show that there is a GPU at all."""
-    try:
-        _load_any(device)
-    except (ApiAbsent, LoadFailed, RunnerLost) as error:
-        return str(error)
-    return None
 
 
 def _left_out(case: Workload, version: Version, device: Device) -> str | None:
@@ -126,22 +116,10 @@ def _driver(device: Device, api: Api | None) -> tuple[Driver | None, dict[str, s
     has a GPU at all, and that a pinned software driver is the one in use.
     """
     machine, entry = device.machine, device.entry
-    if api == GLES and entry.kind is Kind.SOFTWARE:
-        if entry.address not in ("default", "system"):
-            raise ApiAbsent(f"the software driver {entry.address} has no {api}")
-        return None, {
-            "LIBGL_ALWAYS_SOFTWARE": "1",
-            "MESA_SHADER_CACHE_DISABLE": "true",
-            **entry.env,
-        }
-    if api in (Api.OPENCL, Api.VULKAN):
+    if api:
         driver = device.connect(api).driver
         return driver, {**machine.driver(api).env, **entry.env}
-    # OpenGL ES cannot be probed, and a device may have no other API.
-    if api is None:
-        _load_any(device)
-    elif entry.optional and not _has_any_gpu(device):
-        raise ApiAbsent(_NOT_ASKED)
+    _load_any(device)
     env: dict[str, str] = {}
     libraries: list[str] = []
     for each in Api:

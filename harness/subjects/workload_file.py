@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.results.cell import GLES, Api
+from harness.results.cell import Api
 from harness.subjects.frameworks import PRESETS, SPELLINGS
 from harness.subjects.version import Source, Version, beside, is_there
 from harness.subjects.workload import BRACES, PLACEHOLDERS, Workload
@@ -110,7 +110,7 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
 def _api(case: Workload, item: Node, node: Node | None, sources: set[Source]) -> Api | None:
     named = None
     if node:
-        named = Api(replace(node, value=node.text().lower()).choice([*Api, GLES]))
+        named = Api(replace(node, value=node.text().lower()).choice(list(Api)))
     if not case.framework:
         return named
     preset = PRESETS[case.framework]

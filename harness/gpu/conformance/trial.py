@@ -79,7 +79,7 @@ class Trial(ABC):
             self.ask(op, **fields)
         except DriverFailed as error:
             same("the call that failed", error.call, call)
-            holds("its code is negative", error.code < 0)
+            holds("it has an error code", error.code != 0)
             return error
         raise Mismatch(f"{call} did not fail")
 

@@ -57,6 +57,8 @@ bool has_word(const char *words, const char *word);
 GlObject *gles_object(Record request, Kind kind);
 // Memory for a read to copy into, marked so that a copy that did nothing shows.
 uint8_t *gles_marked(size_t size);
+// Binds a buffer that lives as long as the request.
+void gles_bind_staging(GLenum target, size_t size, const void *data, GLenum usage);
 
 void gles_buffer(Record request);
 void gles_fill(Record request);

@@ -18,8 +18,7 @@ static void delete_staging(void *name) {
     GL_TRY(glDeleteBuffers, 1, name);
 }
 
-// Binds a buffer that lives as long as the request.
-static void bind_staging(GLenum target, size_t size, const void *data, GLenum usage) {
+void gles_bind_staging(GLenum target, size_t size, const void *data, GLenum usage) {
     GLuint *name = defer(delete_staging, sizeof *name);
     GL(glGenBuffers, 1, name);
     GL(glBindBuffer, target, *name);
@@ -57,7 +56,7 @@ void gles_fill(Record request) {
     uint32_t *words = scratch(piece / 4, 4);
     for (size_t i = 0; i < piece / 4; i++)
         words[i] = fill.pattern;
-    bind_staging(GL_COPY_READ_BUFFER, piece, words, GL_STREAM_DRAW);
+    gles_bind_staging(GL_COPY_READ_BUFFER, piece, words, GL_STREAM_DRAW);
     GL(glBindBuffer, GL_COPY_WRITE_BUFFER, buffer->name);
     for (size_t done = 0; done < fill.size; done += piece) {
         size_t left = (size_t)fill.size - done;
@@ -79,7 +78,7 @@ void gles_write_buffer(Record request, const GlObject *buffer) {
                data.size);
         unmap(GL_COPY_WRITE_BUFFER);
     } else {
-        bind_staging(GL_COPY_READ_BUFFER, data.size, data.data, GL_STREAM_DRAW);
+        gles_bind_staging(GL_COPY_READ_BUFFER, data.size, data.data, GL_STREAM_DRAW);
         copy(0, offset, data.size);
     }
     gles_finish();
@@ -98,7 +97,7 @@ void gles_read_buffer(Record request, const GlObject *buffer) {
     GL(glBindBuffer, target, buffer->name);
     if (!mapped) {
         target = GL_COPY_WRITE_BUFFER;
-        bind_staging(target, size, data, GL_STREAM_READ);
+        gles_bind_staging(target, size, data, GL_STREAM_READ);
         copy(offset, 0, size);
         offset = 0;
     }

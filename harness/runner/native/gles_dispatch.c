@@ -218,8 +218,10 @@ void gles_dispatch(Record request) {
         gles_finish();
         samples.walls[i] = now_ns() - start;
         set_announcing(false);
-        if (timer)
-            samples.ends[i] = elapsed(timer);
+        if (timer) {
+            samples.starts[i] = i ? samples.ends[i - 1] : 0;
+            samples.ends[i] = samples.starts[i] + elapsed(timer);
+        }
     }
     put_samples(&samples);
 }

@@ -35,6 +35,9 @@ void gles_image(Record request) {
     image->type = get_u32(request, "type", REQUIRED);
     image->base.texel = (uint32_t)(channels_of(image->layout) * width_of(image->type));
     memcpy(image->base.bounds, extent, sizeof image->base.bounds);
+    if (target == GL_TEXTURE_2D_ARRAY)
+        image->base.bounds[2] = at_most(get_u64(request, "layers", REQUIRED), INT32_MAX, "layers");
+    extent = image->base.bounds;
     if (target == GL_TEXTURE_2D && extent[2] != 1)
         refuse("a 2D image has a depth of 1");
     GL(glGenTextures, 1, &image->name);

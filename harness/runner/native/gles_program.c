@@ -121,6 +121,20 @@ static void put_resources(GLuint program, Records wanted) {
     close_mark(list);
 }
 
+// Makes a driver finish the compile that it put off. No invocation runs, but the driver cannot see
+// that, as the number of workgroups is in a buffer.
+static void launch_empty(GLuint program) {
+    const GLuint none[3] = {0};
+    gles_bind_staging(GL_DISPATCH_INDIRECT_BUFFER, sizeof none, none, GL_STREAM_DRAW);
+    GL(glUseProgram, program);
+    GL_TRY(glDispatchComputeIndirect, 0);
+    // Samplers of different types that have no units yet make it an invalid operation.
+    GLenum error = gl.glGetError();
+    if (error && error != GL_INVALID_OPERATION)
+        fail("glDispatchComputeIndirect", error);
+    gles_finish();
+}
+
 void gles_program(Record request) {
     if (has_field(request, "source") + has_field(request, "binary") != 1)
         refuse("a program takes one of \"source\" and \"binary\"");
@@ -136,6 +150,8 @@ void gles_program(Record request) {
     GL(glGetProgramiv, program->name, GL_COMPUTE_WORK_GROUP_SIZE, local);
     put_numbers("local", (uint64_t[]){(GLuint)local[0], (GLuint)local[1], (GLuint)local[2]}, 3);
     put_resources(program->name, wanted);
+    if (get_flag(request, "empty_launch"))
+        launch_empty(program->name);
 }
 
 void gles_binary(Record request) {

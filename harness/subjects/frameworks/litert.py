@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from harness.results.cell import GLES, Api, Stage
+from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.flatbuffer import root_table
 from harness.subjects.frameworks.preset import (
     NUMBER,
@@ -54,7 +54,7 @@ def output_layout(model: Path) -> Layout:
 
 def _launch(request: Request) -> Launch:
     program = ("benchmark_model", "--graph={model}", "--output_filepath={output}")
-    backend = "gl" if request.api == GLES else "cl"
+    backend = "gl" if request.api == Api.GLES else "cl"
     gpu = ("--use_gpu=true", f"--gpu_backend={backend}", "--require_full_delegation=true")
     runs = defaults(request.args, {"--num_runs": ["--num_runs=20"]})
     once = ("--num_runs=1", "--min_secs=0", "--warmup_runs=0", "--warmup_min_secs=0")
@@ -110,6 +110,6 @@ def _read_wheel(text: str, request: Request) -> Reading:
 
 
 PRESET = Preset(
-    native=Program((Api.OPENCL, GLES), _launch, _read),
+    native=Program((Api.OPENCL, Api.GLES), _launch, _read),
     wheel=Program((Api.VULKAN,), _launch_wheel, _read_wheel),
 )

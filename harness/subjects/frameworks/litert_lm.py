@@ -2,7 +2,7 @@
 
 import re
 
-from harness.results.cell import GLES, Api, Stage
+from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.litert import ADAPTER, partial_delegation
 from harness.subjects.frameworks.preset import (
     NUMBER,
@@ -18,7 +18,7 @@ from harness.subjects.frameworks.preset import (
 _BACKENDS = {
     Api.OPENCL: ("OpenCL", "LITERT_CL"),
     Api.VULKAN: ("WebGPU", "LITERT_WEBGPU"),
-    GLES: ("OpenGL", "LITERT_OPENGL"),
+    Api.GLES: ("OpenGL", "LITERT_OPENGL"),
 }
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.results.cell import GLES, Stage
+from harness.results.cell import Api, Stage
 from harness.subjects.frameworks import litert_lm
 from harness.subjects.frameworks.litert import partial_delegation
 from harness.subjects.frameworks.preset import Launch, Preset, Program, Reading, Request, find
@@ -28,5 +28,5 @@ def _read(text: str, request: Request) -> Reading:
 
 PRESET = Preset(
     native=litert_lm.PRESET.native,
-    wheel=Program((GLES,), _launch, _read, needs_model=False),
+    wheel=Program((Api.GLES,), _launch, _read, needs_model=False),
 )

@@ -86,6 +86,7 @@
         GLsizei *, GLint *)) \
     X(void, glBindImageTexture, (GLuint, GLuint, GLint, GLboolean, GLint, GLenum, GLenum)) \
     X(void, glDispatchCompute, (GLuint, GLuint, GLuint)) \
+    X(void, glDispatchComputeIndirect, (GLintptr)) \
     X(void, glMemoryBarrier, (GLbitfield))
 
 #define GLES_TIMER_FUNCTIONS(X) \

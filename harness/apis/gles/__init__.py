@@ -1,0 +1,1 @@
+"""OpenGL ES 3.1 compute."""
