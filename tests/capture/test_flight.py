@@ -76,6 +76,6 @@ def test_the_cell_of_a_lost_device_lists_every_suspect_and_names_none(tmp_path, 
     with software(env=fault_env(Fault("vkQueueWaitIdle", -4))) as device:
         command, env = [built("batch"), *modules], {"BATCH_STEPS": "s0s1w0s2i0"}
         seen = run(tmp_path, device, command=command, api="vulkan", env=env)
-    assert (seen.outcome, seen.stage, seen.kernel) == ("fail", "execution", None)
+    assert (seen.outcome, seen.stage, seen.kernel) == ("crash", "execution", None)
     assert seen.message.startswith("vkQueueWaitIdle of one of 3 (")
     assert sum(artifact.kind == "spirv" for artifact in seen.artifacts) == 3

@@ -33,6 +33,7 @@ def device():
 @pytest.fixture
 def client(tmp_path, device):
     def attempt(*words, **keys):
+        keys["self_check"] = "ran on GPU"
         return run(tmp_path, device, command=[built("client"), *words], api="opencl", **keys)
 
     return attempt
@@ -97,7 +98,7 @@ def test_a_failed_allocation_is_blamed_with_its_size(client):
 
 
 def test_errors_that_it_got_over_are_listed_and_never_blamed(client):
-    tries = ("buffer", TOO_MUCH, "build", "nonsense", "", *GOOD)
+    tries = ("buffer", TOO_MUCH, "build", "kernel void canary() {}", "", *GOOD)
     seen = client(*tries, *PROOF)
     assert (*verdict(seen), len(seen.caught)) == ("pass", None, 2)
     seen = client(*tries, "exit", "1")
@@ -121,19 +122,54 @@ def test_a_library_that_does_not_load_changes_no_verdict(client, tmp_path, monke
 def test_a_program_whose_linker_refuses_the_library_runs_without_it(tmp_path, device):
     refusal = 'echo "CANNOT LINK EXECUTABLE: \\"$LD_PRELOAD\\" is 64-bit instead of 32-bit"; exit 1'
     script(tmp_path / "v1/run", f'[ -z "$LD_PRELOAD" ] || {{ {refusal}; }}; echo ran on GPU')
-    assert run(tmp_path, device, command="./run").outcome == "pass"
+    assert run(tmp_path, device, command="./run").outcome == "unverified"
 
 
 def test_a_program_whose_sanitizer_refuses_the_library_runs_without_it(tmp_path, device):
     refusal = "echo '==7==ASan runtime does not come first in initial library list'; exit 1"
     script(tmp_path / "v1/run", f'[ -z "$LD_PRELOAD" ] || {{ {refusal}; }}; echo ran on GPU')
-    assert run(tmp_path, device, command="./run").outcome == "pass"
+    assert run(tmp_path, device, command="./run").outcome == "unverified"
 
 
 def test_a_program_with_variables_named_like_our_exports_runs_without_it(tmp_path, device):
     seen = run(tmp_path, device, command=[*plugin("variables"), "ran on GPU"])
-    assert seen.outcome == "pass", seen.message
+    assert seen.outcome == "unverified", seen.message
     assert any(note.startswith("Capture was off") for note in seen.notes)
+
+
+@pytest.mark.parametrize(
+    ("mode", "faults", "expected", "kernel"),
+    [
+        ("recorded", [], ("pass", None), None),
+        ("unsent", [], ("fallback", None), None),
+        ("tune", [], ("pass", None), None),
+        ("release", [], ("pass", None), None),
+        ("ask", [Fault("clGetEventInfo", -5)], ("fail", "execution"), "fill"),
+        ("wait", [Fault("clGetEventInfo", -5)], ("fail", "execution"), "fill"),
+        ("release", [Fault("clGetEventInfo", -5)], ("fail", "execution"), "fill"),
+        ("exit", [], ("fail", "compile"), "last"),
+    ],
+)
+def test_what_no_return_code_shows(tmp_path, cpu, mode, faults, expected, kernel):
+    command = [built("unseen", "-l:libOpenCL.so.1"), mode]
+    env = fault_env(*faults) if faults else {}
+    seen = run(tmp_path, cpu, command=command, api="opencl", env=env, self_check="ran on GPU")
+    if "exit 77" in seen.message:
+        pytest.skip("this PoCL has no cl_khr_command_buffer")
+    assert verdict(seen) == expected, seen.message
+    assert (seen.kernel and seen.kernel.partition("-")[0]) == kernel
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome", "words"), [("skip", "crash", "null handle"), (5, "fail", "VK_INCOMPLETE")]
+)
+def test_a_pipeline_that_fails_with_no_error_code_is_blamed(tmp_path, action, outcome, words):
+    command = [built("batch"), write(tmp_path / "k.spv", spirv("x[N] = 1u;"))]
+    with software(env=fault_env(Fault("vkCreateComputePipelines", action))) as device:
+        seen = run(tmp_path, device, command=command, api="vulkan", env={"BATCH_STEPS": "s0w0"})
+    assert verdict(seen) == (outcome, "compile"), seen.message
+    assert words in seen.message
+    assert f"{seen.kernel}.spv" in files(seen)
 
 
 def test_a_failed_batch_names_its_suspects_and_the_replay_names_the_one(tmp_path):
@@ -162,7 +198,8 @@ def test_diff_lists_the_shaders_that_only_the_failing_version_built(project):
     local = f"{{local: true, runner: native, allow_software: true, env: {env}}}"
     project.write("devices.yaml", f"devices:\n  fake: {local}\n")
     for version, source in (("1", CANARY), ("2", "kernel void fresh() {}")):
-        words = f"build '{CANARY}' '' build '{source}' '' check say 'ran on GPU'"
+        words = f"buffer 64 build '{CANARY}' '' kernel canary launch finish build '{source}' ''"
+        words += " check say 'ran on GPU'"
         script(project.root / f"cases/{version}/run", f"exec ./client {words}")
         shutil.copy(built("client"), project.root / f"cases/{version}/client")
     project.write(

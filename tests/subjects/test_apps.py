@@ -58,6 +58,7 @@ def app(tmp_path, android, phone):
         write(android / "will-log", log)
         write(android / "will-print", printed)
         write(tmp_path / "app.apk", code)
+        keys.setdefault("self_check", r"^generated \d+ tokens")
         if "instrumentation" not in keys:
             keys["activity"] = f"{APP}/.MainActivity"
         return run(tmp_path, phone, {"apk": "app.apk"}, proof=r"^generated \d+ tokens", **keys)
@@ -104,6 +105,13 @@ def test_the_mediapipe_report_is_a_crash_in_compile(tmp_path, android, phone):
     assert "libllm_inference_engine_jni.so" in seen.backtrace
     assert (android / "model-seen").read_text() == "weights"
     assert not (android.parent / "data/local/tmp/llm/model.bin").exists()
+
+
+def test_an_app_passes_on_its_own_check_whatever_else_it_logs(app):
+    prose = line(24100, "llm", "Fatal signal 11 (SIGSEGV) is what a segmentation fault logs")
+    checked = line(24100, "llm", "answer checked")
+    assert app(STARTED + prose + PROOF + checked, self_check="^answer checked").outcome == "pass"
+    assert app(STARTED + PROOF, self_check="^answer checked", timeout=2).outcome == "unverified"
 
 
 def test_only_what_this_run_of_this_app_logs_is_proof(app, rack):

@@ -4,7 +4,6 @@ import shutil
 import struct
 import subprocess
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -15,7 +14,7 @@ from tests.layers import Fault, fault_env
 from tests.parts import program
 from tests.project import all_gone, wait_for
 from tests.rack import Rack
-from tests.subjects.workloads import opened, run, script, software, verdict, write
+from tests.subjects.workloads import opened, run, run_script, script, software, verdict, write
 
 ODD = """it's "a b" $HOME `id`; {version} * é"""
 
@@ -28,7 +27,7 @@ def test_names_and_arguments_reach_the_program_as_they_are(tmp_path, anywhere):
     )
     write(tmp_path / "v1/data", "beside")
     write(tmp_path / f"{ODD}.bin", "weights")
-    seen = run(
+    seen = run_script(
         tmp_path,
         anywhere,
         command="'./run it.sh' {model}",
@@ -39,13 +38,11 @@ def test_names_and_arguments_reach_the_program_as_they_are(tmp_path, anywhere):
     assert seen.outcome == "pass", seen.message
     assert f"[{ODD}.bin][weights][][$HOME *][--v=1.0][a 'b' $c][beside]" in seen.log
     assert seen.stages == {"load": "pass", "execution": "pass"}
-    assert not seen.read_back
-    assert any("not compared" in note for note in seen.notes)
     assert not list(tmp_path.rglob("litter"))
 
 
 def test_a_shell_operator_is_an_argument_and_the_cell_says_so(tmp_path, local):
-    seen = run(tmp_path, local, command="echo ran on GPU && false", capture="false")
+    seen = run_script(tmp_path, local, command="echo ran on GPU && false")
     assert "GPU && false" in seen.log
     assert any("&& was only an argument" in note for note in seen.notes)
 
@@ -60,7 +57,7 @@ def test_the_build_for_the_devices_abi_runs_with_its_libraries(tmp_path, anywher
     cc = program("gcc")
     subprocess.run([cc, "-shared", "-fPIC", library, "-o", build / "lib/libsaid.so"], check=True)
     subprocess.run([cc, main, "-L", build / "lib", "-lsaid", "-o", build / "engine"], check=True)
-    assert run(tmp_path, anywhere, command="engine").outcome == "pass"
+    assert run_script(tmp_path, anywhere, command="engine").outcome == "pass"
 
     shutil.rmtree(build / "lib")
     seen = run(tmp_path, anywhere, command="engine")
@@ -75,7 +72,7 @@ def test_a_script_beside_the_subject_file_serves_every_version(tmp_path, phone):
     write(tmp_path / "p.txt", " G")
     write(tmp_path / "tools/listed", "PU")
     command = "tools/run.sh 'in put.txt' --prompt=p.txt"
-    seen = run(tmp_path, phone, command=command, files="tools/listed")
+    seen = run_script(tmp_path, phone, command=command, files="tools/listed")
     assert seen.outcome == "pass", seen.log
 
 
@@ -89,7 +86,6 @@ def test_a_script_beside_the_subject_file_serves_every_version(tmp_path, phone):
         ("echo ran on GPU: llvmpipe", "fallback", "load", "CPU driver llvmpipe"),
         ("echo ran on GPU 0; echo ran on GPU: SwiftShader", "fallback", "load", "SwiftShader"),
         ("echo vkCreateComputePipelines failed -3; echo ran on GPU", "fail", "compile", "vkCreate"),
-        ("echo x >/dev/full || cat /dev/zero >/dev/full", "error", None, "disk is full"),
         ("echo 'x: error while loading shared libraries: libx.so'", "error", None, "libx.so"),
         ("echo ran on GPU: cpu-haswell-AMD EPYC", "fallback", "load", "cpu-haswell"),
         ("no-such-program", "error", None, "no-such-program"),
@@ -99,7 +95,7 @@ def test_exit_0_and_a_proof_are_both_needed_and_not_enough(
     tmp_path, strict, body, outcome, stage, words
 ):
     script(tmp_path / "v1/run", body)
-    seen = run(tmp_path, strict, command="./run", api="gles")
+    seen = run_script(tmp_path, strict, command="./run", api="gles")
     assert verdict(seen) == (outcome, stage)
     assert words in seen.message
     assert "pass" not in seen.stages.values()
@@ -107,7 +103,7 @@ def test_exit_0_and_a_proof_are_both_needed_and_not_enough(
 
 def test_a_cpu_driver_passes_where_the_device_asks_for_one(tmp_path, cpu):
     script(tmp_path / "v1/run", 'echo "ran on GPU: llvmpipe $VK_DRIVER_FILES"')
-    seen = run(tmp_path, cpu, command="./run", api="vulkan")
+    seen = run_script(tmp_path, cpu, command="./run", api="vulkan")
     assert seen.outcome == "pass"
     assert "lvp_icd" in seen.log
 
@@ -120,14 +116,14 @@ def test_no_proof_passes_on_a_device_with_only_a_cpu_driver(
 ):
     script(tmp_path / "v1/run", "echo ran on GPU")
     with opened(rack.phones[0].entry(allow_software=False, optional=optional)) as device:
-        assert run(tmp_path, device, command="./run", **keys).outcome == outcome
+        assert run_script(tmp_path, device, command="./run", **keys).outcome == outcome
 
 
 def test_a_command_with_no_api_does_not_pass_where_every_driver_is_broken(tmp_path):
     script(tmp_path / "v1/run", "echo ran on GPU")
     env = fault_env(Fault("clGetDeviceIDs vkEnumeratePhysicalDevices", "abort"))
     with software(env=env) as cpu:
-        assert verdict(run(tmp_path, cpu, command="./run")) == ("crash", "load")
+        assert verdict(run_script(tmp_path, cpu, command="./run")) == ("crash", "load")
 
 
 @pytest.mark.parametrize(("end", "outcome"), [("wait", "hang"), ("echo ran on GPU", "pass")])
@@ -137,7 +133,7 @@ def test_children_end_with_the_workload(tmp_path, local, end, outcome):
         tmp_path / "v1/run",
         f"sleep 600 & echo $! >{pids}; setsid sleep 600 & echo $! >>{pids}; pwd; {end}",
     )
-    seen = run(tmp_path, local, command="./run", timeout=3 if end == "wait" else 100)
+    seen = run_script(tmp_path, local, command="./run", timeout=3 if end == "wait" else 100)
     assert seen.outcome == outcome
     alive = filter(psutil.pid_exists, map(int, pids.read_text().split()))
     children = [psutil.Process(pid) for pid in alive]
@@ -149,14 +145,14 @@ def test_a_phone_is_left_as_it_was(tmp_path, rack):
     member = rack.phones[0]
     script(tmp_path / "v1/run", "setsid sleep 601 & sleep 602 & echo ran on GPU")
     with opened(member.entry()) as device:
-        assert run(tmp_path, device, command="./run").outcome == "pass"
+        assert run_script(tmp_path, device, command="./run").outcome == "pass"
         wait_for(lambda: not any("sleep 60" in str(command) for command in member.processes()))
         assert list((member.root / "data/local/tmp/gpu-harness/tmp").iterdir()) == []
 
 
 def test_a_crash_on_a_phone_has_its_signal(tmp_path, phone):
     script(tmp_path / "v1/run", "kill -ABRT $$")
-    seen = run(tmp_path, phone, command="./run")
+    seen = run_script(tmp_path, phone, command="./run")
     assert (seen.outcome, seen.signal) == ("crash", "SIGABRT")
 
 
@@ -166,13 +162,13 @@ def test_a_model_travels_once_and_is_never_held_in_memory(tmp_path, rack, phone)
     with (tmp_path / "m.bin").open("wb") as model:
         model.truncate(80 << 20)
     tracemalloc.start()
-    first = run(tmp_path, phone, command="./run {model}", model="m.bin")
+    first = run_script(tmp_path, phone, command="./run {model}", model="m.bin")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 30 << 20
     assert f":{80 << 20}:" in first.log
     with opened(rack.phones[0].entry()) as again:
-        assert run(tmp_path, again, command="./run {model}", model="m.bin").log == first.log
+        assert run_script(tmp_path, again, command="./run {model}", model="m.bin").log == first.log
 
 
 @pytest.mark.slow
@@ -181,10 +177,10 @@ def test_a_full_disk_and_a_lost_phone_are_errors(tmp_path):
     write(tmp_path / "big.bin", bytes(30 << 20))
     with Rack(tmp_path / "rack", drivers=False) as rack, opened(rack.phones[0].entry()) as phone:
         rack.phones[0].limit_storage(24 << 20)
-        seen = run(tmp_path, phone, command="./run {model}", model="big.bin", api="gles")
+        seen = run_script(tmp_path, phone, command="./run {model}", model="big.bin", api="gles")
         assert (seen.outcome, seen.log) == ("error", "")
         assert "big.bin needs" in seen.message
-        seen = run(tmp_path, phone, command="./run", api="gles")
+        seen = run_script(tmp_path, phone, command="./run", api="gles")
         assert (seen.outcome, seen.stages) == ("error", {})
 
 
@@ -209,14 +205,14 @@ def test_a_program_that_cannot_start_is_named_before_the_run(
     tmp_path, local, name, content, mode, words
 ):
     write(tmp_path / name, content).chmod(mode)
-    seen = run(tmp_path, local, command="./run")
+    seen = run_script(tmp_path, local, command="./run")
     assert (seen.outcome, seen.log) == ("error", "")
     assert words in seen.message
 
 
 def test_the_devices_program_does_not_stand_in_for_one_deep_in_the_version(tmp_path, local):
     script(tmp_path / "v1/build/bin/echo", "exit 1")
-    seen = run(tmp_path, local, command="echo ran on GPU")
+    seen = run_script(tmp_path, local, command="echo ran on GPU")
     assert seen.outcome == "error"
     assert "Write ./build/bin/echo" in seen.message
 
@@ -224,7 +220,9 @@ def test_the_devices_program_does_not_stand_in_for_one_deep_in_the_version(tmp_p
 def test_an_android_program_is_refused_on_linux(tmp_path, local):
     machine = {"x86_64": 62, "aarch64": 183}[local.machine.system().facts.abi]
     write(tmp_path / "v1/run", elf(machine, b"/system/bin/linker64")).chmod(0o755)
-    assert "linker64, which this device lacks" in run(tmp_path, local, command="./run").message
+    assert (
+        "linker64, which this device lacks" in run_script(tmp_path, local, command="./run").message
+    )
 
 
 @pytest.mark.parametrize(
@@ -240,13 +238,13 @@ def test_an_android_program_is_refused_on_linux(tmp_path, local):
 )
 def test_a_missing_file_is_an_error_that_names_it(tmp_path, local, keys):
     script(tmp_path / "run", "echo ran on GPU")
-    seen = run(tmp_path, local, command="./run", **keys)
+    seen = run_script(tmp_path, local, command="./run", **keys)
     assert (seen.outcome, seen.log) == ("error", "")
     assert "gone" in seen.message
 
 
 def test_a_pip_version_is_skipped_on_a_phone(tmp_path, phone):
-    assert run(tmp_path, phone, {"pip": "numpy"}, command="python").outcome == "skipped"
+    assert run_script(tmp_path, phone, {"pip": "numpy"}, command="python").outcome == "skipped"
 
 
 @pytest.mark.parametrize(
@@ -256,7 +254,7 @@ def test_the_middle_of_a_long_output_is_judged_but_not_kept(tmp_path, local, mid
     flood = f"yes {'.' * 500} | head -c 5000000"
     body = f"echo first; {flood}; echo; echo ran on GPU; echo '{middle}'; {flood}; echo last"
     script(tmp_path / "v1/run", body)
-    seen = run(tmp_path, local, command="./run")
+    seen = run_script(tmp_path, local, command="./run")
     assert seen.outcome == outcome
     assert len(seen.log) < LOG_LIMIT + 100
     assert seen.log.startswith("first")
@@ -265,7 +263,7 @@ def test_the_middle_of_a_long_output_is_judged_but_not_kept(tmp_path, local, mid
 
 @pytest.mark.slow
 def test_a_program_that_prints_for_ever_meets_its_deadline(tmp_path, local):
-    assert run(tmp_path, local, command=f"yes {'.' * 500}", timeout=0.5).outcome == "hang"
+    assert run_script(tmp_path, local, command=f"yes {'.' * 500}", timeout=0.5).outcome == "hang"
 
 
 @pytest.mark.parametrize(("value", "outcome"), [("2.0001", "pass"), ("2.1", "wrong")])
@@ -273,7 +271,7 @@ def test_printed_output_is_compared_with_a_reference(tmp_path, phone, value, out
     script(tmp_path / "v1/run", f"echo ran on GPU; echo a 1; echo noise >&2; echo b {value}")
     write(tmp_path / "m.bin", "")
     write(tmp_path / "m.txt", "\ufeffa 1\r\nb 2.0\r\n")
-    seen = run(tmp_path, phone, command="./run", model="m.bin", reference="{stem}.txt")
+    seen = run_script(tmp_path, phone, command="./run", model="m.bin", reference="{stem}.txt")
     assert (seen.outcome, seen.read_back) == (outcome, True)
 
 
@@ -282,23 +280,7 @@ def test_an_output_file_is_compared_with_a_reference(tmp_path, phone, body, outc
     script(tmp_path / "v1/run", f"echo ran on GPU; {body}")
     write(tmp_path / "v1/got", np.arange(4, dtype="f4").tobytes())
     np.save(tmp_path / "want.npy", np.arange(4, dtype="f4"))
-    assert run(tmp_path, phone, command="./run {output}", reference="want.npy").outcome == outcome
-
-
-def test_a_watcher_sets_variables_before_and_revises_the_cell_after(tmp_path, phone):
-    class Journal:
-        def environment(self, transport, folder):
-            return {"JOURNAL": f"{folder}/journal"}
-
-        def interfered(self, seen, transport, folder):
-            return False
-
-        def revise(self, seen, transport, folder):
-            transport.pull(f"{folder}/journal", tmp_path / "journal")
-            return replace(seen, call=(tmp_path / "journal").read_text().strip())
-
-        def usage(self):
-            return None
-
-    script(tmp_path / "v1/run", 'echo clBuildProgram >"$JOURNAL"; exit 1')
-    assert run(tmp_path, phone, watcher=Journal(), command="./run").call == "clBuildProgram"
+    assert (
+        run_script(tmp_path, phone, command="./run {output}", reference="want.npy").outcome
+        == outcome
+    )

@@ -4,17 +4,20 @@ import re
 
 import pytest
 
+from harness.capture.watch import Unwatched
 from harness.results.cell import Api
 from harness.subjects import transcript
+from harness.subjects.evidence import Ending, Evidence, Terms
 from harness.subjects.frameworks.preset import Request
-from harness.subjects.job import Ending, Job
-from harness.subjects.judge import Terms, judge
+from harness.subjects.job import Job
+from harness.subjects.judge import judge
 from harness.transport import Exit
 from tests.subjects.workloads import subject
 
 LLAMA = """Vulkan0: Adreno (TM) 740 (Qualcomm) | uma: 1
 llm_load_tensors: offloaded 2/2 layers to GPU
 llm_load_tensors: Vulkan0 buffer size = 1 MiB
+llama_new_context_with_model: graph splits = 2
 """
 END = '"samples_ts": [1]\nran on GPU\n'
 
@@ -34,7 +37,8 @@ def judged(folder, middle, head="", **keys):
     case = loaded.workloads[0]
     job = Job(case, loaded.versions[0], None, 60, Request(Api.VULKAN), {})
     ending = Ending(held.parts(), "", Exit(code=0), whole=held.whole)
-    return judge(ending, job.read(ending), Terms(60, case.proof, preset=bool(head)))
+    terms = Terms(60, Api.VULKAN, case.proof, self_check=case.proof, preset=bool(head))
+    return judge(Evidence(ending, Unwatched("off"), job.read(ending)), terms)
 
 
 @pytest.mark.parametrize(

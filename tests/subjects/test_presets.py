@@ -6,23 +6,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.capture.watch import Unwatched
 from harness.errors import InputError
-from harness.results.cell import Api
+from harness.results.cell import Api, Outcome
+from harness.subjects.advice import with_advice
+from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
 from harness.subjects.frameworks import PRESETS
 from harness.subjects.frameworks.executorch import placement
 from harness.subjects.frameworks.litert import output_layout
-from harness.subjects.frameworks.preset import Request
-from harness.subjects.job import Ending
-from harness.subjects.judge import Terms, judge
+from harness.subjects.frameworks.preset import SAMPLES, Request
+from harness.subjects.judge import judge
 from harness.transport import Exit
 from tests.parts import shared
-from tests.subjects.workloads import SMALL_MUL, run, script, verdict, write
+from tests.subjects.workloads import SMALL_MUL, run, run_script, script, verdict, write
 
 
 def judged(framework, text, api, code=0, model=None, gpu=None):
     reading = PRESETS[framework].native.read(text, Request(Api(api), model))
     status = Exit(code=code) if code is not None else None
-    return judge(Ending([text], text, status), reading, Terms(60, preset=True, gpu=gpu))
+    right = Comparison(Outcome.PASS, "Outputs match")
+    evidence = Evidence(Ending([text], text, status), Unwatched("off"), reading, right)
+    return with_advice(judge(evidence, Terms(60, Api(api), preset=True, gpu=gpu)), [text])
 
 
 def pte(operators=(), backends=("VulkanBackend",)):
@@ -83,6 +87,7 @@ def test_executorch_runs_its_runner_and_compares_what_it_prints(tmp_path, phone)
     write(tmp_path / "want.txt", "Output 0: tensor(sizes=[2], [2., 2.501])")
     script(tmp_path / "v1/executor_runner", '[ -f "${1#--model_path=}" ] && cat said')
     keys = {"framework": "executorch", "model": "m.pte", "reference": "want.txt"}
+    keys["capture"] = "false"
     seen = run(tmp_path, phone, **keys)
     assert (seen.outcome, seen.read_back) == ("pass", True), seen.message
     assert [(m.name, m.value) for m in seen.measurements] == [("inference", 2.5)]
@@ -126,8 +131,8 @@ TIMED = "INFO: Inference timings in us: Init: 9000, First inference: 70, Inferen
     ("text", "code", "expected"),
     [
         (DELEGATED + TIMED, 0, ("pass", None)),
-        (DELEGATED, 0, ("error", None)),
-        (TIMED, 0, ("fallback", None)),
+        (DELEGATED, 0, ("unverified", "execution")),
+        (TIMED, 0, ("unverified", "execution")),
         (DELEGATED.replace("Replacing 12", "Replacing 1") + TIMED, 0, ("fallback", "compile")),
         (DELEGATED.replace("completely", "partially") + TIMED, 0, ("fallback", "compile")),
         ("ERROR: Disallowed CPU fallback detected.", 1, ("fallback", "compile")),
@@ -155,11 +160,11 @@ def test_the_broadcast_mul_report_is_a_fallback_from_compile():
     [
         ("cat right", "cat right", "pass", True),
         ("cat other", "cat right", "wrong", True),
-        ("cat other", "cat right; cp other right", "pass", False),
+        ("cat other", "cat right; cp other right", "unverified", False),
         ("cat nans", "cat right; cp other right", "wrong", True),
         ("true", "cat right; cp other right", "wrong", True),
-        ("cat nans", "cat right; cp nans right", "pass", False),
-        ("cat right", "exit 1", "pass", False),
+        ("cat nans", "cat right; cp nans right", "unverified", False),
+        ("cat right", "exit 1", "unverified", False),
     ],
 )
 def test_benchmark_models_output_is_compared_with_the_cpus(
@@ -174,9 +179,10 @@ def test_benchmark_models_output_is_compared_with_the_cpus(
         f'cat said; exec >"${{2#--output_filepath=}}"\n'
         f'case "$*" in *--use_gpu=true*--gpu_backend=cl*) {on_gpu};; *) {on_cpu};; esac',
     )
-    seen = run(tmp_path, cpu, framework="tflite", model=SMALL_MUL)
+    seen = run(tmp_path, cpu, framework="tflite", model=SMALL_MUL, capture="false")
     assert (seen.outcome, seen.read_back) == (outcome, compared), seen.message
-    assert compared or any("not compared" in note for note in seen.notes)
+    assert compared or "not compared" in seen.message
+    assert [len(m.samples) for m in seen.measurements] == [SAMPLES] * 2 * (outcome != "wrong")
 
 
 LLAMA = """\
@@ -196,12 +202,13 @@ llama_context: graph splits = 2
         (LLAMA, "vulkan", ("pass", None)),
         (LLAMA.partition("\n")[2].replace("Vulkan0 (", "GPUOpenCL ("), "opencl", ("pass", None)),
         (LLAMA, "opencl", ("fallback", "load")),
-        (LLAMA.split("\n", 2)[2], "vulkan", ("fallback", "load")),
+        (LLAMA.split("\n", 2)[2], "vulkan", ("unverified", "execution")),
+        (LLAMA.split("\n", 2)[2].replace("Vulkan0", "CPU"), "vulkan", ("fallback", "load")),
         (LLAMA.replace("Adreno (TM) 740", "llvmpipe (LLVM 19)"), "vulkan", ("fallback", "load")),
         (LLAMA.replace("29/29", "23/29"), "vulkan", ("fallback", "allocation")),
         (LLAMA.replace("Vulkan0 model", "CPU model"), "vulkan", ("fallback", "allocation")),
         (LLAMA.replace("splits = 2", "splits = 58"), "vulkan", ("fallback", "compile")),
-        (LLAMA.rpartition('"n_prompt')[0], "vulkan", ("error", None)),
+        (LLAMA.rpartition('"n_prompt')[0], "vulkan", ("unverified", "execution")),
         (
             "Testing 1 devices\nBackend 1/1: CPU\n1/1 backends passed\nOK",
             "vulkan",
@@ -211,6 +218,29 @@ llama_context: graph splits = 2
 )
 def test_llama_cpp_passes_only_with_every_layer_on_a_named_gpu(text, api, expected):
     assert verdict(judged("llama.cpp", text, api)) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("graph splits = 1 (with bs=512), 66 (with bs=1)", "fallback"),
+        ("graph: nodes = 503, splits = 2, input objects = 4", "pass"),
+        ("graph: nodes = 503, splits = 66", "fallback"),
+        ("graph (pp bs=512, tg bs=1): nodes = 503 / 480, splits = 2 / 34", "fallback"),
+        ("graph pieces: 66", "unverified"),
+    ],
+)
+def test_llama_cpps_splits_are_read_in_each_form_and_never_assumed(line, outcome):
+    assert judged("llama.cpp", LLAMA.replace("graph splits = 2", line), "vulkan").outcome == outcome
+
+
+def test_a_run_that_is_repeated_for_its_timings_can_still_fail(tmp_path, cpu):
+    write(tmp_path / "m.xml", "")
+    said = "Execution Devices: [ GPU.0 ]\nCount: 20 iterations\nMedian: 2 ms"
+    script(tmp_path / "v1/benchmark_app", f"[ -e ran ] && kill -SEGV $$; :>ran; echo '{said}'")
+    assert (
+        run(tmp_path, cpu, framework="openvino", model="m.xml", capture="false").outcome == "crash"
+    )
 
 
 CHAT = LLAMA.rpartition('"n_prompt')[0]
@@ -235,8 +265,8 @@ def test_a_preset_finds_the_fallbacks_of_a_users_own_command(
     write(tmp_path / "m.bin", model)
     write(tmp_path / "v1/said", said)
     script(tmp_path / "v1/run", "cat said; echo ran on GPU")
-    keys = {"framework": framework, "model": "m.bin", "api": "gles", "capture": "false"}
-    assert run(tmp_path, local, command="./run", **keys).outcome == outcome
+    keys = {"framework": framework, "model": "m.bin", "api": "gles"}
+    assert run_script(tmp_path, local, command="./run", **keys).outcome == outcome
 
 
 def test_a_run_on_the_machines_other_gpu_is_not_this_devices_pass():
@@ -270,7 +300,7 @@ def test_litert_lm_needs_its_gpu_delegate_and_decoded_tokens():
     outcomes = [
         judged("litert-lm", text, "opencl").outcome for text in (gpu + decoded, gpu, decoded)
     ]
-    assert outcomes == ["pass", "error", "fallback"]
+    assert outcomes == ["pass", "unverified", "unverified"]
 
 
 @pytest.mark.parametrize("framework", PRESETS)

@@ -36,12 +36,12 @@ def llama(tmp_path, rack):
     return attempt
 
 
-def test_llama_cpp_passes_on_the_virtual_phone(llama):
+def test_llama_bench_runs_on_the_virtual_phone_and_checks_no_values(llama):
     seen = llama(model=TINY_GGUF)
-    assert seen.outcome == "pass", seen.message
+    assert seen.outcome == "unverified", seen.message
     assert [(m.name, m.unit, len(m.samples)) for m in seen.measurements] == [
-        ("pp64", "tokens/s", 5),
-        ("tg16", "tokens/s", 5),
+        ("pp64", "tokens/s", 10),
+        ("tg16", "tokens/s", 10),
     ]
     assert any("offloaded 2/2 layers" in note for note in seen.notes)
     assert any("saw it use llvmpipe" in note for note in seen.notes)

@@ -48,6 +48,7 @@ def test_versions_are_text_and_keep_their_declared_order(tmp_path):
             id="a long count",
         ),
         (f"{JOB}    command: ./run\n    proof: 'GPU|'", 7, "proves nothing"),
+        (f"{COMMAND}    self_check: '.*'", 8, '"self_check" matches empty output'),
         (f"{JOB}    command: ./run 'open\n    proof: GPU", 6, "no closing quotation"),
         (f"{JOB}    command: ./run {{modle}}\n    proof: GPU", 6, 'Did you mean "model"'),
         (f"{JOB}    command: ./run {{model}}\n    proof: GPU", 5, 'needs a "model"'),
