@@ -10,7 +10,11 @@ from harness.triage import triage_text
 def with_advice(seen: Observation, output: Sequence[str]) -> Observation:
     if not seen.outcome.failed or seen.stage_source == "check":
         return seen
-    found = triage_text(output)
+    # Where a line with an error code failed the cell, earlier complaints are beside the point.
+    from_line = seen.outcome is not Outcome.FALLBACK and any(
+        seen.message in part for part in output
+    )
+    found = triage_text([seen.message] if from_line else output)
     if seen.stage_source == "capture" and found.stage != seen.stage:
         # The log speaks of something else than the call that failed.
         return seen

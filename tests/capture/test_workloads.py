@@ -98,7 +98,14 @@ def test_a_failed_allocation_is_blamed_with_its_size(client):
 
 
 def test_errors_that_it_got_over_are_listed_and_never_blamed(client):
-    tries = ("buffer", TOO_MUCH, "build", "kernel void canary() {}", "", *GOOD)
+    tries = (
+        "buffer",
+        TOO_MUCH,
+        "build",
+        CANARY.replace("{", "{ TEST_DRIVER_FAIL_IN_COMPILE;", 1),
+        "",
+        *GOOD,
+    )
     seen = client(*tries, *PROOF)
     assert (*verdict(seen), len(seen.caught)) == ("pass", None, 2)
     seen = client(*tries, "exit", "1")
@@ -172,6 +179,13 @@ def test_a_pipeline_that_fails_with_no_error_code_is_blamed(tmp_path, action, ou
     assert f"{seen.kernel}.spv" in files(seen)
 
 
+@pytest.mark.parametrize(("env", "outcome"), [({}, "unverified"), ({"BATCH_IDLE": 1}, "fallback")])
+def test_a_pipeline_that_is_bound_and_never_dispatched_is_no_work(tmp_path, cpu, env, outcome):
+    command = [built("batch"), write(tmp_path / "k.spv", spirv("x[N] = 1u;"))]
+    seen = run(tmp_path, cpu, command=command, api="vulkan", env={"BATCH_STEPS": "s0w0", **env})
+    assert seen.outcome == outcome, seen.message
+
+
 def test_a_failed_batch_names_its_suspects_and_the_replay_names_the_one(tmp_path):
     modules = [spirv(f"x[N] = {0x5EED0000 + n}u;") for n in range(3)]
     paths = [write(tmp_path / f"{n}.spv", module) for n, module in enumerate(modules)]
@@ -207,7 +221,7 @@ def test_diff_lists_the_shaders_that_only_the_failing_version_built(project):
         """
         name: engine
         versions: {1: {path: "1"}, 2: {path: "2"}}
-        workloads: [{name: job, command: ./run, proof: ran on GPU, api: opencl}]
+        workloads: [{name: job, command: ./run, proof: GPU, self_check: GPU, api: opencl}]
         """,
     )
     project.harness("run", "--retries=0", status=1)

@@ -102,6 +102,10 @@ typedef void (*Procedure)(void);
 #define VULKAN_QUEUES(X) \
     X(VkResult, vkBeginCommandBuffer, (VkCommandBuffer, const VkCommandBufferBeginInfo *)) \
     X(void, vkCmdBindPipeline, (VkCommandBuffer, VkPipelineBindPoint, VkPipeline)) \
+    X(void, vkCmdDispatch, (VkCommandBuffer, uint32_t, uint32_t, uint32_t)) \
+    X(void, vkCmdDispatchBase, (VkCommandBuffer, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, \
+        uint32_t)) \
+    X(void, vkCmdDispatchIndirect, (VkCommandBuffer, VkBuffer, VkDeviceSize)) \
     X(void, vkCmdExecuteCommands, (VkCommandBuffer, uint32_t, const VkCommandBuffer *)) \
     X(VkResult, vkQueueSubmit, (VkQueue, uint32_t, const VkSubmitInfo *, VkFence)) \
     X(VkResult, vkQueueSubmit2, (VkQueue, uint32_t, const VkSubmitInfo2 *, VkFence)) \

@@ -51,6 +51,7 @@ static const struct {
 static const char *const aliases[][2] = {
     // A Vulkan driver that a program opens without a loader.
     {"vk_icdGetInstanceProcAddr", "vkGetInstanceProcAddr"},
+    {"vkCmdDispatchBaseKHR", "vkCmdDispatchBase"},
     {"vkQueueSubmit2KHR", "vkQueueSubmit2"},
     {"vkWaitSemaphoresKHR", "vkWaitSemaphores"},
 };

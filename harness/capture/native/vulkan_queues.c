@@ -7,13 +7,14 @@
 static Flight flight;
 static _Atomic unsigned devices;
 
-// The pipelines that each of the latest command buffers binds.
+// The pipelines that each of the latest command buffers binds, and whether it runs any.
 static struct {
     Latch latch;
     size_t begun;
     uint64_t last;
     VkCommandBuffer buffers[RECORDINGS];
     Launched bound[RECORDINGS];
+    bool works[RECORDINGS];
 } recorded;
 
 void vulkan_device_made(void) {
@@ -43,10 +44,21 @@ static Launched *bound_in(VkCommandBuffer commands) {
     return NULL;
 }
 
-static void collect(Launched *into, VkCommandBuffer commands) {
+// Returns whether the command buffer runs a pipeline.
+static bool collect(Launched *into, VkCommandBuffer commands) {
     take_latch(&recorded.latch);
     Launched *known = bound_in(commands);
     merge(into, known ? known : &(Launched){.last = recorded.last, .unnamed = !!recorded.last});
+    bool works = !known || recorded.works[known - recorded.bound];
+    drop_latch(&recorded.latch);
+    return works;
+}
+
+static void note_work(VkCommandBuffer commands) {
+    take_latch(&recorded.latch);
+    Launched *known = bound_in(commands);
+    if (known)
+        recorded.works[known - recorded.bound] = true;
     drop_latch(&recorded.latch);
 }
 
@@ -70,6 +82,7 @@ VkResult HOOK(vkBeginCommandBuffer, VkCommandBuffer commands,
         known = &recorded.bound[at];
     }
     *known = (Launched){0};
+    recorded.works[known - recorded.bound] = false;
     drop_latch(&recorded.latch);
     enter();
     VkResult code = real(commands, info);
@@ -85,13 +98,36 @@ void HOOK(vkCmdBindPipeline, VkCommandBuffer commands, VkPipelineBindPoint point
     real(commands, point, pipeline);
     end(&call, &launched, 0);
     bind(commands, &launched);
+    // Draws are not watched, so a graphics pipeline counts as soon as it is bound.
+    if (point != VK_PIPELINE_BIND_POINT_COMPUTE)
+        note_work(commands);
+}
+
+#define DISPATCH(...)                                                                              \
+    note_work(commands);                                                                           \
+    enter();                                                                                       \
+    real(commands, __VA_ARGS__);                                                                   \
+    leave()
+
+void HOOK(vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    DISPATCH(x, y, z);
+}
+
+void HOOK(vkCmdDispatchBase, VkCommandBuffer commands, uint32_t base_x, uint32_t base_y,
+          uint32_t base_z, uint32_t x, uint32_t y, uint32_t z) {
+    DISPATCH(base_x, base_y, base_z, x, y, z);
+}
+
+void HOOK(vkCmdDispatchIndirect, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {
+    DISPATCH(buffer, offset);
 }
 
 void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
           const VkCommandBuffer *secondary) {
     Launched launched = {0};
     for (uint32_t i = 0; i < count; i++)
-        collect(&launched, secondary[i]);
+        if (collect(&launched, secondary[i]))
+            note_work(commands);
     bind(commands, &launched);
     enter();
     real(commands, count, secondary);
@@ -106,25 +142,27 @@ void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
     begin(&call, &moment.launched);                                                                \
     VkResult code = real(queue, count, infos, fence);                                              \
     end(&call, &moment.launched, code > 0 ? 0 : code);                                             \
-    if (!code && any(&launched))                                                                   \
+    if (!code && works && any(&launched))                                                          \
         flight_tell(&flight, "vulkan", HANDLE(queue), launched.last);                              \
     return code
 
 VkResult HOOK(vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
               VkFence fence) {
     Launched launched = {0};
+    bool works = false;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferCount; n++)
-            collect(&launched, infos[i].pCommandBuffers[n]);
+            works |= collect(&launched, infos[i].pCommandBuffers[n]);
     SUBMIT(vkQueueSubmit);
 }
 
 VkResult HOOK(vkQueueSubmit2, VkQueue queue, uint32_t count, const VkSubmitInfo2 *infos,
               VkFence fence) {
     Launched launched = {0};
+    bool works = false;
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t n = 0; n < infos[i].commandBufferInfoCount; n++)
-            collect(&launched, infos[i].pCommandBufferInfos[n].commandBuffer);
+            works |= collect(&launched, infos[i].pCommandBufferInfos[n].commandBuffer);
     SUBMIT(vkQueueSubmit2);
 }
 

@@ -2,7 +2,8 @@
 // its place, on a device with robust buffer access. Exits 1 if that fails.
 //
 // Each pipeline is then bound in a command buffer of its own, and BATCH_STEPS is carried out: `s0`
-// submits the first with a fence, `w0` waits for that fence, and `i0` for the queue.
+// submits the first with a fence, `w0` waits for that fence, and `i0` for the queue. Each has an
+// empty dispatch, which BATCH_IDLE leaves out.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,6 +77,8 @@ int main(int count, char **files) {
     for (int i = 0; i < count - 1; i++) {
         VK(vkBeginCommandBuffer)(commands[i], &begin);
         VK(vkCmdBindPipeline)(commands[i], VK_PIPELINE_BIND_POINT_COMPUTE, made[i]);
+        if (!getenv("BATCH_IDLE"))
+            VK(vkCmdDispatch)(commands[i], 0, 0, 0);
         VK(vkEndCommandBuffer)(commands[i]);
     }
     VkFence fences[8];
