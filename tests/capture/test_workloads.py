@@ -98,14 +98,8 @@ def test_a_failed_allocation_is_blamed_with_its_size(client):
 
 
 def test_errors_that_it_got_over_are_listed_and_never_blamed(client):
-    tries = (
-        "buffer",
-        TOO_MUCH,
-        "build",
-        CANARY.replace("{", "{ TEST_DRIVER_FAIL_IN_COMPILE;", 1),
-        "",
-        *GOOD,
-    )
+    # The test driver finds no kernel in this spelling of its name.
+    tries = ("buffer", TOO_MUCH, "build", "kernel void canary () {}", "", *GOOD)
     seen = client(*tries, *PROOF)
     assert (*verdict(seen), len(seen.caught)) == ("pass", None, 2)
     seen = client(*tries, "exit", "1")

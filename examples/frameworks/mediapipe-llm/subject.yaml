@@ -9,3 +9,4 @@ workloads:
     model: models/gemma-2b-it-gpu-int4.bin
     model_at: /data/local/tmp/llm/model.bin  # the path in the app's source
     proof: "^generated \\d+ tokens"  # have the app answer one prompt as it starts, and log this
+    self_check: "^the answer is the expected one"  # and this, once it has checked that answer
