@@ -25,6 +25,7 @@ from harness.gpu.device import Gpu
 from harness.gpu.errors import Unsupported
 from harness.gpu.image import Form, Format
 from harness.gpu.kernel import Build, Kernel, Program
+from harness.gpu.matrices import MatrixShape
 from harness.gpu.source import Language
 from harness.runner.protocol import Record
 
@@ -117,6 +118,9 @@ class Backend(Protocol):
 
     def memory_types(self, context: Context) -> dict[int, int]:
         raise Unsupported(f"{self.title} has no memory types")
+
+    def matrix_shapes(self, context: Context) -> list[MatrixShape]:
+        raise Unsupported(f"{self.title} has no cooperative matrices")
 
     def large_buffer_switch(self, context: Context) -> str | None:
         """Advice on how to get past this device's limit for one allocation."""

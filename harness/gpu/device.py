@@ -24,6 +24,7 @@ from harness.gpu.errors import CaseError, DriverError, Unsupported
 from harness.gpu.image import Format, Image, form_of, image_over, new_image
 from harness.gpu.judge import judge
 from harness.gpu.kernel import Build, Kernel, LocalMemory, Program
+from harness.gpu.matrices import MatrixShape
 from harness.gpu.pipeline import Pipeline
 from harness.gpu.sampler import Sampler
 from harness.gpu.source import Language, Source, load, macros
@@ -207,6 +208,11 @@ class Gpu:
     def memory_types(self) -> dict[int, int]:
         """The VkMemoryPropertyFlags of each ordinary memory type that a buffer can have."""
         return self._backend.memory_types(self._context)
+
+    def matrix_shapes(self) -> list[MatrixShape]:
+        """The products that the device's subgroups can make of cooperative matrices."""
+        self.require("cooperative_matrix")
+        return self._backend.matrix_shapes(self._context)
 
     @contextmanager
     def _freed_on_failure(self, buffer: Buffer) -> Iterator[None]:

@@ -19,11 +19,12 @@ from harness.gpu.errors import (
     DriverError,
     ExecutionError,
     LoadError,
+    Unsupported,
 )
 from harness.gpu.evidence import Evidence
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Artifact, Measurement, Outcome, Stage
-from harness.runner.protocol import Record
+from harness.runner.protocol import NEEDS_NATIVE, Record
 
 MAX_LISTED = 200
 """Caught errors and notes that one cell keeps."""
@@ -140,6 +141,8 @@ class Trace:
             self.in_flight = True
             return self.link.request(op, timeout or self.timeouts.at(stage), **fields)
         except Refused as refusal:
+            if NEEDS_NATIVE in str(refusal):
+                raise Unsupported(str(refusal)) from None
             raise CaseError(str(refusal)) from None
         except DriverFailed as failed:
             raise self._failed(failed, stage, code) from None

@@ -62,6 +62,7 @@ OUT_OF_REACH = {("test_large_allocation_switch", CL)}
 # As cases/expectations.yaml has them.
 FAULTS_OF_POCL = {("test_texel_buffer", "part"), ("test_matmul_tiled_for_a_subgroup_size", 128)}
 # Debian 12's validation layer predates VK_KHR_cooperative_matrix.
+COOPERATIVE = "test_each_matrix_shape"
 NEWER_THAN_THE_LAYER = "unknown VkStructureType (1000506000)"
 WITH_FEATURES = ("advertised", "block", "subgroup_", "half", "zeroed", "compute_features")
 OCLGRIND_REPORT = "\tKernel: "
@@ -117,7 +118,7 @@ def fault_for(probe):
     return Fault(READBACK, "corrupt"), ("wrong", "execution")
 
 
-@each(PROBES)
+@each([probe for probe in PROBES if probe.name != COOPERATIVE])
 def test_a_fault_turns_the_cell(devices, probe, api):
     fault, expected = fault_for(probe)
     extras = extras_env() if probe.name in ON_EXTRAS else {}
@@ -144,7 +145,7 @@ def test_on_a_poor_phone_a_probe_passes_or_is_unsupported(devices, probe, api):
             probe, id=probe.name, marks=() if (probe.name, VK) in QUICK else pytest.mark.slow
         )
         for probe in PROBES
-        if VK in probe.apis
+        if VK in probe.apis and probe.name != COOPERATIVE
     ],
 )
 def test_the_validation_layer_finds_nothing(devices, probe):

@@ -83,6 +83,8 @@ def test_the_case_library_gives_the_same_cells_by_every_route(tmp_path):
     routes = by_route(tmp_path, str(parts.ROOT / "cases"), "--full", "--retries", "0")
     outcomes = {seen[0] for seen in routes["python"].values()}
     assert "pass" in outcomes and "error" not in outcomes
+    # Only the native runner lists cooperative matrices.
+    routes["python"] |= {key: seen for key, seen in routes["native"].items() if "coop" in key[0]}
     assert routes == dict.fromkeys(routes, routes["python"])
 
 

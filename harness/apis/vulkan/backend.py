@@ -14,6 +14,7 @@ from harness.apis.vulkan import (
     specimens,
 )
 from harness.apis.vulkan.decoder import VulkanDecoder
+from harness.apis.vulkan.matrices import matrix_shapes
 from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.context import Context
 from harness.gpu.kernel import Build, Program
@@ -48,6 +49,7 @@ class Vulkan(Backend):
     counted_objects = buffers.COUNTED
     buffer_fields = staticmethod(buffers.buffer_fields)
     memory_types = staticmethod(buffers.memory_types)
+    matrix_shapes = staticmethod(matrix_shapes)
 
     image_format = staticmethod(images.image_format)
     image_fields = staticmethod(images.image_fields)

@@ -101,6 +101,10 @@ bool vulkan_can_chain(VkPhysicalDevice device) {
     return found;
 }
 
+PFN_vkVoidFunction vulkan_extension_function(const char *name) {
+    return vk.vkGetInstanceProcAddr(instance, name);
+}
+
 VkPhysicalDevice vulkan_physical_device(Record request) {
     size_t index = get_size(request, "device", REQUIRED);
     if (index >= device_count)
@@ -181,13 +185,21 @@ static void trim(void) {
 }
 
 static const Op ops[] = {
-    {"query", vulkan_query, false},      {"open", vulkan_open, false},
-    {"buffer", vulkan_buffer, true},     {"view", vulkan_view, true},
-    {"image", vulkan_image, true},       {"sampler", vulkan_sampler, true},
-    {"fill", vulkan_fill, true},         {"write", vulkan_write, true},
-    {"read", vulkan_read, true},         {"program", vulkan_program, true},
-    {"kernel", vulkan_kernel, true},     {"binary", vulkan_binary, true},
-    {"dispatch", vulkan_dispatch, true}, {0},
+    {"matrix_shapes", vulkan_matrix_shapes, false},
+    {"query", vulkan_query, false},
+    {"open", vulkan_open, false},
+    {"buffer", vulkan_buffer, true},
+    {"view", vulkan_view, true},
+    {"image", vulkan_image, true},
+    {"sampler", vulkan_sampler, true},
+    {"fill", vulkan_fill, true},
+    {"write", vulkan_write, true},
+    {"read", vulkan_read, true},
+    {"program", vulkan_program, true},
+    {"kernel", vulkan_kernel, true},
+    {"binary", vulkan_binary, true},
+    {"dispatch", vulkan_dispatch, true},
+    {0},
 };
 
 const Api vulkan_api = {

@@ -96,6 +96,8 @@ extern Vulkan vk;
         handle = 0;                                                                                \
     } while (0)
 
+// A function of the instance or of a physical device. Null if no driver has it.
+PFN_vkVoidFunction vulkan_extension_function(const char *name);
 // The device that the request's `device` numbers.
 VkPhysicalDevice vulkan_physical_device(Record request);
 VkQueueFamilyProperties *vulkan_queue_families(VkPhysicalDevice device, uint32_t *count);
@@ -124,6 +126,7 @@ Handle *vulkan_handle(Record request, Kind kind);
 
 bool vulkan_is_open(void);
 void vulkan_query(Record request);
+void vulkan_matrix_shapes(Record request);
 void vulkan_open(Record request);
 void vulkan_buffer(Record request);
 void vulkan_view(Record request);

@@ -68,3 +68,35 @@ void vulkan_query(Record request) {
     put_formats(device, get_numbers(request, "formats", OPTIONAL), wide);
     put_images(device, get_records(request, "images", OPTIONAL));
 }
+
+// VkCooperativeMatrixPropertiesKHR. The headers that include/ is tested against predate it.
+#define MATRIX_PROPERTIES_TYPE 1000506001
+#define MATRIX_FIELDS 9
+typedef struct {
+    VkStructureType sType;
+    void *pNext;
+    uint32_t fields[MATRIX_FIELDS];
+} MatrixProperties;
+typedef VkResult (*ListMatrices)(VkPhysicalDevice, uint32_t *, MatrixProperties *);
+
+void vulkan_matrix_shapes(Record request) {
+    const char *call = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR";
+    VkPhysicalDevice device = vulkan_physical_device(request);
+    ListMatrices list = (ListMatrices)vulkan_extension_function(call);
+    if (!list)
+        fail(call, 0);
+    announce(call);
+    uint32_t room = 0;
+    check(call, list(device, &room, NULL));
+    MatrixProperties *shapes = scratch(room, sizeof *shapes);
+    for (size_t i = 0; i < room; i++)
+        shapes[i] = (MatrixProperties){.sType = MATRIX_PROPERTIES_TYPE};
+    uint32_t count = room;
+    if (room)
+        check(call, list(device, &count, shapes));
+    size_t total = (size_t)(count < room ? count : room) * MATRIX_FIELDS;
+    uint64_t *numbers = scratch(total, sizeof *numbers);
+    for (size_t i = 0; i < total; i++)
+        numbers[i] = shapes[i / MATRIX_FIELDS].fields[i % MATRIX_FIELDS];
+    put_numbers("shapes", numbers, total);
+}
