@@ -12,7 +12,6 @@ from harness.capture.calls import Calls
 from harness.capture.usage import Processor, Usage
 from harness.capture.watch import Unwatched
 from harness.results.cell import GLES, Api, Outcome
-from harness.runner import codes
 from harness.subjects.advice import with_advice
 from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
 from harness.subjects.frameworks import PRESETS
@@ -192,8 +191,7 @@ def test_the_message_of_a_failure_is_its_cause_and_not_its_last_line(cause):
 
 
 ALARMING = [
-    *codes.OPENCL.values(),
-    *codes.VULKAN.values(),
+    *(name for api in Api for name in api.backend.error_names.values()),
     "Assistant: A segmentation fault happens when a program reads bad memory.",
     "vkQueueSubmit returned -4",
     "Fatal signal 11 (SIGSEGV)",
