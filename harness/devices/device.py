@@ -1,6 +1,6 @@
 """An inventory entry in use: its machine, and a live runner for each API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.devices.driver import Driver
 from harness.devices.entry import Entry
@@ -49,7 +49,7 @@ class Device:
             link.close()
             self.load_log = link.take_log()
             raise
-        self._connections[api] = Connection(link, driver)
+        self._connections[api] = Connection(link, replace(driver, stages=choice.stages))
         remember(self.entry, driver.profile)
         return self._connections[api]
 

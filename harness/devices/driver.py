@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from harness.results.cell import Stage
 from harness.results.profile import Profile
 from harness.runner.protocol import Record
 
@@ -25,6 +26,12 @@ class Driver:
     """How many bits of a timestamp count. 0 where the device has no timer."""
     timer_period: float = 1.0
     """Nanoseconds for each tick."""
+    stages: frozenset[Stage] = frozenset(Stage)
+    """Those that it can give a verdict on."""
+
+    @property
+    def executes(self) -> bool:
+        return Stage.EXECUTION in self.stages
 
     def open_fields(self, features: Iterable[str] = ()) -> Record:
         """The fields of `open` that enable these features, what they depend on, and no others.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from harness.results.cell import Api
+from harness.results.cell import Api, Stage
 from harness.results.profile import Facts, Named
 from harness.transport import Transport
 
@@ -32,6 +32,8 @@ class DriverChoice:
     env: Mapping[str, str] = field(default_factory=dict)
     pinned: str | None = None
     """A regular expression that the driver's identity must match, since loaders list others too."""
+    stages: frozenset[Stage] = frozenset(Stage)
+    """Those that it can give a verdict on. With no hardware beneath it: load and compile."""
 
 
 @dataclass(frozen=True)

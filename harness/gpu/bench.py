@@ -70,6 +70,7 @@ class Bench:
         self._absent: dict[Api, str] = {}
         self._settled: dict[Api | None, Observation] = {}
         self._known_good: set[Api] = set()
+        self._executes = True
         self._strikes: Counter[Api | None] = Counter()
         self._failed_loads: Counter[Api] = Counter()
         self._notes: list[str] = []
@@ -230,6 +231,7 @@ class Bench:
         timeout = min(LOAD_TIMEOUT, max(self._patience.case or LOAD_TIMEOUT, _MIN_LOAD_TIMEOUT))
         connection = self.device.connect(api, timeout)
         self._failed_loads[api] = 0
+        self._executes = connection.driver.executes
         self._note_profile(connection.driver.profile)
         return connection
 
@@ -333,6 +335,8 @@ class Bench:
 
     def _count(self, api: Api | None, seen: Observation) -> None:
         unproven_hang = seen.outcome == Outcome.HANG and api not in self._known_good
+        # Without hardware nothing can be wedged, so a hang is the case's own.
+        unproven_hang &= self._executes
         self._strikes[api] = self._strikes[api] + 1 if self.troubled or unproven_hang else 0
         if self._strikes[api] >= STRIKES:
             reason = f"quarantined after {STRIKES} attempts in a row, the last: {seen.message}"

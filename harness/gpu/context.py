@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Concatenate, ParamSpec, TypeVar
 
 from harness.devices.driver import Driver
-from harness.gpu.errors import CaseError, DriverError, Unsupported
+from harness.gpu.errors import CaseError, DriverError, Unsupported, Unverified
 from harness.gpu.trace import Code, Trace
 from harness.results.cell import Stage
 from harness.runner.protocol import Record
@@ -132,7 +132,16 @@ class Context:
         timeout: float | None = None,
     ) -> Record:
         self._settle()
+        if op in ("write", "fill") and not self.driver.executes:
+            return {}
+        if op == "read":
+            self.need_execution()
         return self.trace.request(stage, op, fields, code, timeout)
+
+    def need_execution(self) -> None:
+        """Ends the case on a device that runs nothing, where any result would be made up."""
+        if not self.driver.executes:
+            raise Unverified("the case needs a device that runs kernels")
 
     def memory(self, restart: bool = False) -> Memory:
         reply = self.trace.request(Stage.ALLOCATION, "memory", {"restart": int(restart)})
@@ -207,6 +216,9 @@ class Context:
         for launch in launches:
             for handle in (launch.kernel, *launch.uses):
                 self.alive(handle)
+        if not self.driver.executes:
+            # The case goes on, so that its later kernels are compiled too.
+            return {"walls": [0]}
         timeouts = self.trace.timeouts
         # Drivers put off compiling until a kernel's first launch.
         first = any(launch.variant not in launch.kernel.launched for launch in launches)

@@ -22,7 +22,7 @@ from harness.gpu.buffer import Buffer, new_buffer
 from harness.gpu.context import Context, Launch, Memory
 from harness.gpu.errors import CaseError, DriverError, Unsupported
 from harness.gpu.image import Format, Image, form_of, image_over, new_image
-from harness.gpu.judge import judge
+from harness.gpu.judge import judge, within_reach
 from harness.gpu.kernel import Build, Kernel, LocalMemory, Program
 from harness.gpu.matrices import MatrixShape
 from harness.gpu.pipeline import Pipeline
@@ -355,7 +355,7 @@ class Gpu:
         if self._observation is None:
             trace = self._trace
             with trace.lock:
-                seen = judge(trace, error, self._free_all())
+                seen = within_reach(judge(trace, error, self._free_all()), self.driver.stages)
                 trace.finished = True
             if trace.fatal or trace.faults or seen.outcome.failed or seen.outcome == Outcome.ERROR:
                 with suppress(HarnessError, OSError):

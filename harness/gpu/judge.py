@@ -3,7 +3,7 @@
 import sysconfig
 import traceback
 import unittest
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -71,6 +71,30 @@ def judge(trace: Trace, error: BaseException | None, freeing: Fault | None = Non
         build_log=failed_log or (code.log if code else ""),
         backtrace=fault.backtrace if fault else found.backtrace,
         artifacts=tuple(dict.fromkeys(item for each in found.codes for item in each.artifacts())),
+    )
+
+
+def within_reach(seen: Observation, reachable: Set[Stage]) -> Observation:
+    """Takes back whatever a cell says of a stage that its device cannot reach."""
+    beyond = [stage for stage in Stage if stage not in reachable and seen.stages.get(stage)]
+    if not beyond:
+        return seen
+    stages = {**seen.stages, **dict.fromkeys(beyond)}
+    # Times and sizes from a device that did no work would pass for the GPU's.
+    seen = replace(seen, stages=stages, measurements=(), read_back=False)
+    if seen.outcome.failed and seen.stage not in beyond:
+        return seen
+    if not seen.outcome.failed and seen.outcome not in (Outcome.PASS, Outcome.UNVERIFIED):
+        return seen
+    return replace(
+        seen,
+        outcome=Outcome.UNVERIFIED,
+        stage=None,
+        stage_source=None,
+        message=f"this device gives no verdict on {' or '.join(beyond)}. Run the case on a GPU",
+        notes=(*seen.notes, f"{seen.outcome}: {seen.message}")
+        if seen.outcome.failed
+        else seen.notes,
     )
 
 

@@ -67,6 +67,7 @@ def measure(
     if context.batch is not None:
         raise CaseError("a benchmark makes its own submissions, so it cannot be in a batch")
     context.dispatch([launch])
+    context.need_execution()
     if before:
         before()
     repeat, seconds = _warm_up(context, launch)
