@@ -15,8 +15,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from harness.devices.device import machine_for
 from harness.devices.entry import Entry, Kind
-from harness.devices.machines import machine_for
 from harness.results.cell import Api
 
 TARGET = 1.15

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from harness.devices.device import machine_for
 from harness.devices.entry import Entry, Kind
-from harness.devices.machines import machine_for
 from harness.results.cell import Api
 
 TARGET_CPU, TARGET_SAME = 0.55, 0.98

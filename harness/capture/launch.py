@@ -13,10 +13,10 @@ from pathlib import Path
 
 from harness.capture.journal import Journal
 from harness.capture.library import Recording
+from harness.devices.device import machine_for
 from harness.devices.entry import Entry
 from harness.devices.lock import device_lock
 from harness.devices.machine import ApiAbsent, Machine
-from harness.devices.machines import machine_for
 from harness.errors import InputError, RackError
 from harness.results.cell import Api
 from harness.runner.build import host_abi

@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
     from harness.capture.reduce.reduction import Ending, Reduction
     from harness.capture.reduce.start import failing_device
     from harness.doctor.choose import chosen_entries
-    from harness.gpu.bench import Patience
+    from harness.gpu.device_session import Patience
 
     suspects, cell = _chosen(args)
     # A place that will not do is refused before any device is waited for.

@@ -1,11 +1,12 @@
 """An inventory entry in use: its machine, and a live runner for each API."""
 
 from dataclasses import dataclass, replace
+from typing import assert_never
 
 from harness.devices.driver import Driver
-from harness.devices.entry import Entry
+from harness.devices.entry import Entry, Kind
 from harness.devices.link import Link
-from harness.devices.machines import machine_for
+from harness.devices.machine import Machine
 from harness.devices.memory import remember
 from harness.devices.probe import load_driver
 from harness.results.cell import Api
@@ -66,3 +67,21 @@ class Device:
     def close(self) -> None:
         self.discard()
         self.machine.transport.close()
+
+
+def machine_for(entry: Entry) -> Machine:
+    """The machine that an inventory entry names. Only its own kind is imported."""
+    if entry.kind is Kind.ADB:
+        from harness.devices.android import AndroidMachine
+
+        return AndroidMachine(entry)
+    if entry.kind is Kind.SSH:
+        from harness.devices.board import BoardMachine
+
+        return BoardMachine(entry)
+    if entry.kind is Kind.LOCAL or entry.kind is Kind.SOFTWARE:
+        from harness.devices.host import HostMachine
+
+        return HostMachine(entry)
+    # Falling back on this machine would pass its results off as the device's.
+    assert_never(entry.kind)

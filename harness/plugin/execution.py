@@ -13,7 +13,7 @@ import pytest
 
 from harness import waits
 from harness.gpu import Gpu, Skipped, Unsupported
-from harness.gpu.bench import Bench, Listener
+from harness.gpu.device_session import DeviceSession, Listener
 from harness.gpu.errors import CaseError, Unverified
 from harness.gpu.timeouts import Timeouts
 from harness.internals import runtestprotocol
@@ -49,7 +49,7 @@ class _AsNotices(logging.Handler):
 
 @dataclass
 class Attempt:
-    bench: Bench
+    device_session: DeviceSession
     plan: Planned
     seen: Observation | None = None
     """Set where the attempt was decided without a Gpu."""
@@ -65,7 +65,7 @@ class Attempt:
 
     @property
     def waiting(self) -> bool:
-        return self.bench.waiting or self.debugging
+        return self.device_session.waiting or self.debugging
 
     @property
     def in_driver(self) -> bool:
@@ -88,7 +88,7 @@ class Attempt:
     def gpu(self) -> Gpu:
         """Stops the case where the device cannot take it."""
         assert self.plan.target.api
-        begun = self.bench.begin(self.plan.target.api)
+        begun = self.device_session.begin(self.plan.target.api)
         if isinstance(begun, Observation):
             self.seen = begun
             pytest.skip(begun.message)
@@ -119,7 +119,7 @@ class Attempt:
         else:
             why = f"{type(error).__name__}: {error}" if error else "the case did not run"
             return Observation(outcome=Outcome.ERROR, message=why)
-        return self.bench.end(self.plan.target.api, seen, self.workload)
+        return self.device_session.end(self.plan.target.api, seen, self.workload)
 
 
 def _of_fixture(seen: Observation) -> Observation:
@@ -143,7 +143,7 @@ class Execution:
     def __init__(self, settings: Settings, sink: Sink) -> None:
         self.settings = settings
         self._sink = sink
-        self._bench: Bench | None = None
+        self._device_session: DeviceSession | None = None
         self._mask = Mask(Private())
         self._attempt: Attempt | None = None
         self._waits = _AsNotices(sink)
@@ -157,47 +157,57 @@ class Execution:
         if plan is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        started, bench, case_hash = time.time(), self._bench_for(plan), plan.hash()
+        started, device_session, case_hash = (
+            time.time(),
+            self._device_session_for(plan),
+            plan.hash(),
+        )
         attempts: list[Observation] = []
         reports: list[list[pytest.TestReport]] = []
         properties = list(item.user_properties)
         while True:
             item.user_properties[:] = properties
-            attempt = item.stash[ATTEMPT] = self._attempt = Attempt(bench, plan)
+            attempt = item.stash[ATTEMPT] = self._attempt = Attempt(device_session, plan)
             with thread_errors(attempt.errors):
                 reports.append(runtestprotocol(item, log=False, nextitem=nextitem))
                 attempt.check_its_checks()
             attempts.append(attempt.finish())
             del item.stash[ATTEMPT]
-            facts = {k: v for k, v in bench.facts(plan.target.api).items() if v is not None}
+            facts = {
+                k: v for k, v in device_session.facts(plan.target.api).items() if v is not None
+            }
             cell = self._mask.cell(cell_of(self.settings.run, plan.key, attempts, facts, case_hash))
             # Stored before the retry, so that a kill in between cannot lose a failure.
             self._sink.cell(cell)
             verdict = judge(cell, self.settings.expectations)
-            if not self._again(attempts, verdict, bench) or item.session.shouldstop:
+            if not self._again(attempts, verdict, device_session) or item.session.shouldstop:
                 break
         deciding = next((i for i, a in enumerate(attempts) if a.outcome == cell.outcome), 0)
         announce(item, cell, verdict, reports[deciding], started)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
-    def _again(self, attempts: list[Observation], verdict: Verdict, bench: Bench) -> bool:
+    def _again(
+        self, attempts: list[Observation], verdict: Verdict, device_session: DeviceSession
+    ) -> bool:
         last, retries = attempts[-1].outcome, self.settings.retries
         errors = sum(attempt.outcome == Outcome.ERROR for attempt in attempts)
         if last == Outcome.ERROR:
-            return bench.troubled and errors <= retries
+            return device_session.troubled and errors <= retries
         return last.failed and verdict != Verdict.KNOWN and len(attempts) - errors <= retries
 
-    def _bench_for(self, plan: Planned) -> Bench:
+    def _device_session_for(self, plan: Planned) -> DeviceSession:
         entry = plan.target.entry
-        if self._bench is None or self._bench.device.entry.name != entry.name:
+        if self._device_session is None or self._device_session.device.entry.name != entry.name:
             self.close()
             if entry.name in self.settings.present:
                 entry = replace(entry, optional=False)
             # The recorder masks too, but it does not know the secrets of a worker's host.
             self._mask = Mask(Private.of([entry]))
-            self._bench = Bench(entry, self.settings.patience, self.settings.run, self._sink)
-        return self._bench
+            self._device_session = DeviceSession(
+                entry, self.settings.patience, self.settings.run, self._sink
+            )
+        return self._device_session
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
@@ -267,9 +277,9 @@ class Execution:
         self.close()
 
     def close(self) -> None:
-        if self._bench:
-            self._bench.close()
-            self._bench = None
+        if self._device_session:
+            self._device_session.close()
+            self._device_session = None
 
 
 def _as_ours(error: BaseException) -> BaseException:

@@ -37,7 +37,9 @@ class CaseItem(pytest.Item):
             attempt.workload = True
             run = partial(run_workload, case, version)
             # Only a preset reads timings from a program's output.
-            attempt.seen = attempt.bench.workload(case.api, run, timed=case.framework is not None)
+            attempt.seen = attempt.device_session.workload(
+                case.api, run, timed=case.framework is not None
+            )
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         # A traceback would show only our code.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.gpu.bench import Patience
+from harness.gpu.device_session import Patience
 from harness.plugin.options import option
 from harness.results.expectations import DEFAULT_PATH, Expectations, project_expectations
 

@@ -12,8 +12,7 @@ from harness.devices.entry import Kind
 from harness.devices.link import RunnerLost
 from harness.devices.machine import ApiAbsent
 from harness.errors import HarnessError, InputError
-from harness.gpu.lacking import lacking
-from harness.gpu.mishaps import failed_load
+from harness.gpu.device_outcomes import api_absent, failed_load
 from harness.results.cell import Api, Observation, Outcome
 from harness.results.private import Mask, Private
 from harness.results.secrets import secrets_in
@@ -58,7 +57,7 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
     try:
         driver, env = _driver(device, case.api)
     except ApiAbsent as error:
-        return lacking(device.entry, str(error), _has_any_gpu(device))
+        return api_absent(device.entry, str(error), _has_any_gpu(device))
     name, driver_version = None, ""
     if driver:
         name_key, _, version_key = KEYS[driver.profile.api]

@@ -11,9 +11,9 @@ from harness.devices.link import RunnerLost
 from harness.devices.machine import ApiAbsent
 from harness.devices.probe import LoadFailed
 from harness.errors import HarnessError, RackError
-from harness.gpu.bench import Bench, Patience
 from harness.gpu.canary import canary
 from harness.gpu.device import Gpu
+from harness.gpu.device_session import DeviceSession, Patience
 from harness.gpu.errors import CaseError
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Observation, Outcome, Stage
@@ -36,21 +36,21 @@ class Compiler:
 
     def __init__(self, entry: Entry, patience: Patience, say: Callable[[str], None]) -> None:
         self.name = entry.name
-        self._bench = Bench(entry, patience, "harness reduce", _Notices(say))
+        self._session = DeviceSession(entry, patience, "harness reduce", _Notices(say))
 
     def build(self, shader: Shader) -> Observation:
         """An `error` is the candidate's own fault. Trouble in the rack raises RackError."""
         return self._attempt(shader.api, lambda gpu: compile_shader(shader, gpu, remarks=False))
 
     def trivial(self, api: Api) -> Observation:
-        """Once this has passed, the bench checks after each crash that the device still works."""
-        begun = self._bench.begin(api)
+        """Once this has passed, the session checks after each crash that the device still works."""
+        begun = self._session.begin(api)
         seen = begun if isinstance(begun, Observation) else begun.attempt(canary)
-        return self._bench.end(api, seen)
+        return self._session.end(api, seen)
 
     def _attempt(self, api: Api, case: Callable[[Gpu], None]) -> Observation:
         for _ in range(ATTEMPTS):
-            begun, refused = self._bench.begin(api), False
+            begun, refused = self._session.begin(api), False
             try:
                 if isinstance(begun, Gpu):
                     case(begun)
@@ -58,17 +58,17 @@ class Compiler:
             except Exception as error:
                 assert isinstance(begun, Gpu)
                 seen, refused = begun.finish(error), isinstance(error, CaseError)
-            seen = self._bench.end(api, seen)
+            seen = self._session.end(api, seen)
             if isinstance(begun, Gpu) and (refused or seen.outcome != Outcome.ERROR):
                 return seen
             if seen.outcome == Outcome.UNSUPPORTED:
                 return seen
-            if not self._bench.troubled:
+            if not self._session.troubled:
                 break
         raise RackError(f"{self.name}: {seen.message}")
 
     def close(self) -> None:
-        self._bench.close()
+        self._session.close()
 
 
 class OwnReference:

@@ -7,7 +7,7 @@ from harness.capture.reduce.origins import of_cell
 from harness.capture.reduce.specimen import Specimen
 from harness.devices.entry import Entry
 from harness.errors import InputError, RackError
-from harness.gpu.bench import Patience
+from harness.gpu.device_session import Patience
 from harness.results.cell import Cell, Outcome, Stage
 from harness.results.failure import Failure
 from harness.results.store import Store

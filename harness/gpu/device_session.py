@@ -20,8 +20,7 @@ from harness.devices.recovery import Recovery, crashed_since
 from harness.errors import HarnessError, RackError
 from harness.gpu.canary import canary
 from harness.gpu.device import Gpu
-from harness.gpu.lacking import lacking
-from harness.gpu.mishaps import after_reboot, failed_load, may_wedge, trouble
+from harness.gpu.device_outcomes import after_reboot, api_absent, failed_load, may_wedge, trouble
 from harness.gpu.rack_faults import RackState, as_rack_error, rack_fault
 from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Observation, Outcome, Stage
@@ -51,7 +50,7 @@ class Listener(Protocol):
     def profile(self, device: str, profile: Profile) -> None: ...
 
 
-class Bench:
+class DeviceSession:
     """For each attempt: `begin`, run the case if that gave a Gpu, then `end`."""
 
     def __init__(self, entry: Entry, patience: Patience, run: str, listener: Listener) -> None:
@@ -120,7 +119,7 @@ class Bench:
             return self._gpu(api)
         except ApiAbsent as error:
             self._absent[api] = str(error)
-            self._settled[api] = self._lacking(api)
+            self._settled[api] = self._without_api(api)
             return self._settled[api]
         except (LoadFailed, RunnerLost) as error:
             return self._load_failure(api, error)
@@ -255,7 +254,7 @@ class Bench:
         if text not in self._notes:
             self._notes.append(text)
 
-    def _lacking(self, api: Api) -> Observation:
+    def _without_api(self, api: Api) -> Observation:
         if api in self._profiles:
             return trouble(f"the driver went away during the run: {self._absent[api]}")
         for other in set(Api) - set(self._absent) - set(self._profiles):
@@ -265,7 +264,7 @@ class Bench:
                 self._absent[other] = str(error)
             except (LoadFailed, RunnerLost, HarnessError):
                 pass
-        return lacking(self.device.entry, self._absent[api], len(self._absent) < len(Api))
+        return api_absent(self.device.entry, self._absent[api], len(self._absent) < len(Api))
 
     def _load_failure(self, api: Api, error: LoadFailed | RunnerLost) -> Observation:
         if api in self._known_good:

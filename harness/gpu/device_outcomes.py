@@ -1,7 +1,8 @@
-"""What an attempt comes to where the device decides it, and not the case."""
+"""The outcomes of an attempt that the device ended: no driver, a failed load, a reboot."""
 
 from dataclasses import replace
 
+from harness.devices.entry import Entry
 from harness.devices.link import RunnerLost
 from harness.devices.machine import System
 from harness.devices.probe import LoadFailed
@@ -46,3 +47,11 @@ def failed_load(error: LoadFailed | RunnerLost, log: str) -> Observation:
         backtrace=lost.backtrace if lost else "",
         log=log,
     )
+
+
+def api_absent(entry: Entry, reason: str, any_gpu: bool) -> Observation:
+    """One API missing is `unsupported`. With none, a run would be green having run nothing."""
+    if any_gpu:
+        return at_load(Outcome.UNSUPPORTED, reason)
+    outcome = Outcome.SKIPPED if entry.optional else Outcome.ERROR
+    return Observation(outcome=outcome, message=f"no GPU on any API. {reason}")
