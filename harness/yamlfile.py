@@ -200,7 +200,7 @@ def _check_depth(text: str, path: Path) -> None:
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH and event.start_mark:
             raise InputError(_TOO_DEEP, path, event.start_mark.line + 1)
 
 

@@ -104,8 +104,10 @@ class Server:
 
 def adb_program() -> str:
     """The user's adb if there is one, since servers of two versions kill each other."""
-    import adbutils
-
+    try:
+        import adbutils
+    except ImportError as error:
+        raise RackError(f"adbutils is missing ({error}). Run `pip install adbutils`.") from error
     try:
         return str(adbutils.adb_path())
     except adbutils.AdbError as error:
