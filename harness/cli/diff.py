@@ -1,8 +1,8 @@
 """Compare two runs, versions, Android releases or drivers.
 
 Each side is a run, or a selector over run, device, api, subject, version, case or any fact.
-With no sides, the latest run is held against each cell's latest earlier verdict.
-Exits 1 on a regression, else 3 if cells were lost to errors, else 0.
+With no sides, each cell's latest verdict is held against the one before it in its series.
+Exits 1 on a regression, else 3 if a cell is lost, else 0.
 
 Example:
   harness diff version=0.10.11 version=0.10.14
@@ -11,6 +11,7 @@ Example:
 import argparse
 import math
 import sys
+from pathlib import Path
 
 from harness.cli.options import add_format, add_results
 from harness.errors import InputError
@@ -20,7 +21,10 @@ from harness.report.markdown import diff_markdown
 from harness.report.terminal import screen
 from harness.report.text import counted
 from harness.results.diff import Diff, Kind
-from harness.results.sides import diff_latest, diff_selected, parse_side
+from harness.results.expectations import project_expectations
+from harness.results.regression import Cause
+from harness.results.sides import NothingToCompare, diff_selected, parse_side
+from harness.results.standing import load_standing
 from harness.results.store import Store
 from harness.results.timing import THRESHOLD
 
@@ -48,8 +52,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on-slower", action="store_true", help="exit 1 on a slower cell too")
     parser.add_argument(
         "--fail-on-new-failure",
-        action="store_true",
-        help="exit 1 on any cell that fails now and did not before: added, edited or once flaky",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="exit 1 on every regression; with --no-, only where the cell itself passed before",
+    )
+    parser.add_argument(
+        "--expectations",
+        type=Path,
+        metavar="FILE",
+        help="the known failures (default: cases/expectations.yaml)",
     )
     parser.add_argument("--all", action="store_true", help="print long lists in the table whole")
     add_results(parser)
@@ -57,14 +68,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _compared(store: Store, args: argparse.Namespace) -> tuple[Diff, str]:
+    expectations = project_expectations(args.expectations)
     if args.before is None:
-        title = f"Run {store.resolve()}, against each cell's latest earlier verdict"
-        return diff_latest(store, threshold=args.threshold), title
+        latest = store.resolve()
+        if len(store.runs_with_cells()) < 2:
+            raise NothingToCompare(
+                f"no run comes before {latest}, so there is nothing to compare it with. Run "
+                "again, or compare within it, as in: harness diff version=A version=B",
+                store.folder,
+            )
+        title = f"Each cell's latest verdict, up to run {latest}, against the one before"
+        return load_standing(store, expectations, threshold=args.threshold).diff, title
     before = parse_side(store, args.before)
     if args.after is None and before.keys != {"run"}:
         raise InputError("give two sides or none, as in: harness diff android=15 android=16")
     after = parse_side(store, "latest" if args.after is None else args.after)
-    return diff_selected(store, before, after, threshold=args.threshold), f"{before} -> {after}"
+    diff = diff_selected(store, before, after, expectations, threshold=args.threshold)
+    return diff, f"{before} -> {after}"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -74,12 +94,17 @@ def run(args: argparse.Namespace) -> int:
         write_list(changes_to_json(store, diff), sys.stdout)
         if diff.unanswered:
             print(f"harness: no answer for {counted(diff.unanswered, 'cell')}.", file=sys.stderr)
+        for doubt in diff.doubts:
+            print(f"harness: {doubt}", file=sys.stderr)
     elif args.format == "markdown":
         print(diff_markdown(diff, title))
     else:
         print(draw_diff(diff, title, *screen(), every=args.all))
         for line in shader_lines(store, diff, screen()[0], None if args.all else 20):
             print(line)
-    if args.fail_on_new_failure and any(change.newly_fails for change in diff.changes):
+    if args.fail_on_slower and diff.count(Kind.SLOWER):
         return 1
-    return 1 if args.fail_on_slower and diff.count(Kind.SLOWER) else diff.exit_code
+    passed_before = any(c.cause in (Cause.AFTER_PASS, Cause.UNSUPPORTED) for c in diff.changes)
+    if not args.fail_on_new_failure and not passed_before:
+        return 3 if diff.incomplete else 0
+    return diff.exit_code

@@ -1,6 +1,7 @@
 """Print one run, the latest by default.
 
-Exits 1 if it has a new failure, else 3 if a cell is an error or never ran, else 0.
+Exits 1 if it has a regression or a failure that is not expected. Otherwise 3 if a cell is lost,
+is an error or never ran, or if nothing was tested. Otherwise 0.
 
 Example:
   harness matrix --format junit > junit.xml
@@ -14,10 +15,10 @@ from pathlib import Path
 from harness.cli.options import add_format, add_results
 from harness.report import exports
 from harness.report.markdown import run_markdown
-from harness.report.summary import chosen_rows, exit_code, load_summary
+from harness.report.summary import chosen_rows, load_summary
 from harness.report.terminal import draw_matrix, screen
 from harness.report.text import counted
-from harness.results.expectations import judge, project_expectations
+from harness.results.expectations import project_expectations
 from harness.results.rows import never_written, read_rows, wholes
 from harness.results.selector import Selector
 from harness.results.store import Store
@@ -51,11 +52,11 @@ def run(args: argparse.Namespace) -> int:
     name = store.resolve(args.run)
     where = Selector.parse(args.where) if args.where else None
     expectations = project_expectations(args.expectations)
+    summary = load_summary(store, name, expectations, where)
     if args.format in ("table", "markdown"):
-        summary = load_summary(store, name, expectations, where)
         table = args.format == "table"
         print(draw_matrix(summary, *screen(), brief=args.brief) if table else run_markdown(summary))
-        return exit_code(summary.counts)
+        return summary.exit_code
     rows = chosen_rows(store, name, read_rows(store, name, with_missing=True), where)
     written, missing = wholes(store, name, rows), never_written(store, rows)
     if write := exports.WRITERS.get(args.format):
@@ -66,4 +67,7 @@ def run(args: argparse.Namespace) -> int:
             fix = "" if args.missing else " Add --missing to list them as errors."
             count = counted(len(missing), "cell")
             print(f"harness: incomplete: {count} never ran.{fix}", file=sys.stderr)
-    return exit_code(judge(row, expectations) for row in rows)
+    if summary.diff.exit_code:
+        # The cells of the run cannot show one that it lacks, nor what they were before.
+        print("harness:", *summary.diff.doubts, f"{summary.totals}.", file=sys.stderr)
+    return summary.exit_code

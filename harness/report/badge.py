@@ -1,22 +1,40 @@
-"""The SVG badge of a run."""
+"""The SVG badge of the standing."""
 
 from collections.abc import Mapping
 from html import escape
 
+from harness.results.diff import Diff, Kind
+from harness.results.standing import NOTHING_TESTED
+
 _GREEN, _RED, _AMBER, _GREY = "#1a7f45", "#c9282d", "#946800", "#566070"
 
 
-def badge(counts: Mapping[str, int], regressed: int = 0, label: str = "GPU matrix") -> str:
-    """`counts` are cells by tone. Green needs a pass, no failure and no open question.
-
-    A cell can regress without failing, by becoming unsupported.
-    """
-    passed, failed = counts.get("pass", 0), counts.get("failed", 0)
-    unanswered = sum(counts.get(tone, 0) for tone in ("error", "absent", "unknown"))
-    parts = {"pass": passed, "fail": failed, "regressed": 0 if failed else regressed}
-    parts |= {"unanswered": unanswered}
-    text = ", ".join(f"{count:,} {word}" for word, count in parts.items() if count) or "no verdict"
-    colour = _RED if failed or regressed else _AMBER if unanswered else _GREEN if passed else _GREY
+def badge(counts: Mapping[str, int], diff: Diff, label: str = "GPU matrix") -> str:
+    """`counts` are cells by tone. Green needs a pass, no failure and no open question."""
+    passed, failed, unverified = (counts.get(tone, 0) for tone in ("pass", "failed", "unverified"))
+    regressions, lost = diff.count(Kind.REGRESSION), diff.count(Kind.LOST)
+    unanswered = diff.unanswered_apart_from_lost
+    incomplete = any(doubt != NOTHING_TESTED for doubt in diff.doubts)
+    parts = {
+        "pass": passed,
+        "fail": failed,
+        "regression" if regressions == 1 else "regressions": regressions,
+        "lost": lost,
+        "unanswered": unanswered,
+        "unverified": unverified,
+    }
+    words = [f"{count:,} {word}" for word, count in parts.items() if count]
+    if incomplete:
+        words.append("incomplete")
+    text = ", ".join(words) or "no verdict"
+    if failed or regressions:
+        colour = _RED
+    elif lost or unanswered or incomplete:
+        colour = _AMBER
+    elif passed and not unverified:
+        colour = _GREEN
+    else:
+        colour = _GREY
     left, right = (round(6.4 * len(words)) + 12 for words in (label, text))
     label = escape(label)
     return f"""\

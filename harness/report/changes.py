@@ -18,9 +18,10 @@ from harness.report.text import (
     wrap,
 )
 from harness.results.cell import Outcome
-from harness.results.diff import Change, Diff, Kind, Update, fails, state
+from harness.results.diff import Change, Diff, Kind, Update
 from harness.results.pairing import Paired
 from harness.results.records import Record, cell_to_json
+from harness.results.regression import Cause, fails
 from harness.results.rows import whole
 from harness.results.selector import listing
 from harness.results.shaders import new_shaders
@@ -28,7 +29,7 @@ from harness.results.store import Store
 
 HEADINGS = {
     Kind.REGRESSION: "Regressions",
-    Kind.LOST: "Lost (had a verdict, now an error)",
+    Kind.LOST: "Lost",
     Kind.FIX: "Fixes",
     Kind.CHANGED: "Changed",
     Kind.FLAKY: "Flaky",
@@ -40,6 +41,8 @@ HEADINGS = {
 }
 _NOUNS = {Kind.REGRESSION: ("regression", "regressions"), Kind.FIX: ("fix", "fixes")}
 _COLOURS = {Kind.REGRESSION: RED, Kind.LOST: MAGENTA, Kind.FIX: GREEN, Kind.FLAKY: YELLOW}
+PRESSING = {kind: (HEADINGS[kind], _COLOURS[kind]) for kind in (Kind.REGRESSION, Kind.LOST)}
+"""The changes that the summary of a run lists too, with their heading and colour."""
 _ALWAYS_WHOLE = (Kind.REGRESSION, Kind.FIX, Kind.FLAKY, Kind.SLOWER, Kind.FASTER)
 _MOST_QUIET, _MOST_LOST_APART = 10, 5
 _PAIRED = {
@@ -58,6 +61,11 @@ class Entry:
     message: str
     context: str
     """How the cells were paired, and what else differs."""
+    cause: Cause | None
+
+    @property
+    def change_text(self) -> str:
+        return f"{self.movement} ({self.cause})" if self.cause else self.movement
 
     @property
     def case(self) -> str:
@@ -69,7 +77,7 @@ class Entry:
 
 def entries(changes: Sequence[Change]) -> list[Entry]:
     """Those that fail now come first."""
-    alike: dict[tuple[str, str, str, str], list[Change]] = {}
+    alike: dict[tuple[str, str, str, str, Cause | None], list[Change]] = {}
     errors = Counter(change.cell.message for change in changes if change.kind == Kind.LOST)
     for change in sorted(changes, key=lambda one: not (one.after and fails(one.after))):
         after = change.after
@@ -79,9 +87,9 @@ def entries(changes: Sequence[Change]) -> list[Entry]:
         differs = {name: pair for name, pair in change.differs.items() if name != "device_id"}
         parts = [_PAIRED[change.paired]] if change.paired and other else []
         parts += ["differs in " + ", ".join(differing(differs))] if differs else []
-        name = (change.case, change.movement, message, "; ".join(parts))
+        name = (change.case, change.movement, message, "; ".join(parts), change.cause)
         if change.kind == Kind.LOST and errors[message] > _MOST_LOST_APART:
-            name = ("", f"now {state(change.cell)}", message, "")
+            name = ("", f"now {change.movement.rpartition(' -> ')[2]}", message, "", None)
         alike.setdefault(name, []).append(change)
     return [Entry(group, *name[1:]) for name, group in alike.items()]
 
@@ -103,7 +111,7 @@ def change_lines(
         lines += wrap(entry.case, width, 2, 2) if entry.case != last else []
         last = entry.case
         where = entry.where(None if messages else 4)
-        lines += wrap(f"{where}: {entry.movement}", width, 4, 2)
+        lines += wrap(f"{where}: {entry.change_text}", width, 4, 2)
         lines += wrap(entry.message, width, 6, most=3) if messages else []
         lines += wrap(entry.context, width, 6, 2)
     if most is not None and found[most:]:
@@ -141,12 +149,13 @@ def conclusion(diff: Diff) -> list[str]:
     sentences = [f"Cells paired: {ways or 'none'}."]
     if diff.unanswered:
         sentences.append(f"The rack gave no answer for {counted(diff.unanswered, 'cell')}.")
-    others = (one for one in diff.changes if one.kind in (Kind.ADDED, Kind.EDITED, Kind.CHANGED))
-    if failing := sum(bool(one.after and fails(one.after)) for one in others):
-        sentences.append(f"Failing, among the added, edited and changed cells: {failing:,}.")
-    if not diff.judged:
+    sentences += diff.doubts
+    regressions = diff.of_kind(Kind.REGRESSION)
+    if older := diff.failing - sum(fails(change.cell) for change in regressions):
+        sentences.append(f"Still failing, and not expected to: {counted(older, 'cell')}.")
+    if not regressions and not diff.judged:
         sentences.append("No cell has a verdict on both sides, so this shows nothing.")
-    elif not diff.count(Kind.REGRESSION):
+    elif not regressions:
         counts.insert(0, "No regressions" if counts else "No changes")
     return sentences + [", ".join(counts) + "."] * bool(counts)
 
@@ -154,7 +163,7 @@ def conclusion(diff: Diff) -> list[str]:
 def draw_diff(diff: Diff, title: str, width: int, colour: bool, *, every: bool = False) -> str:
     blocks = [wrap(title, width, hang=2), update_lines(diff.updates, width)]
     for kind, heading in HEADINGS.items():
-        if changes := [change for change in diff.changes if change.kind == kind]:
+        if changes := diff.of_kind(kind):
             most = None if every else worth_showing(kind, entries(changes))
             head = paint(f"{heading}: {len(changes):,}", _COLOURS.get(kind, BOLD), colour)
             blocks.append([head, *change_lines(changes, width, most)])
@@ -182,6 +191,7 @@ def changes_to_json(store: Store, diff: Diff) -> Iterator[Record]:
             "case": change.case,
             "api": change.api,
             "change": change.kind,
+            "kind": change.cause,
             "before": change.before and cell_to_json(whole(store, change.before)),
             "after": change.after and cell_to_json(whole(store, change.after)),
             "movement": change.movement,

@@ -77,7 +77,7 @@ def _row(fields: Sequence[str]) -> str:
 
 def _changes(page: _Page, title: str, found: Sequence[Change]) -> None:
     rows = (
-        [one.case, one.where(_MOST_NAMES), one.movement, one.message, one.context]
+        [one.case, one.where(_MOST_NAMES), one.change_text, one.message, one.context]
         for one in changes.entries(found)
     )
     if found:
@@ -86,8 +86,8 @@ def _changes(page: _Page, title: str, found: Sequence[Change]) -> None:
         )
 
 
-def _updates(page: _Page, diff: Diff | None) -> None:
-    if diff and diff.updates:
+def _updates(page: _Page, diff: Diff) -> None:
+    if diff.updates:
         rows = ([text] for text in changes.update_texts(diff.updates, 3))
         page.table("Devices whose system or driver changed", ["Change"], rows)
 
@@ -106,11 +106,12 @@ def run_markdown(run: Summary) -> str:
     page = _Page()
     page.paragraph(f"## GPU matrix: {run.totals}")
     software = any(tally.facts.get("software") is True for tally in run.tallies)
-    page.paragraph(f"Run {escape(run.run)}." + " \\* is a software driver, not a GPU." * software)
-    for notice in run.notices:
-        page.paragraph(escape(notice))
-    _changes(page, "Newly failing since the last run", run.newly_failing)
-    _changes(page, "Passes on one version, fails on a later one", run.breaks)
+    scope = f"Run {escape(run.run)}." if run.run else "Each cell's latest verdict."
+    page.paragraph(scope + " \\* is a software driver, not a GPU." * software)
+    for doubt in run.diff.doubts:
+        page.paragraph(escape(doubt))
+    for kind, (title, _) in changes.PRESSING.items():
+        _changes(page, title, run.diff.of_kind(kind))
     stages = [stage.capitalize() for stage in SHOWN_STAGES]
 
     def groups(folded: bool) -> None:
@@ -141,8 +142,8 @@ def run_markdown(run: Summary) -> str:
 def diff_markdown(diff: Diff, title: str) -> str:
     page = _Page()
     page.paragraph(f"## {escape(title)}")
-    page.paragraph(" ".join(changes.conclusion(diff)))
+    page.paragraph(" ".join(map(escape, changes.conclusion(diff))))
     for kind, heading in changes.HEADINGS.items():
-        _changes(page, heading, [change for change in diff.changes if change.kind == kind])
+        _changes(page, heading, diff.of_kind(kind))
     _updates(page, diff)
     return str(page)

@@ -1,26 +1,25 @@
-"""One run, judged and counted: what the terminal and Markdown both draw."""
+"""One run or the standing, judged and counted: what the terminal and Markdown both draw."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.errors import InputError
 from harness.report.text import cases_title, counted
 from harness.results.cell import FAILURES, Fact, Key, Outcome, Stage
-from harness.results.diff import Change, Diff, Kind, state
+from harness.results.diff import Diff, Kind, state
 from harness.results.expectations import Expectations, Verdict, expectation_for, judge
 from harness.results.order import natural
-from harness.results.past import with_last_facts
 from harness.results.profile import Facts
 from harness.results.rows import NEVER_RAN, Row, Seen, read_rows, selectable
 from harness.results.selector import Selector
-from harness.results.sides import NothingToCompare, diff_latest, select
+from harness.results.sides import select, with_last_facts
+from harness.results.standing import diff_of_run
 from harness.results.store import Store
-from harness.results.versions import version_breaks
 
 SHOWN_STAGES = (Stage.COMPILE, Stage.ALLOCATION, Stage.EXECUTION)
 HEADINGS = {
-    Verdict.NEW: "New failures",
+    Verdict.NEW: "Failed",
     Verdict.ERROR: "Errors (rack, harness or case; not GPU verdicts)",
     Verdict.UNKNOWN: "Outcomes that this release does not know",
     Verdict.FLAKY: "Flaky",
@@ -32,7 +31,7 @@ HEADINGS = {
     Verdict.PASS: "Passed",
 }
 _NOUNS = {
-    Verdict.NEW: ("new failure", "new failures"),
+    Verdict.NEW: ("failed", "failed"),
     Verdict.ERROR: ("error", "errors"),
     Verdict.UNKNOWN: ("unknown outcome", "unknown outcomes"),
     Verdict.UNEXPECTED_PASS: ("unexpected pass", "unexpected passes"),
@@ -82,40 +81,39 @@ class Tally:
 
 @dataclass(frozen=True)
 class Summary:
-    run: str
+    run: str | None
+    """None for the standing."""
     counts: Counter[Verdict]
     groups: Mapping[Verdict, Sequence[Group]]
     tallies: Sequence[Tally]
     """Worst first."""
     missing: int
     """Planned cells that were never written. They count as errors."""
-    breaks: Sequence[Change]
-    """Passes on one version, and fails on a later one."""
-    diff: Diff | None
-    """Against earlier runs, where there are any."""
-    notices: Sequence[str] = ()
-
-    @property
-    def newly_failing(self) -> list[Change]:
-        return [c for c in self.diff.changes if c.kind == Kind.REGRESSION] if self.diff else []
+    diff: Diff
 
     @property
     def totals(self) -> str:
-        incomplete = f". Incomplete: {counted(self.missing, 'cell')} never ran" * bool(self.missing)
-        return counts_text(self.counts) + incomplete
+        sentences = [counts_text(self.counts)]
+        if self.missing:
+            sentences.append(f"Incomplete: {counted(self.missing, 'cell')} never ran")
+        if regressions := self.diff.count(Kind.REGRESSION):
+            sentences.append(counted(regressions, "regression"))
+        if lost := self.diff.count(Kind.LOST):
+            sentences.append(f"{counted(lost, 'cell')} lost")
+        return ". ".join(sentences)
+
+    @property
+    def exit_code(self) -> int:
+        """1 for a failure that is not expected or a regression, else 3 for an open question."""
+        if self.counts[Verdict.NEW] or self.diff.count(Kind.REGRESSION):
+            return 1
+        unanswered = any(verdict.fails_job for verdict in self.counts)
+        return 3 if unanswered or self.diff.incomplete else 0
 
 
 def counts_text(counts: Counter[Verdict]) -> str:
     parts = [counted(counts[v], *_NOUNS.get(v, (v, v))) for v in Verdict if counts[v]]
     return ", ".join(parts) or "no cells"
-
-
-def exit_code(verdicts: Iterable[Verdict]) -> int:
-    """1 for a new failure; else 3 where a cell has no answer, or there is no cell at all."""
-    found = set(verdicts)
-    if Verdict.NEW in found:
-        return 1
-    return 3 if not found or any(verdict.fails_job for verdict in found) else 0
 
 
 def stage_outcomes(cell: Seen) -> tuple[Outcome | None, ...]:
@@ -137,12 +135,10 @@ def _note(cell: Seen, verdict: Verdict, expectations: Expectations) -> str:
 
 
 def summarise(
-    run: str,
+    run: str | None,
     cells: Iterable[Seen],
-    diff: Diff | None = None,
+    diff: Diff,
     expectations: Expectations | None = None,
-    versions: Mapping[str, Sequence[str]] | None = None,
-    notices: Sequence[str] = (),
 ) -> Summary:
     expectations = expectations or Expectations()
     every = sorted(cells, key=lambda cell: (cell.case, natural(cell.device), str(cell.api)))
@@ -170,9 +166,7 @@ def summarise(
         {v: _folded(v, list(groups[v].values())) for v in Verdict if v in groups},
         sorted(tallies.values(), key=lambda t: (rank(t.worst), natural(t.device), t.api)),
         sum(cell.message == NEVER_RAN for cell in every),
-        version_breaks(every, versions or {}),
         diff,
-        notices,
     )
 
 
@@ -195,17 +189,21 @@ def _folded(verdict: Verdict, groups: list[Group]) -> list[Group]:
 def load_summary(
     store: Store, run: str, expectations: Expectations | None = None, where: Selector | None = None
 ) -> Summary:
-    rows = read_rows(store, run, with_missing=True)
-    diff, notices = None, []
-    chosen = chosen_rows(store, run, rows, where)
+    rows = chosen_rows(store, run, read_rows(store, run, with_missing=True), where)
     try:
-        diff = diff_latest(store, run, rows=chosen) if chosen else None
-    except NothingToCompare:
-        pass
+        diff = diff_of_run(store, run, expectations)
     except InputError as error:
         # Damage to an older run must not hide this one.
-        notices.append(f"Not compared with earlier runs: {error}")
-    return summarise(run, chosen, diff, expectations, store.info(run).versions, notices)
+        diff = Diff(doubts=[f"Not compared with earlier runs: {error}"])
+    if where:
+        keys = {row.key for row in rows}
+        changes = [
+            change
+            for change in diff.changes
+            if change.cell.key in keys or where.matches(selectable(change.cell))
+        ]
+        diff = replace(diff, changes=changes)
+    return summarise(run, rows, diff, expectations)
 
 
 def chosen_rows(store: Store, run: str, rows: list[Row], where: Selector | None) -> list[Row]:

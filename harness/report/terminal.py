@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 
-from harness.report.changes import change_lines, update_lines
+from harness.report.changes import PRESSING, change_lines, update_lines
 from harness.report.summary import HEADINGS, SHOWN_STAGES, Group, Summary, Tally, load_summary
 from harness.report.text import (
     BOLD,
@@ -26,6 +26,7 @@ from harness.report.text import (
 from harness.results.cell import Outcome
 from harness.results.diff import Kind
 from harness.results.expectations import Expectations, Verdict
+from harness.results.rows import NOT_FOUND
 from harness.results.store import Store
 
 _COLOURS = {
@@ -77,25 +78,22 @@ class _Drawing:
                 yield list(self.section(verdict, groups, summary.counts[verdict]))
         yield list(self.devices(summary.tallies))
         most = _MOST_QUIET_GROUPS if self.brief else None
-        pointers = {
-            "Passes on one version, fails on a later one": summary.breaks,
-            "Newly failing since the last run (see: harness diff)": summary.newly_failing,
-        }
-        for title, changes in pointers.items():
-            if changes:
-                heading = [self.paint(line, RED) for line in wrap(title, self.width)]
-                yield heading + change_lines(changes, self.width, most, messages=False)
-        if summary.diff:
-            yield update_lines(summary.diff.updates, self.width, most)
+        for kind, (title, code) in PRESSING.items():
+            if changes := summary.diff.of_kind(kind):
+                heading = self.paint(f"{title}: {len(changes):,} (see: harness diff)", code)
+                yield [heading, *change_lines(changes, self.width, most, messages=False)]
+        yield update_lines(summary.diff.updates, self.width, most)
         yield [line for text in self.closing(summary) for line in wrap(text, self.width, hang=2)]
 
     def closing(self, summary: Summary) -> Iterator[str]:
-        yield from summary.notices
-        if diff := summary.diff:
-            kinds = {Kind.FIX: "fixed", Kind.SLOWER: "slower", Kind.FASTER: "faster"}
-            found = [f"{diff.count(k):,} {word}" for k, word in kinds.items() if diff.count(k)]
-            if found:
-                yield f"Since the last run: {', '.join(found)}. See: harness diff"
+        diff = summary.diff
+        yield from diff.doubts
+        kinds = {Kind.FIX: "fixed", Kind.SLOWER: "slower", Kind.FASTER: "faster"}
+        found = [f"{diff.count(k):,} {word}" for k, word in kinds.items() if diff.count(k)]
+        if found:
+            yield f"Since the last run: {', '.join(found)}. See: harness diff"
+        if any(change.cell.message == NOT_FOUND for change in diff.of_kind(Kind.LOST)):
+            yield "Where a cell is meant to be gone, say so with: harness accept"
         yield f"Run {summary.run}: {summary.totals}."
         if summary.missing:
             yield "To run the rest, repeat the command with --resume."

@@ -5,18 +5,30 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Api, Fact, Outcome
+from harness.results.cell import VERDICTS, Api, Fact, Outcome
+from harness.results.expectations import Expectations
 from harness.results.order import natural
 from harness.results.pairing import (
     Column,
     Differences,
-    Pair,
     Paired,
     Pairer,
     Pairing,
     common_versions,
+    differences,
+    how_paired,
 )
-from harness.results.rows import Seen
+from harness.results.regression import (
+    Cause,
+    fails,
+    fails_unexpectedly,
+    is_lost,
+    regression,
+    unanswered,
+    was_edited,
+    works,
+)
+from harness.results.rows import Row, Seen, proven_outcome
 from harness.results.timing import THRESHOLD, Shift, shifts
 
 RUNS = frozenset({"run"})
@@ -50,9 +62,14 @@ def state(cell: Seen) -> str:
     return f"{text} (flaky)" if cell.flaky else text
 
 
-def fails(cell: Seen) -> bool:
-    """Whether it failed in a way that flakiness does not excuse."""
-    return cell.ever_wrong or (cell.outcome in FAILURES and not cell.flaky)
+def _side_text(cell: Seen | None, other: Seen | None) -> str:
+    if cell is None or (isinstance(cell, Row) and cell.offset < 0):
+        return "not run"
+    # Otherwise the change would read "pass -> pass".
+    unread = proven_outcome(cell) != cell.outcome
+    if unread and other and proven_outcome(other) == Outcome.PASS:
+        return f"{state(cell)} (nothing read back)"
+    return state(cell)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +80,8 @@ class Change:
     paired: Paired | None = None
     differs: Differences = field(default_factory=dict)
     timings: tuple[Shift, ...] = ()
+    cause: Cause | None = None
+    """Of a regression."""
 
     @property
     def cell(self) -> Seen:
@@ -80,15 +99,10 @@ class Change:
         return self.cell.api
 
     @property
-    def newly_fails(self) -> bool:
-        """Whether it fails now and did not before, whatever is to blame."""
-        return bool(self.after and fails(self.after) and not (self.before and fails(self.before)))
-
-    @property
     def movement(self) -> str:
         if self.timings:
             return "; ".join(map(str, self.timings))
-        return " -> ".join(state(one) if one else "not run" for one in (self.before, self.after))
+        return f"{_side_text(self.before, self.after)} -> {_side_text(self.after, self.before)}"
 
 
 @dataclass(frozen=True)
@@ -110,40 +124,52 @@ class Diff:
     """Later cells that are errors, whether or not they had a verdict before."""
     judged: int = 0
     """Pairs with a verdict on both sides."""
+    failing: int = 0
+    """Later cells that fail and are not expected to, whether that is new or not."""
+    doubts: Sequence[str] = ()
+    """Why the changes may not be all, such as a run that was cut off on disk."""
+
+    def of_kind(self, kind: Kind) -> list[Change]:
+        return [change for change in self.changes if change.kind == kind]
 
     def count(self, kind: Kind) -> int:
-        return sum(change.kind == kind for change in self.changes)
+        return len(self.of_kind(kind))
+
+    @property
+    def unanswered_apart_from_lost(self) -> int:
+        """Errors of cells that have no verdict to lose."""
+        lost = sum(unanswered(change.cell) for change in self.of_kind(Kind.LOST))
+        return max(self.unanswered - lost, 0)
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether the lack of a regression proves too little."""
+        return bool(self.count(Kind.LOST) or self.doubts or (self.unanswered and not self.judged))
 
     @property
     def exit_code(self) -> int:
         if self.count(Kind.REGRESSION):
             return 1
-        return 3 if self.count(Kind.LOST) or (self.unanswered and not self.judged) else 0
+        return 3 if self.incomplete else 0
 
 
-def unanswered(cell: Seen) -> bool:
-    """An error, or an outcome that this release cannot take for an answer."""
-    return cell.outcome == Outcome.ERROR or cell.outcome not in OUTCOMES
-
-
-def classify(before: Seen, after: Seen, *, edited: bool) -> Kind | None:
-    """The change between two paired cells, timing apart."""
+def _harmless_kind(before: Seen, after: Seen) -> Kind | None:
+    """The change between two paired cells that is neither a regression nor a loss, timing apart."""
     if before.outcome not in VERDICTS or after.outcome not in VERDICTS:
-        if before.outcome in VERDICTS and unanswered(after):
-            return Kind.LOST
         return None if before.outcome == after.outcome else Kind.CHANGED
-    if edited:
+    if was_edited(before, after):
         return Kind.EDITED
     was_flaky, is_flaky = (one.flaky and not one.ever_wrong for one in (before, after))
+    if was_flaky and is_flaky:
+        return None
     if was_flaky or is_flaky:
-        if was_flaky and is_flaky:
-            return None
         return Kind.CHANGED if fails(after) else Kind.FLAKY
-    passed, passes = (one.outcome == Outcome.PASS and not one.ever_wrong for one in (before, after))
-    if passed != passes:
-        return Kind.REGRESSION if passed else Kind.FIX
-    same = (before.outcome, before.stage) == (after.outcome, after.stage)
-    return None if passes or same else Kind.CHANGED
+    if works(after) and not works(before):
+        return Kind.FIX
+    old, new = ((proven_outcome(one), one.stage, one.ever_wrong) for one in (before, after))
+    if old == new or (works(before) and works(after) and old[0] == new[0]):
+        return None
+    return Kind.CHANGED
 
 
 def updated(before: Mapping[str, Fact], after: Mapping[str, Fact]) -> Differences:
@@ -175,37 +201,42 @@ def compare(
     after: Iterable[Seen],
     across: Collection[str] = RUNS,
     *,
+    expectations: Expectations | None = None,
     threshold: float = THRESHOLD,
-    other_devices: bool = True,
 ) -> Diff:
     """`across` names what the sides differ in by design, such as "run", "version" or "android"."""
-    # Between nights, a cell without a partner is new or gone. On any other axis the sides seldom
-    # have the same devices, and a failure is held against the nearest verdict.
-    pairer = Pairer(other_devices=other_devices, nearest=not RUNS.issuperset(across))
-    comparison = _Comparison(frozenset(across), threshold, pairer)
+    comparison = Comparison(expectations or Expectations(), threshold, frozenset(across))
     earlier, later = comparison.groups(before), comparison.groups(after)
     changes: list[Change] = []
     for name in earlier | later:
         changes += comparison.of_case(earlier.get(name, []), later.get(name, []))
-    return Diff(
-        ordered(changes),
-        sorted(comparison.updates.values(), key=lambda u: (natural(u.device), str(u.api))),
-        {way: comparison.pairings[way] for way in Paired if comparison.pairings[way]},
-        sum(unanswered(cell) for cells in later.values() for cell in cells),
-        comparison.judged,
-    )
+    return comparison.diff(changes, [cell for cells in later.values() for cell in cells])
 
 
-class _Comparison:
-    """Most cases ran on the same columns, so their pairing is worked out once."""
+class Comparison:
+    """Judges pairs of cells. Most cases ran on the same columns, so those are paired once."""
 
-    def __init__(self, across: frozenset[str], threshold: float, pairer: Pairer):
-        self._across, self._threshold, self._pairer = across, threshold, pairer
+    def __init__(self, expectations: Expectations, threshold: float, across: frozenset[str] = RUNS):
+        self._expectations, self._threshold, self._across = expectations, threshold, across
+        # Between nights, a cell without a partner is new or gone. On any other axis the sides
+        # seldom have the same devices, and a failure is held against the nearest verdict.
+        self._pairer = Pairer(nearest=not RUNS.issuperset(across))
         self._columns: dict[tuple[object, ...], Column] = {}
         self._pairings: dict[tuple[tuple[Column, ...], ...], Pairing] = {}
-        self.pairings: Counter[Paired] = Counter()
-        self.updates: dict[tuple[str, str | None], Update] = {}
-        self.judged = 0
+        self._relations: dict[tuple[Column, Column], tuple[Paired, Differences]] = {}
+        self._ways: Counter[Paired] = Counter()
+        self._updates: dict[tuple[str, str | None], Update] = {}
+        self._judged = 0
+
+    def diff(self, changes: Iterable[Change], later: Sequence[Seen]) -> Diff:
+        return Diff(
+            ordered(changes),
+            sorted(self._updates.values(), key=lambda u: (natural(u.device), str(u.api))),
+            {way: self._ways[way] for way in Paired if self._ways[way]},
+            unanswered=sum(map(unanswered, later)),
+            judged=self._judged,
+            failing=sum(fails_unexpectedly(cell, self._expectations) for cell in later),
+        )
 
     def groups(self, cells: Iterable[Seen]) -> dict[tuple[object, ...], list[Seen]]:
         by_api, by_subject = "api" not in self._across, "subject" not in self._across
@@ -213,6 +244,44 @@ class _Comparison:
         for cell in cells:
             groups[cell.case, by_api and cell.api, by_subject and cell.subject].append(cell)
         return groups
+
+    def of_case(self, before: list[Seen], after: list[Seen]) -> Iterator[Change]:
+        pairing = self._pairing(before, after)
+        pairs = list(pairing.pairs)
+        for index, nearest in pairing.spare_before:
+            if not nearest:
+                yield Change(Kind.REMOVED, before[index], None)
+            elif fails(before[index]):
+                pairs.append(nearest)
+        for index, nearest in pairing.spare_after:
+            if not nearest:
+                yield self.added(after[index])
+            elif fails(after[index]) or unanswered(after[index]):
+                pairs.append(nearest)
+        for pair in pairs:
+            if change := self.change(before[pair.before], after[pair.after]):
+                yield change
+
+    def added(self, cell: Seen) -> Change:
+        cause = regression(None, cell, self._expectations)
+        return Change(Kind.REGRESSION if cause else Kind.ADDED, None, cell, cause=cause)
+
+    def change(self, old: Seen, new: Seen) -> Change | None:
+        paired, differs = self._relation(old, new)
+        self._ways[paired] += 1
+        self._judged += old.outcome in VERDICTS and new.outcome in VERDICTS
+        if not _plain_passes(old, new):
+            if cause := regression(old, new, self._expectations):
+                return Change(Kind.REGRESSION, old, new, paired, differs, cause=cause)
+            if is_lost(old, new, self._expectations):
+                return Change(Kind.LOST, old, new, paired, differs)
+            if kind := _harmless_kind(old, new):
+                return Change(kind, old, new, paired, differs)
+        timed = paired == Paired.DEVICE and works(old) and works(new) and new.measurements
+        if timed and (moved := shifts(old.measurements, timed, self._threshold)):
+            kind = Kind.SLOWER if any(shift.slower for shift in moved) else Kind.FASTER
+            return Change(kind, old, new, paired, differs, moved)
+        return None
 
     def _column(self, cell: Seen) -> Column:
         answered = cell.outcome in VERDICTS
@@ -225,43 +294,22 @@ class _Comparison:
         sides = (tuple(map(self._column, before)), tuple(map(self._column, after)))
         if sides not in self._pairings:
             stayed = common_versions(*sides) if RUNS.issuperset(self._across) else ()
-            pairing = self._pairings[sides] = self._pairer.pair(*sides, stayed)
-            for i, j, paired, differs in pairing.pairs:
-                old, new = sides[0][i], sides[1][j]
-                same = differs and paired == Paired.DEVICE and old.api == new.api
-                if same and (update := updated(old.facts, new.facts)):
-                    self.updates[new.device, new.api] = Update(new.device, new.api, update)
+            self._pairings[sides] = self._pairer.pair(*sides, stayed)
         return self._pairings[sides]
 
-    def of_case(self, before: list[Seen], after: list[Seen]) -> Iterator[Change]:
-        pairing = self._pairing(before, after)
-        pairs = list(pairing.pairs)
-        for index, nearest in pairing.spare_before:
-            if not nearest:
-                yield Change(Kind.REMOVED, before[index], None)
-            elif fails(before[index]):
-                pairs.append(nearest)
-        for index, nearest in pairing.spare_after:
-            if not nearest:
-                yield Change(Kind.ADDED, None, after[index])
-            elif fails(after[index]) or unanswered(after[index]):
-                pairs.append(nearest)
-        self.pairings.update(pair.paired for pair in pairs)
-        for pair in pairs:
-            if change := self._change(before[pair.before], after[pair.after], pair):
-                yield change
+    def _relation(self, old: Seen, new: Seen) -> tuple[Paired, Differences]:
+        """How the two are paired and what differs. Notes a device that took an update."""
+        columns = (self._column(old), self._column(new))
+        if columns not in self._relations:
+            paired, _ = self._relations[columns] = how_paired(*columns), differences(*columns)
+            update = updated(old.facts, new.facts)
+            if update and paired == Paired.DEVICE and old.api == new.api:
+                self._updates[new.device, new.api] = Update(new.device, new.api, update)
+        return self._relations[columns]
 
-    def _change(self, old: Seen, new: Seen, pair: Pair) -> Change | None:
-        self.judged += old.outcome in VERDICTS and new.outcome in VERDICTS
-        # Each API has kernels of its own, so hashes are comparable only within one.
-        edited = old.case_hash != new.case_hash and old.api == new.api
-        edited = edited and bool(old.case_hash and new.case_hash)
-        alike = old.outcome == new.outcome and old.stage == new.stage
-        if not alike or edited or old.flaky or new.flaky or old.ever_wrong or new.ever_wrong:
-            kind = classify(old, new, edited=edited)
-            return Change(kind, old, new, pair.paired, pair.differs) if kind else None
-        timed = new.outcome == Outcome.PASS and pair.paired == Paired.DEVICE and new.measurements
-        if timed and (moved := shifts(old.measurements, timed, self._threshold)):
-            kind = Kind.SLOWER if any(shift.slower for shift in moved) else Kind.FASTER
-            return Change(kind, old, new, pair.paired, pair.differs, moved)
-        return None
+
+def _plain_passes(old: Seen, new: Seen) -> bool:
+    """Nearly every pair is two like passes, which need no judging."""
+    alike = old.case_hash == new.case_hash and old.read_back == new.read_back
+    steady = not (old.flaky or new.flaky or old.ever_wrong or new.ever_wrong)
+    return alike and steady and old.outcome == new.outcome == Outcome.PASS

@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from harness.errors import InputError
-from harness.results.cell import VERDICTS, Fact, Outcome
-from harness.results.diff import Change, Diff, Kind, compare, ordered
-from harness.results.history import History
-from harness.results.pairing import Paired
-from harness.results.past import Names, latest_verdicts, with_last_facts
+from harness.results.cell import VERDICTS, Fact
+from harness.results.deletions import read_deletions
+from harness.results.diff import Diff, Kind, compare, ordered
+from harness.results.expectations import Expectations
+from harness.results.history import History, Slice
+from harness.results.pairing import hardware
 from harness.results.rows import Row, read_rows, rows_at, selectable
 from harness.results.selector import Selector, Term, listing
-from harness.results.store import Store
+from harness.results.standing import cut_off, diff_of_run, load_standing
+from harness.results.store import State, Store
 from harness.results.timing import THRESHOLD
 
 
@@ -20,39 +24,11 @@ class NothingToCompare(InputError):
     """Raised where the answer would otherwise be an empty "no regressions"."""
 
 
-def diff_latest(
-    store: Store,
-    run: str | None = None,
-    *,
-    threshold: float = THRESHOLD,
-    rows: Sequence[Row] | None = None,
-) -> Diff:
-    """A run against each cell's latest earlier verdict. Pass its `rows` if they are at hand."""
-    run = store.resolve(run)
-    runs = store.runs_with_cells()
-    earlier = runs[: runs.index(run)] if run in runs else []
-    if not earlier:
-        raise NothingToCompare(
-            f"no run comes before {run}, so there is nothing to compare it with. Run again, or "
-            "compare within it, as in: harness diff version=A version=B",
-            store.folder,
-        )
-    after = read_rows(store, run, with_missing=True) if rows is None else rows
-    previous = read_rows(store, earlier[-1])
-    before = latest_verdicts(store, earlier, previous, after)
-    _need_common_case(before + previous, after, "the run before it", f"run {run}")
-    diff = compare(before, after, threshold=threshold, other_devices=False)
-    # A skip has no verdict to be held against, and would be "added" every night.
-    kept = [c for c in diff.changes if c.before or c.cell.outcome != Outcome.SKIPPED]
-    return replace(diff, changes=kept)
-
-
 @dataclass(frozen=True)
 class Side:
     selector: Selector
     rows: list[Row]
-    overtaken: Sequence[Row] = ()
-    """Errors of the side's newest run, for cells that an older verdict stands in for."""
+    runs: Sequence[str]
 
 
 def parse_side(store: Store, text: str) -> Selector:
@@ -86,28 +62,55 @@ def _runs_named(store: Store, value: str, named: bool) -> list[str]:
 
 
 def diff_selected(
-    store: Store, before: Selector, after: Selector, *, threshold: float = THRESHOLD
+    store: Store,
+    before: Selector,
+    after: Selector,
+    expectations: Expectations | None = None,
+    *,
+    threshold: float = THRESHOLD,
 ) -> Diff:
-    return diff_sides(load_side(store, before), load_side(store, after), threshold=threshold)
+    earlier, later = load_side(store, before), load_side(store, after)
+    diff = diff_sides(earlier, later, expectations, threshold=threshold)
+    last = later.runs[-1]
+    if len(later.runs) > 1:
+        return with_losses(diff, later, load_standing(store, expectations, last=last).diff)
+    if store.info(last).state == State.TORN:
+        diff = replace(diff, doubts=[cut_off(last)])
+    # Only a run that looked at the project can tell that a cell it lacks was not deleted.
+    if diff.count(Kind.REMOVED) and read_deletions(store, last):
+        return with_losses(diff, later, diff_of_run(store, last, expectations))
+    return diff
 
 
-def diff_sides(earlier: Side, later: Side, *, threshold: float = THRESHOLD) -> Diff:
+def diff_sides(
+    earlier: Side,
+    later: Side,
+    expectations: Expectations | None = None,
+    *,
+    threshold: float = THRESHOLD,
+) -> Diff:
     before, after = earlier.selector, later.selector
     _need_common_case(earlier.rows, later.rows, str(before), str(after))
     across = {term.key for term in set(before.terms) ^ set(after.terms)}
-    diff = compare(earlier.rows, later.rows, across, threshold=threshold)
+    diff = compare(earlier.rows, later.rows, across, expectations=expectations, threshold=threshold)
     if not diff.pairings and not diff.unanswered:
         raise NothingToCompare(
             f"{before} and {after} have no case with a verdict on the same API and subject. "
             "To compare across one, name it on both sides, as in: api=opencl api=vulkan"
         )
-    verdicts = {row.key: row for row in later.rows} if later.overtaken and across else {}
-    lost = [
-        Change(Kind.LOST, verdicts[row.key], row, Paired.DEVICE)
-        for row in later.overtaken
-        if row.key in verdicts
-    ]
-    return replace(diff, changes=ordered([*diff.changes, *lost])) if lost else diff
+    return diff
+
+
+def with_losses(diff: Diff, later: Side, standing: Diff) -> Diff:
+    """Adds what the standing has as lost, where an old verdict or `removed` would cover for it."""
+    lost = {change.cell.key: change for change in standing.of_kind(Kind.LOST)}
+    changes = []
+    for change in diff.changes:
+        loss = lost.pop(change.cell.key, None) if change.kind in (Kind.LOST, Kind.REMOVED) else None
+        changes.append(loss or change)
+    old = (row for row in later.rows if row.key in lost)
+    changes += [lost[row.key] for row in old if row.run != lost[row.key].cell.run]
+    return replace(diff, changes=ordered(changes))
 
 
 def load_side(store: Store, selector: Selector, rows: list[Row] | None = None) -> Side:
@@ -131,7 +134,30 @@ def load_side(store: Store, selector: Selector, rows: list[Row] | None = None) -
     held = read(runs[0])
     if not (chosen := select(held, selector.without("run"))):
         raise _no_match(selector, map(selectable, held))
-    return Side(selector, chosen)
+    return Side(selector, chosen, runs)
+
+
+def with_last_facts(store: Store, run: str, rows: list[Row]) -> list[Row]:
+    """Cells of a device that never answered get the facts that it last had.
+
+    Otherwise `family=Mali` would select the live Mali phones alone, and find nothing amiss.
+    """
+    silent = {(r.device, r.api) for r in rows if not r.facts and r.outcome not in VERDICTS}
+    if not silent:
+        return rows
+    facts = {(row.device, row.api): row.facts for row in rows if row.facts}
+    runs = store.runs()
+    with History(store) as history:
+        for earlier in reversed(runs[: runs.index(run)]):
+            if silent <= facts.keys():
+                break
+            facts = {(p.device, p.api): p.facts for p in history.slices(earlier) if p.facts} | facts
+    return [
+        row
+        if row.facts or row.outcome in VERDICTS
+        else msgspec.structs.replace(row, facts=facts.get((row.device, row.api), row.facts))
+        for row in rows
+    ]
 
 
 def select(rows: list[Row], selector: Selector) -> list[Row]:
@@ -151,6 +177,25 @@ def select(rows: list[Row], selector: Selector) -> list[Row]:
     return chosen
 
 
+class _Names:
+    """Today's name of a device that an older run may have known under another."""
+
+    def __init__(self) -> None:
+        self._owners: dict[object, str] = {}
+        self._names: dict[str, str] = {}
+
+    def meet(self, columns: Sequence[Slice]) -> None:
+        """Takes runs newest first. Two entries of one run are never the same device."""
+        here = {column.device for column in columns}
+        for column in columns:
+            if identity := hardware(column.facts):
+                owner = self._owners.setdefault(identity, column.device)
+                self._names.setdefault(column.device, column.device if owner in here else owner)
+
+    def column(self, part: Slice) -> tuple[object, ...]:
+        return self._names.get(part.device, part.device), part.api, part.subject, part.version
+
+
 def _across_runs(
     history: History, runs: Sequence[str], selector: Selector, read: Callable[[str], list[Row]]
 ) -> Side:
@@ -158,7 +203,7 @@ def _across_runs(
     verdicts: list[Row] = []
     silent: list[Row] = []
     seen: dict[tuple[object, ...], set[int]] = defaultdict(set)
-    newest, names = None, Names()
+    newest, names = None, _Names()
     for run in reversed(runs):
         parts = [part for part in history.slices(run) if of_column.matches(part.selectable)]
         if not parts and run != runs[-1]:
@@ -187,8 +232,7 @@ def _across_runs(
             raise _no_match(of_case, ({"case": case} for case in cases_there))
         raise _no_match(of_column, there)
     answered = {row.key for row in verdicts} if silent else set()
-    overtaken = [r for r in silent if r.key in answered and r.outcome != Outcome.SKIPPED]
-    return Side(selector, verdicts + [row for row in silent if row.key not in answered], overtaken)
+    return Side(selector, verdicts + [row for row in silent if row.key not in answered], runs)
 
 
 def _no_match(selector: Selector, there: Iterable[dict[str, Fact]]) -> NothingToCompare:

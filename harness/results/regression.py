@@ -1,0 +1,80 @@
+"""The one meaning of "regression" and of "lost". Every view asks these functions."""
+
+from enum import StrEnum
+
+from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Outcome
+from harness.results.expectations import Expectations, Verdict, judge
+from harness.results.rows import Seen, proven_outcome
+
+
+class Cause(StrEnum):
+    """The kind of a regression, which is shown beside it."""
+
+    AFTER_PASS = "after a pass"
+    UNSUPPORTED = "turned unsupported"
+    ADDED = "added"
+    EDITED = "edited"
+    WAS_FLAKY = "was flaky"
+    NOT_AS_KNOWN = "not the known failure"
+    LATER_VERSION = "later version"
+
+
+def fails(cell: Seen) -> bool:
+    """Whether it failed in a way that flakiness does not excuse."""
+    return cell.ever_wrong or (cell.outcome in FAILURES and not cell.flaky)
+
+
+def works(cell: Seen) -> bool:
+    """Whether it ran and no attempt failed, with proof of its result or without."""
+    ran = cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED)
+    return ran and not cell.flaky and not cell.ever_wrong
+
+
+def unanswered(cell: Seen) -> bool:
+    """An error, or an outcome that this release cannot take for an answer."""
+    return cell.outcome == Outcome.ERROR or cell.outcome not in OUTCOMES
+
+
+def was_edited(before: Seen, after: Seen) -> bool:
+    # Each API has kernels of its own, so hashes are comparable only within one.
+    if before.api != after.api or not before.case_hash or not after.case_hash:
+        return False
+    return before.case_hash != after.case_hash
+
+
+def fails_unexpectedly(cell: Seen, expectations: Expectations) -> bool:
+    return fails(cell) and judge(cell, expectations) == Verdict.NEW
+
+
+def regression(before: Seen | None, after: Seen, expectations: Expectations) -> Cause | None:
+    """Returns the kind of regression if `after` is a failure that is new and not expected.
+
+    A cell that worked and turns `unsupported` is one too: its driver may have disappeared.
+    """
+    if after.outcome == Outcome.UNSUPPORTED and not after.ever_wrong:
+        worked = before and (works(before) or (before.flaky and not fails(before)))
+        if before and worked and not after.flaky and not expectations.is_gone(before):
+            return Cause.UNSUPPORTED
+        return None
+    if not fails_unexpectedly(after, expectations):
+        return None
+    if before is None or before.outcome not in VERDICTS or before.outcome == Outcome.UNSUPPORTED:
+        return Cause.ADDED
+    if was_edited(before, after):
+        return Cause.EDITED
+    if works(before):
+        return Cause.AFTER_PASS
+    if not fails(before):
+        return Cause.WAS_FLAKY
+    if not fails_unexpectedly(before, expectations):
+        return Cause.NOT_AS_KNOWN
+    return None
+
+
+def is_lost(before: Seen, after: Seen, expectations: Expectations) -> bool:
+    """Whether a verdict gave way to none, or a pass lost its proof."""
+    if before.outcome not in VERDICTS or fails(after):
+        return False
+    outcomes = (proven_outcome(before), proven_outcome(after))
+    lost = after.outcome not in VERDICTS or outcomes == (Outcome.PASS, Outcome.UNVERIFIED)
+    return lost and not expectations.is_gone(before)
