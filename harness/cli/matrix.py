@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         print(draw_matrix(summary, *screen(), brief=args.brief) if table else run_markdown(summary))
         return summary.exit_code
     rows = chosen_rows(store, name, read_rows(store, name, with_missing=True), where)
-    written, missing = wholes(store, name, rows), never_written(store, rows)
+    written, missing = wholes(store, rows), never_written(store, rows)
     if write := exports.WRITERS.get(args.format):
         write(chain(written, missing), sys.stdout, expectations)
     else:

@@ -12,19 +12,25 @@ import pytest
 from harness.devices.entry import Entry
 from harness.devices.memory import remember
 from harness.errors import InputError
+from harness.plugin.contents import Contents
 from harness.plugin.settings import Settings
 from harness.plugin.targets import planned
-from harness.report.terminal import run_summary
+from harness.report.summary import Summary, load_summary
+from harness.report.terminal import draw_matrix
 from harness.report.text import printable
-from harness.results.cell import Cell, Key, Observation, Outcome
+from harness.results.cell import VERDICTS, Cell, Key, Observation, Outcome
+from harness.results.deletions import write_deletions
+from harness.results.diff import Kind
 from harness.results.expectations import judge
 from harness.results.private import Mask, Private
 from harness.results.profile import Profile
+from harness.results.regression import Cause
 from harness.results.resume import run_to_resume
 from harness.results.series import Series
 from harness.results.settings_hash import settings_hash
+from harness.results.standing import NOTHING_TESTED
 from harness.results.store import State, Store
-from harness.results.writer import Turn, Writer, unwritable
+from harness.results.writer import PLAN_FILE, Turn, Writer, unwritable
 
 
 class Recorder:
@@ -50,6 +56,8 @@ class Recorder:
         self._owed: set[Key] = set()
         self._red_before = 0
         self._excused = 0
+        self._optional: set[str] = set()
+        self._summary: Summary | None = None
 
     @property
     def settings(self) -> Settings:
@@ -151,6 +159,9 @@ class Recorder:
             self._wait_for_turn(run)
         wanted = [*(plan.key for plan in plans), *self._owed]
         self._writer.add_plan(key for key in dict.fromkeys(wanted) if key not in self._planned)
+        if not wanted and is_new:
+            # Readers pass over a run without a plan, as one that died before it began.
+            self._writer.add_records(PLAN_FILE, [{"device": "", "cells": []}])
         self._owed.update(wanted)
         argv = list(map(str, self._config.invocation_params.args))
         self._writer.add_command(self._mask.command(argv), self._series)
@@ -158,6 +169,21 @@ class Recorder:
         self._writer.checkpoint()
         for subject, ordered in versions.items():
             self._writer.add_versions(subject, ordered)
+
+    def note_project(
+        self, contents: Contents, inventory: Sequence[Entry], versions: dict[str, Sequence[str]]
+    ) -> None:
+        """Records what was deleted from the project, since a reader may not have the project."""
+        assert self._writer
+        self._optional = {entry.name for entry in inventory if entry.optional}
+        if len(self._store.info(self._settings.run).commands) > 1:
+            return
+        try:
+            deletions = contents.deletions(self._store, [e.name for e in inventory], versions)
+        except InputError:
+            # An older run is damaged, which the summary will say.
+            return
+        write_deletions(self._writer, deletions)
 
     def _hash(self, entry: Entry) -> str:
         settings = {f"env {name}": value for name, value in entry.env.items()}
@@ -209,27 +235,42 @@ class Recorder:
                 except InputError as error:
                     self.notice(str(error))
                     session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        try:
+            self._summary = load_summary(
+                self._store, self._settings.run, self._settings.expectations
+            )
+        except InputError as error:
+            self.notice(str(error))
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+            return
         # A run answers for all the cells that it planned, not only for those that ran now.
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-            red = self._red_before or self._owed
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED if red else pytest.ExitCode.OK
+            if self._red_before or self._owed or self._went_silent(self._summary):
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            elif self._summary.counts:
+                session.exitstatus = pytest.ExitCode.OK
+
+    def _went_silent(self, summary: Summary) -> bool:
+        """Whether the run tested nothing or less than before, which no item's report can show."""
+        if summary.counts and NOTHING_TESTED in summary.diff.doubts:
+            return True
+        for change in summary.diff.changes:
+            silent = change.kind == Kind.LOST and change.cell.outcome not in VERDICTS
+            away = change.cell.device in self._optional - self._present
+            if change.cause == Cause.UNSUPPORTED or (silent and not away):
+                return True
+        return False
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._writer:
+        if self._summary:
             writer = self._config.get_terminal_writer()
-            summary = run_summary(
-                self._store,
-                self._settings.run,
-                self._settings.expectations,
-                writer.fullwidth,
-                writer.hasmarkup,
-            )
+            summary = draw_matrix(self._summary, writer.fullwidth, writer.hasmarkup, brief=True)
             terminalreporter.write_sep("=", "matrix")
             terminalreporter.write_line(summary.rstrip("\n"))
             if self._excused:
                 terminalreporter.write_line(
-                    f"xfail excuses {self._excused} of the new failures, in pytest only. "
+                    f"xfail excuses {self._excused} of the failures, in pytest only. "
                     "`harness accept` makes them known everywhere."
                 )
 

@@ -1,6 +1,7 @@
 """Starts the run once its cells are known: in this process, or on a worker per device."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import pytest
 from harness.devices.entry import Entry
 from harness.errors import InputError
 from harness.plugin import project_of
+from harness.plugin.contents import Contents
 from harness.plugin.options import AUTO, option
 from harness.plugin.targets import planned
 
@@ -29,6 +31,9 @@ class Run:
         self._recorder: Recorder | None = None
         self._versions: dict[str, Sequence[str]] = {}
         self._xdist: dict[str, Any] = {}
+        self._contents = Contents(config, root)
+        if not worker:
+            config.pluginmanager.register(self._contents)
 
     def pytest_plugin_registered(
         self, plugin_name: str, manager: pytest.PytestPluginManager
@@ -36,6 +41,12 @@ class Run:
         # xdist's session would stop us from collecting. It is put back if we find no cell.
         if plugin_name in _XDIST and plugin_name not in self._xdist:
             self._xdist[plugin_name] = manager.unregister(name=plugin_name)
+
+    @property
+    def _results(self) -> Path:
+        # Where the other commands look for it.
+        usual = (project_of(self._config) or Path()) / "results"
+        return self._config.invocation_params.dir / Path(option(self._config, "results", usual))
 
     def arrange(
         self,
@@ -53,13 +64,10 @@ class Run:
         config = self._config
         if hasattr(config, "workerinput") and any(map(planned, items)):
             raise InputError("GPU cases with -n need a devices.yaml: run `harness init`.")
-        # Where the other commands look for it.
-        usual = (project_of(config) or Path()) / "results"
-        results = config.invocation_params.dir / option(config, "results", usual)
         resume = option(config, "resume")
         settings = read_settings(config, self._root, new_run_id())
         series = selected_series(config, self._root)
-        self._recorder = Recorder(config, results, settings, present, series)
+        self._recorder = Recorder(config, self._results, settings, present, series)
         self._versions = {s.name: [v.version for v in s.versions] for s in subjects}
         order = {entry.name: place for place, entry in enumerate(entries)}
         return sorted(
@@ -78,17 +86,16 @@ class Run:
             return None
         has_cells = any(map(planned, session.items)) or option(config, "resume")
         if not (has_cells and self._recorder):
+            if self._series_had_cells():
+                # A run that finds none of them is stored too, so that they show as lost.
+                self._open(session)
             return self._back_to_xdist(session)
         from harness.plugin.lanes import HERE, make_lanes
 
         specs = [spec.rpartition("*")[2] for spec in config.getoption("tx", None) or ()]
         hosts = list(dict.fromkeys(specs)) if set(specs) - {HERE} else []
         lanes = make_lanes(session.items, self._root, hosts)
-        try:
-            self._recorder.open(session.items, self._versions)
-        except InputError as error:
-            raise pytest.UsageError(str(error)) from None
-        config.pluginmanager.register(self._recorder)
+        self._open(session)
         if most := self._workers(sum(lane.entry is not None for lane in lanes), bool(hosts)):
             from harness.plugin.parallel import Parallel
 
@@ -96,6 +103,33 @@ class Run:
             return True
         self._execute(self._recorder.settings, self._recorder)
         return None
+
+    def _series_had_cells(self) -> bool:
+        from harness.plugin.series import selected_series
+        from harness.results.store import Store
+
+        if hasattr(self._config, "workerinput") or not self._results.is_dir():
+            return False
+        store, series = Store(self._results), selected_series(self._config, self._root)
+        with suppress(InputError):
+            infos = map(store.info, store.runs_with_cells())
+            return any(info.series == series and not info.imported for info in infos)
+        return False
+
+    def _open(self, session: pytest.Session) -> None:
+        from harness.devices.inventory import find_inventory
+
+        try:
+            if not self._recorder:
+                self.arrange([], (), self._contents.subjects, set())
+            assert self._recorder
+            named = option(self._config, "inventory")
+            inventory = find_inventory(named and Path(named), self._root)
+            self._recorder.open(session.items, self._versions)
+            self._recorder.note_project(self._contents, inventory, self._versions)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+        self._config.pluginmanager.register(self._recorder)
 
     def _workers(self, devices: int, other_hosts: bool) -> int:
         """How many workers may run at once. 0 keeps the run in this process."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from harness.report.changes import PRESSING, change_lines, update_lines
-from harness.report.summary import HEADINGS, SHOWN_STAGES, Group, Summary, Tally, load_summary
+from harness.report.summary import HEADINGS, SHOWN_STAGES, Group, Summary, Tally
 from harness.report.text import (
     BOLD,
     FAINT,
@@ -25,9 +25,8 @@ from harness.report.text import (
 )
 from harness.results.cell import Outcome
 from harness.results.diff import Kind
-from harness.results.expectations import Expectations, Verdict
+from harness.results.expectations import Verdict
 from harness.results.rows import NOT_FOUND
-from harness.results.store import Store
 
 _COLOURS = {
     Verdict.NEW: RED,
@@ -49,17 +48,6 @@ def screen() -> tuple[int, bool]:
     colour = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     colour = (colour or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
     return max(shutil.get_terminal_size().columns, 60), colour
-
-
-def run_summary(
-    store: Store,
-    run: str,
-    expectations: Expectations | None = None,
-    width: int = 80,
-    colour: bool = False,
-) -> str:
-    """What ends a pytest run: short, however large the rack."""
-    return draw_matrix(load_summary(store, run, expectations), width, colour, brief=True)
 
 
 def draw_matrix(summary: Summary, width: int, colour: bool, *, brief: bool) -> str:

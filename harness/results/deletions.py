@@ -1,10 +1,13 @@
 """What a run found deleted from the project, so that a reader needs no project to know it."""
 
+from collections import defaultdict
+
 import msgspec
 
 from harness.errors import InputError
 from harness.results.cell import Api
-from harness.results.store import Store
+from harness.results.history import History
+from harness.results.store import State, Store
 from harness.results.writer import RUN_FILE, Writer
 
 Line = tuple[str, Api | None, str | None, str | None]
@@ -16,16 +19,34 @@ _RECORD = "deleted"
 class Deletions(msgspec.Struct, frozen=True):
     """Names that earlier runs in the store have and the project does not."""
 
-    inventory: str = ""
-    """The file that the run read its devices from. It says nothing about those of another."""
     devices: frozenset[str] = frozenset()
     lines: frozenset[Line] = frozenset()
+
+
+def names_in(store: Store) -> tuple[set[str], set[Line]]:
+    """The devices and lines of all the runs that were made here."""
+    devices: set[str] = set()
+    lines: set[Line] = set()
+    with History(store) as history:
+        for run in store.runs_with_cells():
+            info = store.info(run)
+            if info.imported:
+                continue
+            numbers: dict[tuple[Api | None, str | None, str | None], set[int]] = defaultdict(set)
+            for part in history.slices(run):
+                devices.add(part.device)
+                numbers[part.api, part.subject, part.version].update(history.contents(part)[0])
+            names = history.case_names(run)
+            lines.update((names[n], *rest) for rest, cases in numbers.items() for n in cases)
+            for key in store.plan(run) if info.state != State.FINISHED else ():
+                devices.add(key.device)
+                lines.add((key.case, key.api, key.subject, key.version))
+    return devices, lines
 
 
 def write_deletions(writer: Writer, deletions: Deletions) -> None:
     record = {
         "record": _RECORD,
-        "inventory": deletions.inventory,
         "devices": sorted(deletions.devices),
         "lines": sorted(deletions.lines, key=str),
     }

@@ -64,7 +64,7 @@ class Departed:
                 break
             if not (deleted := run.deletions):
                 continue
-            same_rack = not own.deletions or own.deletions.inventory == deleted.inventory
+            same_rack = _inventory(own) == _inventory(run)
             if line in deleted.lines or (same_rack and last.device in deleted.devices):
                 return run
         return None
@@ -77,6 +77,11 @@ class Departed:
             if run.origin == own.origin and run.position > own.position and _same_device(row, last):
                 return run
         return None
+
+
+def _inventory(run: Run) -> list[str]:
+    """A run says nothing about the devices of another inventory."""
+    return [word for word in run.info.series.narrowed if word.startswith("--inventory")]
 
 
 def _group(row: Row) -> tuple[object, ...]:

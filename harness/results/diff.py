@@ -32,7 +32,10 @@ from harness.results.rows import Row, Seen, proven_outcome
 from harness.results.timing import THRESHOLD, Shift, shifts
 
 RUNS = frozenset({"run"})
-_UPDATED = ("android", "os", "build", "driver", "driver_package", "compiler", "api_version")
+_UPDATED = (
+    *("android", "os", "build", "driver", "driver_package", "compiler", "api_version"),
+    "settings",
+)
 
 
 class Kind(StrEnum):

@@ -14,12 +14,12 @@ from typing import Any, Self
 
 import msgspec
 
-from harness.results.cell import VERDICTS, Api, Fact
+from harness.results.cell import VERDICTS, Api, Fact, Outcome
 from harness.results.lines import dump
-from harness.results.rows import Row, read_rows, rows_at
+from harness.results.rows import Row, proven_outcome, read_rows, rows_at
 from harness.results.store import Store
 
-_FILE = "history-1.sqlite"
+_FILE = "history-2.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS names (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS runs (run TEXT PRIMARY KEY, stamp TEXT, columns BLOB);
@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS by_case (run TEXT, name INTEGER, offsets BLOB, PRIMAR
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    """The cells of one run that share a device, API, version, facts and kind of outcome."""
+    """The cells of one run that share a device, API, version, facts and outcome."""
 
     run: str
     number: int
@@ -40,8 +40,13 @@ class Slice:
     subject: str | None
     version: str | None
     facts: Mapping[str, Fact]
-    answered: bool
-    """Whether these cells hold verdicts."""
+    outcome: Outcome
+    """As `proven_outcome` gives it."""
+
+    @property
+    def answered(self) -> bool:
+        """Whether these cells hold verdicts."""
+        return self.outcome in VERDICTS
 
     @property
     def selectable(self) -> dict[str, Fact]:
@@ -58,9 +63,10 @@ class History:
 
     def slices(self, run: str) -> list[Slice]:
         [(columns,)] = self._ask(run, "SELECT columns FROM runs WHERE run = ?")
+        described = enumerate(msgspec.json.decode(columns))
         return [
-            Slice(run, number, device, api and Api(api), *rest)
-            for number, (device, api, *rest) in enumerate(msgspec.json.decode(columns))
+            Slice(run, number, device, api and Api(api), subject, version, facts, Outcome(outcome))
+            for number, (device, api, subject, version, facts, outcome) in described
         ]
 
     def contents(self, part: Slice) -> tuple[Sequence[int], Sequence[int]]:
@@ -116,7 +122,7 @@ class History:
         cases: dict[str, array[int]] = defaultdict(lambda: array("q"))
         for row in rows:
             column = (row.device, row.api, row.subject, row.version, id(row.facts))
-            columns[*column, row.outcome in VERDICTS].append(row)
+            columns[*column, proven_outcome(row)].append(row)
             cases[row.case].append(row.offset)
         self._forget([run])
         many = self._database.executemany

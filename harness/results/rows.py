@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -187,10 +188,11 @@ def whole(store: Store, seen: Seen) -> Cell:
     )
 
 
-def wholes(store: Store, run: str, rows: Iterable[Row]) -> Iterator[Cell]:
-    """The written cells among one run's rows, one at a time."""
-    offsets = [row.offset for row in rows if row.offset >= 0]
-    return store.cells_at(run, offsets) if offsets else iter(())
+def wholes(store: Store, rows: Iterable[Row]) -> Iterator[Cell]:
+    """The written cells among the rows, one at a time."""
+    written = (row for row in rows if row.offset >= 0)
+    for run, own in groupby(written, key=lambda row: row.run):
+        yield from store.cells_at(run, [row.offset for row in own])
 
 
 def never_written(store: Store, rows: Iterable[Row]) -> list[Cell]:

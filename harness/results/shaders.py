@@ -1,6 +1,7 @@
 """The shaders that capture saw a workload build, as kept with its cell."""
 
-from harness.results.diff import Change, fails
+from harness.results.diff import Change
+from harness.results.regression import fails
 from harness.results.rows import Seen, whole
 from harness.results.store import Store
 

@@ -14,7 +14,6 @@ from harness.results.expectations import Expectations
 from harness.results.history import History
 from harness.results.regression import fails
 from harness.results.rows import NOT_FOUND, Row, proven_outcome
-from harness.results.series import Series
 from harness.results.store import State, Store
 from harness.results.timing import THRESHOLD
 from harness.results.trails import CellKey, Run, Runs, Trail, read_trails
@@ -30,7 +29,7 @@ class Standing:
     cells: list[Row]
     """Each cell's latest verdict. A lost one is the record that lost it, unless it last failed."""
     diff: Diff
-    versions: Mapping[str, Sequence[str]]
+    versions: Mapping[str, tuple[str, ...]]
     """Each subject's versions, as they were last declared."""
     runs: frozenset[str]
     """The runs that all this rests on."""
@@ -108,7 +107,7 @@ class _Judging:
             # Nothing is new in the first run of all.
             changes = []
 
-        versions: dict[str, Sequence[str]] = {}
+        versions: dict[str, tuple[str, ...]] = {}
         for run in self._runs.by_name.values():
             versions.update(run.info.versions)
         changes = with_later_versions(changes, cells, versions, self._expectations)
@@ -138,11 +137,7 @@ class _Judging:
         widths: Counter[int] = Counter()
         for trail in trails:
             widths.update({self._origin_of[row.run] for row in trail})
-        whole = {
-            origin
-            for origin in widths
-            if replace(self._runs.origins[origin].series, full=False) == Series()
-        }
+        whole = {origin for origin in widths if self._runs.origins[origin].selects_all}
         widest = max(widths, key=lambda origin: (widths[origin], origin in whole), default=None)
         return whole if widest is None else whole | {widest}
 

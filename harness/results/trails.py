@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from harness.results.cell import FAILURES, VERDICTS, Api, Outcome
@@ -24,6 +24,12 @@ class Origin(NamedTuple):
     series: Series
     imported: bool
     risky: bool
+
+    @property
+    def selects_all(self) -> bool:
+        """Whether it runs a whole project on a whole inventory, with the library or without."""
+        narrowed = [word for word in self.series.narrowed if not word.startswith("--inventory")]
+        return replace(self.series, full=False, narrowed=tuple(narrowed)) == Series()
 
 
 @dataclass(frozen=True)

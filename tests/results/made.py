@@ -19,6 +19,7 @@ def attempt(text, **fields):
         stages = dict.fromkeys(list(Stage)[: list(Stage).index(stage)], Outcome.PASS)
         stages[Stage(stage)] = Outcome(outcome)
     stage = Stage(stage) if stage else None
+    fields.setdefault("read_back", outcome == "pass")
     return Observation(outcome=Outcome(outcome), stage=stage, stages=stages, **fields)
 
 

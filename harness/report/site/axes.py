@@ -10,11 +10,12 @@ from harness.report.site.folder import Folder
 from harness.report.site.kinds import Json, Look, Palette, row_name
 from harness.report.site.public import Public
 from harness.results.diff import Change, Diff
+from harness.results.expectations import Expectations
 from harness.results.history import History
 from harness.results.order import natural, version_order
 from harness.results.rows import Row, Seen
 from harness.results.selector import Selector, Term
-from harness.results.sides import NothingToCompare, Side, diff_sides, load_side
+from harness.results.sides import NothingToCompare, Side, diff_sides, load_side, with_losses
 from harness.results.store import Store
 
 MOST_VALUES = 12
@@ -58,6 +59,8 @@ class AxisWriter:
     runs: Sequence[str]
     latest: list[Row]
     """The rows of the newest run, as stored."""
+    standing: Diff
+    expectations: Expectations | None
     folder: Folder
     public: Public
     looks: Palette[Look]
@@ -78,7 +81,9 @@ class AxisWriter:
         pairs = {}
         for old, new in combinations(range(len(values)), 2):
             try:
-                found = self._changes(self.public.diff(diff_sides(sides[old], sides[new])))
+                diff = diff_sides(sides[old], sides[new], self.expectations)
+                diff = with_losses(diff, sides[new], self.standing)
+                found = self._changes(self.public.diff(diff))
             except NothingToCompare:
                 found = {"changes": None}
             selectors = (str(shown.selector(shown.values[at])) for at in (old, new))

@@ -17,20 +17,21 @@ from harness.report.site import timeline
 from harness.report.site.axes import AxisWriter
 from harness.report.site.folder import Folder, open_folder
 from harness.report.site.kept import Keeper, Kept, builder_digest, digest
-from harness.report.site.kinds import Look, Palette
-from harness.report.site.news import driver_breaks, news
+from harness.report.site.kinds import Json, Look, Palette
+from harness.report.site.news import news
 from harness.report.site.night import Night, NightWriter
 from harness.report.site.page import write_page
 from harness.report.site.public import Names, Public
 from harness.report.site.run_pairs import verdict_table, write_links
 from harness.report.site.suspects import explanations
-from harness.report.summary import Summary, summarise
+from harness.report.summary import summarise
 from harness.results.cell import Cell
+from harness.results.diff import Diff
 from harness.results.expectations import Expectations
 from harness.results.history import History
 from harness.results.private import Private
-from harness.results.rows import Row, never_written, read_rows, wholes
-from harness.results.sides import NothingToCompare, diff_latest
+from harness.results.rows import NOT_FOUND, Row, never_written, read_rows, wholes
+from harness.results.standing import Standing, load_standing
 from harness.results.store import Store
 
 _FIXED = ("index.html", "cells.json", "cells.csv", "cell.schema.json", "summary.md", "badge.svg")
@@ -82,45 +83,50 @@ class _Builder:
 
     def build(self, runs: Sequence[str]) -> None:
         store, folder = self._store, self._folder
+        expectations = self._options.expectations
+        standing = load_standing(store, expectations, last=runs[-1])
         with History(store) as history:
-            parts = [part for run in runs for part in history.slices(run)]
+            shown = [*sorted(standing.runs.difference(runs)), *runs]
+            parts = [part for run in shown for part in history.slices(run)]
         # A serial that a device's name gives away may stand in the logs of any run.
         for part in sorted(parts, key=lambda part: not part.facts):
             self._public.redactor.meet(part.device, part.facts)
         nights = [self._night(run) for run in runs[:-1]]
-        # Read once, so that a run which is still going is the same in every part of the site.
         stamp = store.stamp(runs[-1])
         latest = read_rows(store, runs[-1], with_missing=True)
         nights.append(self._night(runs[-1], (stamp, latest)))
         self._keeper.forget_all_but(runs)
 
+        # After most nights the standing is that night's run, and needs no matrix of its own.
+        apart = not _same_records(standing.cells, latest)
+        matrix = self._matrix_of(standing, runs[-1]) if apart else nights[-1]
+        diff = self._write_summary(standing)
+        front = news(diff, matrix)
+
         looks: Palette[Look] = Palette()
-        listed = [
-            {"id": one.run, "matrix": one.matrix, "unfinished": one.unfinished}
-            | {"kinds": [looks[look] for look, _, _ in one.palette], "counts": _counts(one)}
-            for one in nights
-        ]
-        drivers = self._public.changes(driver_breaks(latest))
-        front = news(self._write_summary(runs[-1], latest), nights[-1], drivers)
-        axes = AxisWriter(store, runs, latest, folder, self._public, looks).write()
+        listed = [_listing(night, looks) for night in nights]
+        older = sum(cell.run != runs[-1] for cell in standing.cells)
+        axes = AxisWriter(
+            store, runs, latest, standing.diff, expectations, folder, self._public, looks
+        ).write()
         comparison = {"axes": axes, "links": write_links(nights, folder)}
-        devices = timeline.device_histories(nights)
+        devices = timeline.device_histories(nights, matrix)
         index = {
             "title": self._options.title,
             "withheld": not self._options.source,
             "runs": listed,
+            "standing": _listing(matrix, looks) | {"older": older} if apart else None,
             "kinds": [look.drawn() for look in looks],
             "news": folder.shard(front),
             "compare": folder.shard(comparison | verdict_table(list(looks))),
-            "explanations": folder.shard(explanations(nights)),
+            "explanations": folder.shard(explanations(nights, matrix)),
             "history": timeline.write_history(nights, folder),
             "devices": folder.shard(devices),
             "device_count": len(devices),
             "metrics": folder.shard(timeline.list_metrics(nights)),
         }
-        self._write_cells(runs[-1], latest)
-        drawn = badge(_counts(nights[-1]), front["regressions"]["cells"])
-        folder.path("badge.svg").write_text(drawn, "utf-8")
+        self._write_cells(standing.cells)
+        folder.path("badge.svg").write_text(badge(matrix.counts, standing.diff), "utf-8")
         write_page(folder, self._options.title, f"{front['headline']}.", folder.shard(index))
 
     def _night(self, run: str, at_hand: tuple[str, list[Row]] | None = None) -> Night:
@@ -136,32 +142,36 @@ class _Builder:
         rows = at_hand[1] if at_hand else read_rows(self._store, run, with_missing=True)
         names = Names.of(run, rows)
         redaction = digest(self._public.introduce(names))
-        shown = self._public.rows(rows)
-        night = NightWriter(self._store, run, shown, self._folder, self._public).write()
+        info = self._store.info(run)
+        night = NightWriter(self._store, info, rows, self._folder, self._public).write()
         self._keeper.remember(run, Kept(stamp, names, redaction, night))
         self.read += 1
         return night
 
-    def _write_summary(self, run: str, rows: list[Row]) -> Summary:
-        try:
-            diff = diff_latest(self._store, run, rows=rows)
-        except NothingToCompare:
-            diff = None
-        versions = self._store.info(run).versions
-        summary = summarise(run, rows, diff, self._options.expectations, versions)
+    def _matrix_of(self, standing: Standing, latest: str) -> Night:
+        self._public.introduce(Names.of(latest, standing.cells))
+        info = replace(self._store.info(latest), versions=standing.versions)
+        return NightWriter(self._store, info, standing.cells, self._folder, self._public).write()
+
+    def _write_summary(self, standing: Standing) -> Diff:
+        """Returns the changes, redacted."""
+        # A cell that no run found is listed as lost. It is no error as well.
+        cells = [cell for cell in standing.cells if cell.message != NOT_FOUND]
+        summary = summarise(None, cells, standing.diff, self._options.expectations)
         shown = self._public.summary(summary)
         with self._text("summary.md") as out:
             print(run_markdown(shown), file=out)
             if not self._options.source:
                 print("\nMessages are left out. `harness report --source` puts them in.", file=out)
-        return shown
+        return shown.diff
 
-    def _write_cells(self, run: str, rows: list[Row]) -> None:
+    def _write_cells(self, rows: list[Row]) -> None:
+        rows = sorted(rows, key=lambda row: (row.run, row.offset))
         brief: list[Cell] = []
 
         def cells() -> Iterator[Cell]:
             # Reading and redacting is the slow part, so the CSV gets its cells from this pass.
-            every = chain(wholes(self._store, run, rows), never_written(self._store, rows))
+            every = chain(wholes(self._store, rows), never_written(self._store, rows))
             for cell in map(self._public.cell, every):
                 brief.append(_brief(cell))
                 yield cell
@@ -181,5 +191,16 @@ def _brief(cell: Cell) -> Cell:
     return replace(cell, attempts=(), log="", build_log="", backtrace="", measurements=())
 
 
-def _counts(night: Night) -> Counter[str]:
-    return sum((Counter(device.counts) for device in night.devices), Counter())
+def _same_records(one: Sequence[Row], other: Sequence[Row]) -> bool:
+    places = [Counter((row.run, row.offset) for row in rows) for rows in (one, other)]
+    return places[0] == places[1]
+
+
+def _listing(night: Night, looks: Palette[Look]) -> Json:
+    return {
+        "id": night.run,
+        "matrix": night.matrix,
+        "unfinished": night.unfinished,
+        "kinds": [looks[look] for look, _, _ in night.palette],
+        "counts": night.counts,
+    }

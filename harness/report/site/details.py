@@ -64,10 +64,10 @@ def device_option(device: str) -> str:
 
 
 class Details:
-    """Makes the entries of one run. Each kernel's source becomes a shard of its own."""
+    """Makes the entries of one matrix. Each kernel's source becomes a shard of its own."""
 
-    def __init__(self, store: Store, run: str, folder: Folder, public: Public):
-        self._store, self._run, self._folder, self._public = store, run, folder, public
+    def __init__(self, store: Store, folder: Folder, public: Public):
+        self._store, self._folder, self._public = store, folder, public
         self.sources: dict[str, str | None] = {}
 
     def entry(self, stored: Cell) -> Json:
@@ -100,17 +100,17 @@ class Details:
             entry["sources"] = [
                 {"name": self._text(one.name), "path": path, "marked": marked}
                 for one, marked in zip(sources, marks, strict=True)
-                if (path := self._source(one))
+                if (path := self._source(stored.run, one))
             ]
         return entry
 
     def _text(self, text: str) -> str:
         return self._public.redactor.text(shortened(_COLOUR.sub("", text)))
 
-    def _source(self, artifact: Artifact) -> str | None:
+    def _source(self, run: str, artifact: Artifact) -> str | None:
         if artifact.sha256 not in self.sources:
             path = None
-            if (data := self._store.artifact(self._run, artifact)) is not None:
+            if (data := self._store.artifact(run, artifact)) is not None:
                 text = decode(data).encode(errors="replace").decode()
                 if len(text) > SOURCE_LIMIT:
                     text = text[:SOURCE_LIMIT].rpartition("\n")[0] + "\n[the rest is left out]"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from harness.errors import InputError
 from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Cell, Observation, Outcome, Stage
 from harness.results.diff import state
-from harness.results.rows import Row, Seen
+from harness.results.rows import Row, Seen, proven_outcome
 
 T = TypeVar("T", bound=Hashable)
 Json = dict[str, Any]
@@ -14,6 +14,7 @@ Json = dict[str, Any]
 NO_CELL = " "
 _FIRST_CODE, _LAST_CODE = 35, 0xD7FF
 _DRAWN = (Stage.COMPILE, Stage.ALLOCATION, Stage.EXECUTION)
+_STAGED_TONES = ("pass", "failed", "unverified")
 
 
 class Palette(dict[T, int]):
@@ -53,12 +54,15 @@ class Look(NamedTuple):
     flaky: bool
     ever_wrong: bool
     missing: bool
+    unread: bool
+    """Whether it is a stored pass that read nothing back."""
 
     @classmethod
     def of(cls, seen: Seen) -> "Look":
         stages = tuple(map(seen.stages.get, (Stage.LOAD, *_DRAWN)))
         missing = isinstance(seen, Row) and seen.offset < 0
-        return cls(seen.outcome, seen.stage, stages, seen.flaky, seen.ever_wrong, missing)
+        unread = proven_outcome(seen) != seen.outcome
+        return cls(seen.outcome, seen.stage, stages, seen.flaky, seen.ever_wrong, missing, unread)
 
     @property
     def tone(self) -> str:
@@ -73,6 +77,8 @@ class Look(NamedTuple):
             api=None,
             outcome=self.outcome,
             stage=self.stage,
+            stages={Stage.EXECUTION: Outcome.PASS} if self.unread else {},
+            read_back=not self.unread,
             flaky=self.flaky,
             case_hash=case_hash,
             attempts=(Observation(outcome=Outcome.WRONG),) * self.ever_wrong,
@@ -97,7 +103,7 @@ class Look(NamedTuple):
             "flaky": self.flaky,
             "verdict": self.outcome in VERDICTS,
             "stages": [(name, found, tone(found)) for name, found in stages.items()],
-            "segments": segments if staged and self.tone in ("pass", "failed") else None,
+            "segments": segments if staged and self.tone in _STAGED_TONES else None,
         }
 
 

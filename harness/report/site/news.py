@@ -1,83 +1,52 @@
-"""The top of the front page: what regressed and what was fixed in the latest run."""
+"""The top of the front page: what regressed, what is lost and what was fixed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-
-import msgspec
+from collections.abc import Iterable, Mapping, Sequence
 
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_name
 from harness.report.site.night import Night, line_of
-from harness.report.summary import Summary
 from harness.report.text import counted
 from harness.results.diff import Change, Diff, Kind, updated
-from harness.results.pairing import Paired
-from harness.results.rows import Row
-from harness.results.versions import version_breaks
+from harness.results.standing import NOTHING_TESTED
 
 # These keep the first view small on the night that everything breaks.
 _MOST_ITEMS = 100
 _MOST_DEVICES = 4
 _MOST_CHARACTERS = 240
-# Not `device_id`, which differs between the software drivers of one machine.
-_SAME_HOST = ("model", "abi", "os")
 
 
-def headline(run: Summary, night: Night) -> str:
-    """Never calls a run clean that has failures or open questions."""
-    diff = run.diff or Diff()
-    tones: Counter[str] = Counter()
-    for device in night.devices:
-        tones.update(device.counts)
-    regressed, fixed = diff.count(Kind.REGRESSION), diff.count(Kind.FIX)
-    unanswered = tones["error"] + tones["absent"] + tones["unknown"]
-    parts = [counted(regressed, "regression", "regressions")] * bool(regressed)
-    parts += [counted(fixed, "fix", "fixes")] * bool(fixed)
-    if regressed:
-        return f"{' and '.join(parts)} in the latest run"
-    parts += [counted(tones["failed"], "failing cell")] * bool(tones["failed"])
-    parts += [f"{counted(unanswered, 'cell')} without an answer"] * bool(unanswered)
-    if parts:
-        *first, last = parts
-        return f"{' and '.join(filter(None, (', '.join(first), last)))} in the latest run"
-    return "Nothing fails in the latest run" if tones["pass"] else "Nothing ran in the latest run"
-
-
-def driver_breaks(rows: Iterable[Row]) -> list[Change]:
-    """What passes on one version of a software driver and fails on the next.
-
-    Such devices differ in nothing but that version, so it is judged like a subject's.
-    """
-    originals = {row.offset: row for row in rows if row.facts.get("software") is True}
-    recast = [
-        msgspec.structs.replace(
-            row,
-            device=repr((*map(row.facts.get, _SAME_HOST), row.subject, row.version)),
-            subject=str(row.facts["gpu"]),
-            version=str(row.facts["driver"]),
-        )
-        for row in originals.values()
-        if row.facts.get("gpu") and row.facts.get("driver")
+def headline(diff: Diff, tones: Mapping[str, int]) -> str:
+    """Never calls the rack clean while it has failures or open questions."""
+    regressions = diff.count(Kind.REGRESSION)
+    counts = [
+        (regressions, "regression", "regressions"),
+        (diff.count(Kind.FIX), "fix", "fixes"),
+        (0 if regressions else tones.get("failed", 0), "failing cell", "failing cells"),
+        (diff.count(Kind.LOST), "lost cell", "lost cells"),
+        (diff.unanswered_apart_from_lost, "cell without an answer", "cells without an answer"),
+        (tones.get("unverified", 0), "unverified cell", "unverified cells"),
     ]
-    breaks = []
-    for change in version_breaks(recast, {}):
-        assert isinstance(change.before, Row) and isinstance(change.after, Row)
-        before, after = originals[change.before.offset], originals[change.after.offset]
-        differs = {"driver": (before.facts["driver"], after.facts["driver"])}
-        breaks.append(Change(change.kind, before, after, Paired.GPU, differs))
-    return breaks
+    parts = [counted(*count) for count in counts if count[0]]
+    if len(parts) > 1:
+        return f"{', '.join(parts[:-1])} and {parts[-1]}"
+    if parts:
+        return parts[0]
+    if NOTHING_TESTED in diff.doubts:
+        return "Nothing was tested"
+    return "The results are incomplete" if diff.doubts else "Nothing fails"
 
 
-def news(run: Summary, night: Night, drivers: Sequence[Change]) -> Json:
-    """Takes what is redacted already."""
-    diff = run.diff or Diff()
+def news(diff: Diff, night: Night) -> Json:
+    """Takes the standing's changes and matrix, both redacted already."""
     updates: dict[str, dict[tuple[object, ...], None]] = defaultdict(dict)
     for update in diff.updates:
         updates[update.device] |= {(name, *pair): None for name, pair in update.differs.items()}
     return {
-        "headline": headline(run, night),
-        "regressions": _listed(one for one in diff.changes if one.kind == Kind.REGRESSION),
-        "fixes": _listed(one for one in diff.changes if one.kind == Kind.FIX),
-        "breaks": _listed([*run.breaks, *drivers]),
+        "headline": headline(diff, night.counts),
+        "doubts": diff.doubts,
+        "regressions": _listed(diff.of_kind(Kind.REGRESSION)),
+        "lost": _listed(diff.of_kind(Kind.LOST)),
+        "fixes": _listed(diff.of_kind(Kind.FIX)),
         "counts": Counter(str(change.kind) for change in diff.changes),
         "updates": [(device, list(shifts)) for device, shifts in updates.items()],
         **_marks(diff.changes, night),
@@ -90,7 +59,8 @@ def _marks(changes: Sequence[Change], night: Night) -> Json:
     places = {device.name: at for at, device in enumerate(night.devices)}
     kinds: Palette[Kind] = Palette()
     marks: dict[int, list[str]] = defaultdict(lambda: [NO_CELL] * len(places))
-    for change in changes:
+    # The most pressing change of a cell comes first, and is the one that is marked.
+    for change in reversed(changes):
         if cell := change.after:
             marks[rows[line_of(cell)]][places[cell.device]] = code(kinds[change.kind])
     return {"kinds": list(kinds), "marks": {at: "".join(row) for at, row in marks.items()}}
@@ -100,7 +70,8 @@ def _listed(changes: Iterable[Change]) -> Json:
     """One item for each way in which a row moved, the one with the most devices first."""
     groups: dict[tuple[object, ...], list[Change]] = defaultdict(list)
     for change in changes:
-        groups[line_of(change.cell), change.movement, change.differs.get("version")].append(change)
+        way = (change.movement, change.cause, change.differs.get("version"))
+        groups[line_of(change.cell), way].append(change)
     ranked = sorted(groups.values(), key=len, reverse=True)
     return {
         "cells": sum(map(len, ranked)),
@@ -111,11 +82,11 @@ def _listed(changes: Iterable[Change]) -> Json:
 
 def _item(group: Sequence[Change]) -> Json:
     first = group[0]
-    assert first.before and first.after
+    assert first.after
     shifts = {
         name: pair
         for name, pair in {
-            **updated(first.before.facts, first.after.facts),
+            **updated(first.before.facts if first.before else {}, first.after.facts),
             "version": first.differs.get("version"),
         }.items()
         if pair and all(change.differs.get(name) == pair for change in group)
@@ -124,7 +95,8 @@ def _item(group: Sequence[Change]) -> Json:
         shifts.pop("build", None)
     return {
         "row": row_name(first.after),
-        "before": Look.of(first.before).drawn(),
+        "cause": first.cause,
+        "before": first.before and Look.of(first.before).drawn(),
         "after": Look.of(first.after).drawn(),
         "count": len(group),
         "devices": [change.cell.device for change in group[:_MOST_DEVICES]],

@@ -13,17 +13,15 @@ from harness.report.site.folder import Folder
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_name, tones
 from harness.report.site.public import Public
 from harness.results.cell import VERDICTS, Api, Fact, Measurement, Outcome
+from harness.results.deletions import Line
 from harness.results.lines import dump
 from harness.results.order import natural, version_order
 from harness.results.records import profile_to_json
-from harness.results.rows import Row, Seen
-from harness.results.store import Store
+from harness.results.rows import Row, Seen, wholes
+from harness.results.store import RunInfo, State, Store
 
 CELLS_PER_CHUNK = 4000
 BUCKETS = 1024
-
-Line = tuple[str, Api | None, str | None, str | None]
-"""A row of the matrix: case, API, subject and version."""
 
 
 class Setup(msgspec.Struct):
@@ -73,6 +71,11 @@ class Night(msgspec.Struct):
     traces: list[Trace]
     metrics: list[tuple[Line, str, str, str | None]]
 
+    @property
+    def counts(self) -> Counter[str]:
+        """Cells by tone."""
+        return sum((Counter(device.counts) for device in self.devices), Counter())
+
 
 def bucket(case: str) -> int:
     return zlib.crc32(case.encode()) % BUCKETS
@@ -93,13 +96,20 @@ def _point(column: int, measured: Measurement) -> list[object]:
 
 
 class NightWriter:
-    """Takes the run's redacted rows, and reads whole cells one row of the matrix at a time."""
+    """Reads whole cells one row of the matrix at a time.
 
-    def __init__(self, store: Store, run: str, rows: Sequence[Row], folder: Folder, public: Public):
-        self._store, self._run, self._folder, self._hide = store, run, folder, public.redactor
-        self._public = public
-        self._details = Details(store, run, folder, public)
-        self._info = store.info(run)
+    The rows are those of the run that `info` describes, or those of the standing at that run.
+    """
+
+    def __init__(
+        self, store: Store, info: RunInfo, stored: Sequence[Row], folder: Folder, public: Public
+    ):
+        self._store, self._info, self._folder = store, info, folder
+        self._public, self._hide = public, public.redactor
+        self._details = Details(store, folder, public)
+        self._run = self._hide.label("run", info.run)
+        self._stored_runs = {self._hide.label("run", run): run for run in {r.run for r in stored}}
+        rows = public.rows(stored)
         self._lines: dict[Line, list[Row]] = defaultdict(list)
         for row in rows:
             self._lines[row.case, row.api, row.subject, row.version].append(row)
@@ -154,8 +164,8 @@ class NightWriter:
         shards = [matrix, *chunks, *self._details.sources.values()]
         shards += [shard for one in devices for shard in (one.profiles, one.measured)]
         return Night(
-            run=self._hide.label("run", self._run),
-            unfinished=bool(self._info.commands) and not self._info.finished,
+            run=self._run,
+            unfinished=self._info.state != State.FINISHED,
             matrix=matrix,
             shards=sorted(set(filter(None, shards))),
             devices=devices,
@@ -212,15 +222,17 @@ class NightWriter:
         entries: Palette[bytes] = Palette()
         at = [0] * len(self._places)
         points: dict[tuple[str, str, str | None], list[object]] = defaultdict(list)
-        stored = self._store.cells_at(self._run, [row.offset for row in rows if row.offset >= 0])
+        located = (msgspec.structs.replace(row, run=self._stored_runs[row.run]) for row in rows)
+        stored = wholes(self._store, located)
         for row in rows:
             place = self._places[row.device]
+            elsewhere = {} if row.run == self._run else {"run": row.run}
             if row.offset < 0:
-                at[place] = entries[dump({"message": row.message})]
+                at[place] = entries[dump({"message": row.message} | elsewhere)]
                 continue
             cell = next(stored)
             entry = self._details.entry(cell)
-            at[place] = entries[dump(entry)]
+            at[place] = entries[dump(entry | elsewhere)]
             for found in self._public.measurements(cell):
                 name, unit = self._hide.text(found.name), self._hide.text(found.unit)
                 metric = (name, unit, found.better if found.better in ("higher", "lower") else None)
@@ -247,7 +259,7 @@ class NightWriter:
 
     def _devices(self) -> list[Device]:
         profiles: dict[str, list[Json]] = defaultdict(list)
-        for (device, _), profile in self._store.profiles(self._run).items():
+        for (device, _), profile in self._store.profiles(self._info.run).items():
             record = profile_to_json(self._hide.value(profile))
             record["limits"] = {name: value for name, value in record["limits"].items() if value}
             profiles[self._hide.device(device)].append(record)

@@ -12,7 +12,7 @@ from harness.results.cell import Cell, Fact, Measurement, Observation
 from harness.results.diff import Change, Diff, Update
 from harness.results.order import natural
 from harness.results.pairing import Differences
-from harness.results.rows import NEVER_RAN, Row, Seen
+from harness.results.rows import NEVER_RAN, NOT_FOUND, Row, Seen
 from harness.results.timing import Shift
 
 Attempt = TypeVar("Attempt", bound=Observation)
@@ -111,7 +111,8 @@ class Public:
             Update(self.redactor.device(one.device), one.api, self._differences(one.differs))
             for one in diff.updates
         ]
-        return replace(diff, changes=self.changes(diff.changes), updates=updates)
+        doubts = [self.redactor.text(doubt) for doubt in diff.doubts]
+        return replace(diff, changes=self.changes(diff.changes), updates=updates, doubts=doubts)
 
     def summary(self, run: Summary) -> Summary:
         """Expectations name devices and cases as they are stored, so the judging came first."""
@@ -125,15 +126,13 @@ class Public:
 
         return replace(
             run,
-            run=hide.label("run", run.run),
+            run=run.run and hide.label("run", run.run),
             groups={verdict: list(map(group, found)) for verdict, found in run.groups.items()},
             tallies=[
                 replace(one, device=hide.device(one.device), facts=hide.facts(one.facts))
                 for one in run.tallies
             ],
-            breaks=self.changes(run.breaks),
-            diff=run.diff and self.diff(run.diff),
-            notices=hide.value(run.notices),
+            diff=self.diff(run.diff),
         )
 
     def _timings(self, change: Change) -> tuple[Shift, ...]:
@@ -144,7 +143,8 @@ class Public:
         return tuple(replace(shift, name=names[shift.name]) for shift in change.timings)
 
     def _message(self, message: str) -> str:
-        return self.redactor.text(message) if self.source or message == NEVER_RAN else ""
+        own_words = message in (NEVER_RAN, NOT_FOUND)
+        return self.redactor.text(message) if self.source or own_words else ""
 
     def _seen(self, seen: Seen) -> Seen:
         return self.cell(seen) if isinstance(seen, Cell) else self.rows([seen])[0]

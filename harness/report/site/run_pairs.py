@@ -18,7 +18,10 @@ _Roster = Mapping[tuple[object, ...], Column]
 
 
 def verdict_table(looks: Sequence[Look]) -> Json:
-    """`changes[other device][edited][before][after]`, by the `classes` of the two looks."""
+    """`changes[other device][edited][before][after]`, by the `classes` of the two looks.
+
+    It is empty for no change. Two cells that cannot be paired give `removed` among two.
+    """
     classes: Palette[Look] = Palette()
     numbers = [classes[look._replace(stages=(), missing=False)] for look in looks]
 
@@ -32,6 +35,7 @@ def verdict_table(looks: Sequence[Look]) -> Json:
 
     return {
         "classes": numbers,
+        "added": [compare([], [look.example()]).changes[0].kind for look in classes],
         "changes": [[table(device, edit) for edit in ("1", "2")] for device in ("one", "other")],
     }
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from harness.report.site.kinds import Json, Palette, number
+from harness.report.site.kinds import Json, Palette, code, number
 from harness.report.site.night import Night, Trace
 from harness.results.cell import VERDICTS
 from harness.results.explain import explain
@@ -12,8 +12,8 @@ from harness.results.rows import Row
 _MOST_SUSPECTS = 5
 
 
-def explanations(nights: Sequence[Night]) -> list[tuple[str, Json]]:
-    cases = _failing_now(nights)
+def explanations(nights: Sequence[Night], standing: Night) -> list[tuple[str, Json]]:
+    cases = _failing_cases(standing)
     traces: dict[str, list[tuple[int, Trace]]] = defaultdict(list)
     for at, night in enumerate(nights):
         for trace in night.traces:
@@ -43,18 +43,9 @@ def explanations(nights: Sequence[Night]) -> list[tuple[str, Json]]:
     return found
 
 
-def _failing_now(nights: Sequence[Night]) -> set[str]:
-    """In the newest run of any device."""
-    cases: set[str] = set()
-    met: set[str] = set()
-    for night in reversed(nights):
-        places = [at for at, device in enumerate(night.devices) if device.name not in met]
-        met.update(device.name for device in night.devices)
-        failed = {at for at, (look, _, _) in enumerate(night.palette) if look.tone == "failed"}
-        for trace in night.traces if places else ():
-            if any(number(trace.codes[place]) in failed for place in places):
-                cases.add(trace.line[0])
-    return cases
+def _failing_cases(night: Night) -> set[str]:
+    failed = {code(at) for at, (look, _, _) in enumerate(night.palette) if look.tone == "failed"}
+    return {trace.line[0] for trace in night.traces if not failed.isdisjoint(trace.codes)}
 
 
 def _verdicts(

@@ -7,8 +7,9 @@ import msgspec
 
 from harness.report.site.folder import Folder
 from harness.report.site.kinds import Json
-from harness.report.site.night import BUCKETS, Line, Night, Setup, bucket
+from harness.report.site.night import BUCKETS, Night, Setup, bucket
 from harness.results.cell import Api
+from harness.results.deletions import Line
 from harness.results.diff import updated
 from harness.results.order import natural
 
@@ -33,7 +34,7 @@ def write_history(nights: Sequence[Night], folder: Folder) -> str:
     )
 
 
-def device_histories(nights: Sequence[Night]) -> list[Json]:
+def device_histories(nights: Sequence[Night], standing: Night) -> list[Json]:
     """Every device with its newest facts and profiles, its counts by run and its updates."""
     found: dict[str, Json] = {}
     newest: dict[str, dict[Api | None, Setup]] = defaultdict(dict)
@@ -55,6 +56,9 @@ def device_histories(nights: Sequence[Night]) -> list[Json]:
                 {"run": at, "apis": apis, "shifts": shifts} for shifts, apis in updates.items()
             ]
             newest[device.name] |= now
+    for device in standing.devices:
+        if device.name in found:
+            found[device.name]["standing"] = device.counts
     return [
         found[name]
         | {"apis": list(newest[name]), "facts": [one.facts for one in newest[name].values()]}

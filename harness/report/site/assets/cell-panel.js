@@ -68,7 +68,7 @@ const CellPanel = (() => {
 
   function measurements(nights, cell, updates) {
     const { run, device } = cell;
-    const metrics = nights.find((night) => night.run === run).metrics;
+    const metrics = nights.find((night) => night.run === run)?.metrics ?? [];
     const drawn = metrics
       .map((metric) => {
         const { unit, byDevice } = Charts.readable(nights, metric);
@@ -99,14 +99,22 @@ const CellPanel = (() => {
     return drawn.length > 0 && part("Measurements", drawn);
   }
 
+  /** A cell of the standing names its run, which may be older than any that the site holds. */
+  function runOf(cell, entry) {
+    if (cell.run.id) return cell.run;
+    const id = entry.run ?? Data.latest.id;
+    return Data.runs.find((run) => run.id === id) ?? { id, at: -1 };
+  }
+
   async function content(cell) {
-    const { run, row, device, kind } = cell;
+    const { row, device, kind } = cell;
     const [details, nights, devices] = await Promise.all([
-      (await Data.matrix(run)).details(row),
+      (await Data.matrix(cell.run)).details(row),
       Data.history(row),
       Data.devices(),
     ]);
     const entry = details.entries[details.at[device.at]] ?? {};
+    const run = runOf(cell, entry);
     const updates = CellHistory.updatesOf(
       devices.find(({ name }) => name === device.name),
       row.api,
@@ -146,6 +154,8 @@ const CellPanel = (() => {
         kind.tone === "error" &&
           h("p", "Trouble in the rack, the harness or the case. It says nothing about the GPU."),
       ),
+      kind.tone === "unverified" &&
+        h("p.quiet", "No failure was seen, but nothing proves the result."),
       kind.stages.some(([, outcome]) => outcome) && stages(kind, entry.times),
       part("History", CellHistory.strip(nights, row, device.name, run, updates)),
       kind.tone === "failed" && (await explanation(row)),
@@ -163,7 +173,7 @@ const CellPanel = (() => {
       list("Attempts", entry.attempts),
       list("Errors that the case caught", entry.caught),
       list("Notes", entry.notes),
-      measurements(nights, cell, updates),
+      measurements(nights, { run, device }, updates),
       part("Run it again", Dom.copyable("Command", `${details.command} ${device.option}`)),
       part(
         "Facts",
@@ -192,9 +202,8 @@ const CellPanel = (() => {
     );
     const cell = matrix.cell(row, matrix.devicesByName.get(Route.get("on")));
     if (!cell) {
-      throw new Error(
-        `Run ${matrix.run.id} has no cell for ${Route.get("case")} on ${Route.get("on")}.`,
-      );
+      const where = matrix.run.id ? `Run ${matrix.run.id}` : "The matrix";
+      throw new Error(`${where} has no cell for ${Route.get("case")} on ${Route.get("on")}.`);
     }
     const inStrip = document.activeElement?.closest(".strip");
     Dom.put(dialog, h("div.sheet", await content(cell)));

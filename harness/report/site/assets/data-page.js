@@ -22,7 +22,7 @@ const DataPage = (() => {
             h("h1", "Data for other tools"),
             h(
               "p.quiet",
-              `Always of the latest run, now ${Data.latest.id}. These addresses do not change.`,
+              `Each cell's latest verdict, up to run ${Data.latest.id}. These addresses do not change.`,
             ),
           ),
         ),
@@ -34,7 +34,7 @@ const DataPage = (() => {
           ),
           Dom.section(
             "Badge",
-            h("p", h("img", { src: "badge.svg", alt: Marks.tally(Data.latest.counts) })),
+            h("p", h("img", { src: "badge.svg", alt: Marks.tally(Data.standing.counts) })),
             Dom.copyable("Markdown for the badge", `[![GPU matrix](${here}badge.svg)](${here})`),
           ),
         ),

@@ -36,11 +36,14 @@ const Data = (() => {
     site.runs.forEach((run, at) => {
       run.at = at;
     });
-    Object.assign(Data, { site, runs: site.runs, latest: site.runs.at(-1) });
+    const latest = site.runs.at(-1);
+    // Each cell's latest verdict. Where that is not just the latest run, it is drawn like a run.
+    const standing = site.standing ? { ...site.standing, id: "", at: Infinity } : latest;
+    Object.assign(Data, { site, runs: site.runs, latest, standing });
   }
 
   function run(id) {
-    const found = id ? Data.runs.find((one) => one.id === id) : Data.latest;
+    const found = id ? Data.runs.find((one) => one.id === id) : Data.standing;
     if (!found) throw new Error(`This site has no run "${id}". Old runs may have been pruned.`);
     return found;
   }

@@ -5,8 +5,9 @@ const DevicesPage = (() => {
   function row(device) {
     const told = (name) =>
       [...new Set(device.facts.map((facts) => facts[name]).filter(Boolean))].join(", ");
-    const [at, counts] = device.runs.at(-1);
-    const judged = (counts.pass ?? 0) + (counts.failed ?? 0);
+    const [at, last] = device.runs.at(-1);
+    const counts = device.standing ?? last;
+    const judged = (counts.pass ?? 0) + (counts.failed ?? 0) + (counts.unverified ?? 0);
     return h(
       "tr",
       h(
@@ -179,7 +180,7 @@ const DevicePage = (() => {
             "div.stacks",
             Dom.table("Failures", ["Case", "Result", "Since"], Dom.pagedRows(failing, 10, line)),
           )
-        : h("p.quiet", "No cell of this run failed."),
+        : h("p.quiet", "No cell fails."),
     );
   }
 
@@ -242,8 +243,9 @@ const DevicePage = (() => {
     const name = Route.get("name");
     const known = (await Data.devices()).find((one) => one.name === name);
     if (!known) throw new Error(`This site has no device "${name}".`);
-    const [at, counts] = known.runs.at(-1);
-    const matrix = await Data.matrix(Data.runs[at]);
+    const [at, last] = known.runs.at(-1);
+    const counts = known.standing ?? last;
+    const matrix = await Data.matrix(known.standing ? Data.standing : Data.runs[at]);
     const device = matrix.devicesByName.get(name);
     const profiles = known.profiles ? await Data.load(known.profiles) : [];
     const measured = known.measured ? await Data.load(known.measured[1]) : [];
@@ -251,7 +253,7 @@ const DevicePage = (() => {
       if (!profiles.some((one) => one.api === api))
         profiles.push({ api, limits: {}, features: [], raw: {} });
     }
-    const run = matrix.run === Data.latest ? null : matrix.run.id;
+    const run = matrix.run === Data.standing ? null : matrix.run.id;
     return {
       title: name,
       content: [
@@ -260,7 +262,7 @@ const DevicePage = (() => {
           h(
             "div",
             h("h1", name, device.software && Marks.software()),
-            h("p.quiet", `${Words.moment(matrix.run)}: ${Marks.tally(counts)}`),
+            h("p.quiet", `${Words.moment(Data.runs[at])}: ${Marks.tally(counts)}`),
           ),
           h("a.button", { href: Route.to({ run, devices: `"${name}"` }) }, "Show in the matrix"),
         ),

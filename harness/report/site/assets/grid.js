@@ -179,16 +179,17 @@ class Grid {
   }
 
   summary(counts, { device }) {
-    const { pass = 0, failed = 0, error = 0, absent = 0, unknown = 0, flaky } = counts;
-    const [tone, text] = failed
-      ? ["failed", `✕ ${failed}`]
-      : error + absent + unknown
-        ? ["error", `? ${error + absent + unknown}`]
-        : flaky
-          ? ["error", `~ ${pass}`]
-          : pass
-            ? ["pass", `✓ ${pass}`]
-            : ["none", "–"];
+    const { pass = 0, failed = 0, error = 0, absent = 0, unknown = 0, unverified = 0 } = counts;
+    const unanswered = error + absent + unknown;
+    // The first that applies stands for the whole group.
+    const [, tone, text] = [
+      [failed, "failed", `✕ ${failed}`],
+      [unanswered, "error", `? ${unanswered}`],
+      [counts.flaky, "error", `~ ${pass}`],
+      [unverified, "unverified", `○ ${unverified}`],
+      [pass, "pass", `✓ ${pass}`],
+      [true, "none", "–"],
+    ].find(([applies]) => applies);
     const title = `${device.name}: ${Marks.tally(counts) || "not run"}`;
     return h(
       "div.slot",

@@ -2,13 +2,15 @@
 "use strict";
 
 const CellHistory = (() => {
+  const STATES = { pass: "Passing", failed: "Failing", unverified: "Unverified" };
+
   /** Runs without a verdict on the cell neither end a streak nor start one. */
   function streak(nights, device, run) {
     const told = nights
       .filter((night) => night.run.at <= run.at)
       .map((night) => ({ run: night.run, kind: night.kindOn(device) }))
       .filter(({ kind }) => kind?.verdict);
-    if (told.at(-1)?.run !== run) return null;
+    if (!told.length || (run.id && told.at(-1).run !== run)) return null;
     const before = told.findLastIndex(({ kind }) => kind.tone !== told.at(-1).kind.tone);
     return { ...told[before + 1], length: told.length - before - 1, before: told[before] };
   }
@@ -25,19 +27,21 @@ const CellHistory = (() => {
     const found = streak(nights, device, run);
     if (!found) return null;
     const night = (one) => Words.night(one.run, Data.runs);
-    const state = { pass: "Passing", failed: "Failing" }[found.kind.tone] ?? "Unsupported";
+    const state = STATES[found.kind.tone] ?? "Unsupported";
     if (!found.before) {
       return found.length > 1
         ? `${state} in all ${found.length} runs, since ${night(found)}`
         : "First result of this cell";
     }
     const was = { pass: "last passed", failed: "last failed" }[found.before.kind.tone];
-    return `${state} since ${night(found)}; ${was ?? "unsupported until"} ${night(found.before)}`;
+    return `${state} since ${night(found)}; ${was ?? `${found.before.kind.tone} until`} ${night(found.before)}`;
   }
 
   function strip(nights, row, device, run, updates) {
     const byRun = new Map(nights.map((night) => [night.run, night.kindOn(device)]));
-    const runs = Data.runs.slice(nights.find((night) => night.kindOn(device)).run.at);
+    const first = nights.find((night) => night.kindOn(device));
+    if (!first) return h("p.quiet", "No run of this site has the cell.");
+    const runs = Data.runs.slice(first.run.at);
     const relevant = updates.filter((update) => update.run.at > runs[0].at);
     return [
       h(

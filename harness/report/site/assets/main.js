@@ -20,7 +20,7 @@
       { role: "alert" },
       h("h1", "This cannot be shown"),
       h("p", error.message),
-      h("a", { href: "#" }, "Go to the latest run"),
+      h("a", { href: "#" }, "Go to the matrix"),
     );
 
   /** A page is {title, content}. With `update`, it redraws itself until its `identity` changes. */

@@ -5,6 +5,7 @@ const Marks = (() => {
   const STAGES = ["compile", "allocation", "execution"];
   const OUTCOMES = new Map([
     ["pass", ["✓", "pass"]],
+    ["unverified", ["○", "unverified"]],
     ["fail", ["✕", "fail"]],
     ["wrong", ["≠", "wrong"]],
     ["crash", ["!", "crash"]],
@@ -16,10 +17,10 @@ const Marks = (() => {
     ["not run", ["", "not run"]],
   ]);
   const CHANGES = new Map([
-    ["regression", ["▼", "regressed"]],
+    ["regression", ["▼", "regression"]],
+    ["lost", ["?", "lost"]],
     ["fix", ["▲", "fixed"]],
     ["changed", ["◆", "changed"]],
-    ["lost", ["?", "lost to errors"]],
     ["flaky", ["~", "flaky"]],
     ["slower", ["−", "slower"]],
     ["faster", ["+", "faster"]],
@@ -40,9 +41,11 @@ const Marks = (() => {
       kind.tone === "failed" && kind.stage === "load"
         ? "load"
         : (OUTCOMES.get(kind.outcome)?.[1] ?? kind.outcome);
+    // That word fills the mark.
+    const sign = kind.tone === "unverified" ? "" : glyph(kind.outcome);
     const parts = kind.segments
       ? kind.segments.map(([outcome, tone]) => h(`i.${tone}`, outcome && glyph(outcome)))
-      : h(`i.${kind.tone}.whole`, `${glyph(kind.outcome)} ${word}`.trim());
+      : h(`i.${kind.tone}.whole`, `${sign} ${word}`.trim());
     return h(kind.flaky ? "span.mark.flaky" : "span.mark", { "aria-hidden": "true" }, parts);
   }
 
@@ -103,6 +106,7 @@ const Marks = (() => {
       [failed("hang"), "hang"],
       [failed("fallback"), "ran on CPU"],
       [dot({ outcome: "pass", tone: "pass", flaky: true }), "flaky"],
+      [dot({ outcome: "unverified", tone: "unverified" }), "unverified"],
       [whole("unsupported"), "unsupported"],
       [whole("error"), "not the GPU"],
     ];
@@ -118,7 +122,7 @@ const Marks = (() => {
     h(
       "span.bar",
       { "aria-hidden": "true" },
-      ["pass", "failed", "error", "unsupported", "skipped", "absent", "unknown"]
+      ["pass", "failed", "unverified", "error", "unsupported", "skipped", "absent", "unknown"]
         .filter((tone) => counts[tone])
         .map((tone) => h(`i.${tone}`, { style: { flexGrow: counts[tone] } })),
     );
@@ -127,6 +131,7 @@ const Marks = (() => {
     [
       ["pass", "pass"],
       ["failed", "fail"],
+      ["unverified", "unverified"],
       ["error", "error"],
       ["unsupported", "unsupported"],
       ["skipped", "skipped"],

@@ -1,4 +1,4 @@
-// The front page: the news, the filters and the matrix of one run.
+// The front page: the news, the filters and the matrix of the standing or of one run.
 "use strict";
 
 const MatrixPage = (() => {
@@ -63,6 +63,8 @@ const MatrixPage = (() => {
   function heading(matrix, news) {
     const { run } = matrix;
     const elsewhere = Data.site.device_count - matrix.devices.length;
+    const choices = Words.runChoices(Data.runs);
+    if (Data.standing !== Data.latest) choices.unshift(["", "Latest verdicts"]);
     return h(
       "div.heading",
       h(
@@ -79,12 +81,18 @@ const MatrixPage = (() => {
           ],
           `: ${Marks.tally(run.counts)}`,
         ),
+        run.older > 0 &&
+          h(
+            "p.quiet",
+            `Each cell's latest verdict: ${Words.count(run.older, "cell")} from before the run of `,
+            `${Words.moment(Data.latest)}. Open a cell for its date.`,
+          ),
         !news &&
-          h("p.notice", "This is not the latest run. ", h("a", { href: "#" }, "Go to the latest")),
-        run.unfinished && h("p.notice", "This run did not come to its end."),
+          h("p.notice", "This is one run. ", h("a", { href: "#" }, "Go to the latest verdicts")),
+        run.unfinished && h("p.notice", `${news ? "The latest" : "This"} run did not come to its end.`),
       ),
-      Dom.select("Run", Words.runChoices(Data.runs), run.id, (id) =>
-        Route.set({ run: id === Data.latest.id ? null : id }),
+      Dom.select("Run", choices, run.id, (id) =>
+        Route.set({ run: id === Data.standing.id ? null : id }),
       ),
       h("button.jump", { onclick: findPhone }, "Find your phone ↓"),
     );
@@ -108,7 +116,7 @@ const MatrixPage = (() => {
     const run = Data.run(Route.get("run"));
     const [matrix, news] = await Promise.all([
       Data.matrix(run),
-      run === Data.latest && Data.load(Data.site.news),
+      run === Data.standing && Data.load(Data.site.news),
     ]);
     const changeAt = await changes(matrix, news);
     const grid = new Grid(matrix, (name) => {

@@ -1,4 +1,4 @@
-// The top of the front page: what regressed and what was fixed.
+// The top of the front page: what regressed, what is lost and what was fixed.
 "use strict";
 
 const News = (() => {
@@ -16,7 +16,7 @@ const News = (() => {
 
   function item(news) {
     const { row, devices } = news;
-    const open = (device) => () => Route.toCell(Data.latest, row, device);
+    const open = (device) => () => Route.toCell(Data.standing, row, device);
     const hidden = news.count - Math.min(DEVICES, devices.length);
     return h(
       "li",
@@ -28,6 +28,7 @@ const News = (() => {
           .slice(0, DEVICES)
           .map((device, at) => [at > 0 && ", ", h("a", { href: open(device) }, device)]),
         hidden > 0 && ` and ${hidden} more`,
+        news.cause && [" ", h("span.tag", news.cause)],
         news.shifts.map((shift) => [" ", h("span.shift", Words.shift(shift))]),
       ),
       news.message && h("p.message", { title: news.message }, news.message),
@@ -46,16 +47,17 @@ const News = (() => {
 
   function draw(news) {
     const cards = [
-      ["regression", "Regressed", news.regressions],
-      ["regression", "Broke in a later version", news.breaks],
+      ["regression", "Regressions", news.regressions],
+      ["lost", "Lost", news.lost],
       ["fix", "Fixed", news.fixes],
     ]
       .filter(([, , found]) => found.cells)
       .map((card) => list(...card));
     const others = Object.entries(news.counts).filter(
-      ([name]) => name !== "regression" && name !== "fix",
+      ([name]) => !["regression", "lost", "fix"].includes(name),
     );
     return [
+      news.doubts.map((doubt) => h("p.notice", doubt)),
       cards.length > 0 && h("div.cards", cards),
       (others.length > 0 || news.updates.length > 0) &&
         h(

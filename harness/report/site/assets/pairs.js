@@ -64,15 +64,16 @@ const Pairs = (() => {
             )
           : !link("before", row, device) && old.cell(sameRow, old.devicesByName.get(device.name));
         const edited = before && before.hash && after.hash && before.hash !== after.hash;
-        const [change] = !before
-          ? ["added"]
-          : tables.changes[apart ? 1 : 0][edited ? 1 : 0][classOf.get(before.kind)][
-              classOf.get(after.kind)
-            ];
-        if (change === "added" || change === "removed") {
-          changes.push({ change: "added", after });
+        const found =
+          before &&
+          tables.changes[apart ? 1 : 0][edited ? 1 : 0][classOf.get(before.kind)][
+            classOf.get(after.kind)
+          ];
+        if (!found || found.includes("removed")) {
+          changes.push({ change: tables.added[classOf.get(after.kind)], after });
           continue;
         }
+        const [change] = found;
         taken[place(before.row, before.device)] = 1;
         pairings[paired] = (pairings[paired] ?? 0) + 1;
         if (change)
