@@ -1,7 +1,8 @@
 """Delete old runs.
 
 With both limits, a run goes only if neither keeps it. The latest run always stays, as do a run
-that is being written, the samples and any other file in the folder.
+that is being written, one with a cell's latest verdict or the pass behind a regression, the
+samples and any other file in the folder.
 
 Example:
   harness prune --keep 30
@@ -13,6 +14,7 @@ from datetime import UTC, datetime
 from harness.cli.options import add_results
 from harness.errors import InputError
 from harness.report.text import counted
+from harness.results.expectations import project_expectations
 from harness.results.prune import delete_runs, old_runs
 from harness.results.store import Store
 
@@ -36,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.keep is None and args.older_than is None:
         raise InputError("say what to keep, with --keep N or --older-than DAYS.")
     store = Store(args.results)
-    old = old_runs(store, args.keep, args.older_than, datetime.now(UTC))
+    old = old_runs(store, args.keep, args.older_than, datetime.now(UTC), project_expectations())
     left = len(store.runs()) - len(old)
     if not args.dry_run:
         delete_runs(store, old)

@@ -108,7 +108,7 @@ class Summary:
         if self.counts[Verdict.NEW] or self.diff.count(Kind.REGRESSION):
             return 1
         unanswered = any(verdict.fails_job for verdict in self.counts)
-        return 3 if unanswered or self.diff.incomplete else 0
+        return 3 if unanswered or self.diff.count(Kind.LOST) or self.diff.doubts else 0
 
 
 def counts_text(counts: Counter[Verdict]) -> str:

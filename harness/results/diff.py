@@ -20,12 +20,12 @@ from harness.results.pairing import (
 )
 from harness.results.regression import (
     Cause,
+    edited_between,
     fails,
     fails_unexpectedly,
     is_lost,
     regression,
     unanswered,
-    was_edited,
     works,
 )
 from harness.results.rows import Row, Seen, proven_outcome
@@ -160,7 +160,7 @@ def _harmless_kind(before: Seen, after: Seen) -> Kind | None:
     """The change between two paired cells that is neither a regression nor a loss, timing apart."""
     if before.outcome not in VERDICTS or after.outcome not in VERDICTS:
         return None if before.outcome == after.outcome else Kind.CHANGED
-    if was_edited(before, after):
+    if edited_between(before, after):
         return Kind.EDITED
     was_flaky, is_flaky = (one.flaky and not one.ever_wrong for one in (before, after))
     if was_flaky and is_flaky:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.results.cell import VERDICTS, Fact, Outcome
-from harness.results.diff import fails
+from harness.results.regression import fails
 from harness.results.rows import Seen
 
 

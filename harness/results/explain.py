@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from harness.results.cell import VERDICTS, Fact, Outcome
-from harness.results.diff import fails, unanswered
 from harness.results.evidence import Evidence, gibibytes, passes
 from harness.results.order import natural
+from harness.results.regression import fails, unanswered
 from harness.results.rows import Seen
 from harness.results.selector import listing, text_of
 from harness.results.suspects import Sample, Suspect, find_suspects, size_text

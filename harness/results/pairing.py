@@ -112,9 +112,8 @@ def _order(column: Column) -> tuple[object, ...]:
 class Pairer:
     """Swapping the sides gives the same pairs. What it learns of two columns is remembered."""
 
-    def __init__(self, *, other_devices: bool = True, nearest: bool = True):
+    def __init__(self, *, nearest: bool = True):
         self._wants_nearest = nearest
-        self._steps = _OWN_STEPS + _OTHER_STEPS * other_devices
         self._known: dict[tuple[Column, Column], tuple[Paired, Differences]] = {}
 
     def pair(
@@ -123,7 +122,7 @@ class Pairer:
         """For the cells of one case. No pair reaches over one of the versions that `stayed`."""
         left, right = dict(enumerate(before)), dict(enumerate(after))
         pairs = []
-        for signature, exact in self._steps:
+        for signature, exact in _OWN_STEPS + _OTHER_STEPS:
             if not left or not right:
                 break
             buckets = _buckets(right, signature, exact)

@@ -5,20 +5,32 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from harness.errors import InputError
+from harness.results.expectations import Expectations
 from harness.results.history import History
+from harness.results.standing import load_standing
 from harness.results.store import Store
 
 _STILL_RUNNING = timedelta(hours=1)
 
 
-def old_runs(store: Store, keep: int | None, days: float | None, now: datetime) -> list[str]:
-    """Those that neither limit keeps. The latest run stays, as does one that is being written."""
+def old_runs(
+    store: Store,
+    keep: int | None,
+    days: float | None,
+    now: datetime,
+    expectations: Expectations | None = None,
+) -> list[str]:
+    """Those that neither limit keeps.
+
+    The latest run stays, as do one that is being written and those that the standing rests on.
+    """
     runs = store.runs()
     kept = (store.runs_with_cells() or runs)[-(keep or 1) :]
     older = runs[: runs.index(kept[0])] if kept else []
     if days is not None:
         older = [run for run in older if (now - _made(store, run)) / timedelta(days=1) > days]
-    return [run for run in older if not _being_written(store, run, now)]
+    in_use = load_standing(store, expectations).runs if older else frozenset()
+    return [run for run in older if run not in in_use and not _being_written(store, run, now)]
 
 
 def _last_written(store: Store, run: str) -> datetime:

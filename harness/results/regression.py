@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Outcome
+from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Outcome, was_edited
 from harness.results.expectations import Expectations, Verdict, judge
 from harness.results.rows import Seen, proven_outcome
 
@@ -35,11 +35,9 @@ def unanswered(cell: Seen) -> bool:
     return cell.outcome == Outcome.ERROR or cell.outcome not in OUTCOMES
 
 
-def was_edited(before: Seen, after: Seen) -> bool:
+def edited_between(before: Seen, after: Seen) -> bool:
     # Each API has kernels of its own, so hashes are comparable only within one.
-    if before.api != after.api or not before.case_hash or not after.case_hash:
-        return False
-    return before.case_hash != after.case_hash
+    return before.api == after.api and was_edited(before.case_hash, after.case_hash)
 
 
 def fails_unexpectedly(cell: Seen, expectations: Expectations) -> bool:
@@ -52,15 +50,14 @@ def regression(before: Seen | None, after: Seen, expectations: Expectations) -> 
     A cell that worked and turns `unsupported` is one too: its driver may have disappeared.
     """
     if after.outcome == Outcome.UNSUPPORTED and not after.ever_wrong:
-        worked = before and (works(before) or (before.flaky and not fails(before)))
-        if before and worked and not after.flaky and not expectations.is_gone(before):
-            return Cause.UNSUPPORTED
-        return None
+        if before is None or after.flaky or fails(before) or expectations.is_gone(before):
+            return None
+        return Cause.UNSUPPORTED if works(before) or before.flaky else None
     if not fails_unexpectedly(after, expectations):
         return None
     if before is None or before.outcome not in VERDICTS or before.outcome == Outcome.UNSUPPORTED:
         return Cause.ADDED
-    if was_edited(before, after):
+    if edited_between(before, after):
         return Cause.EDITED
     if works(before):
         return Cause.AFTER_PASS

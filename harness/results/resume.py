@@ -7,6 +7,7 @@ from harness.errors import InputError
 from harness.results.expectations import Expectations, judge
 from harness.results.rows import read_rows
 from harness.results.series import Series
+from harness.results.standing import diff_of_run
 from harness.results.store import RunInfo, State, Store
 
 
@@ -54,4 +55,6 @@ def _is_red(store: Store, info: RunInfo, expectations: Expectations) -> bool:
     if info.state == State.TORN:
         return True
     rows = read_rows(store, info.run, with_missing=True)
-    return any(judge(row, expectations).fails_job for row in rows)
+    if any(judge(row, expectations).fails_job for row in rows):
+        return True
+    return diff_of_run(store, info.run, expectations).exit_code != 0

@@ -32,7 +32,7 @@ class Standing:
     versions: Mapping[str, tuple[str, ...]]
     """Each subject's versions, as they were last declared."""
     runs: frozenset[str]
-    """The runs that all this rests on."""
+    """Deleting one of these runs would take a verdict, a regression or a loss out of view."""
 
 
 def load_standing(
@@ -46,11 +46,6 @@ def load_standing(
     runs = Runs(store, last)
     judging = _Judging(runs, expectations or Expectations(), threshold)
     return judging.standing(read_trails(store, runs))
-
-
-def runs_in_use(store: Store, expectations: Expectations | None = None) -> frozenset[str]:
-    """Deleting one of these runs would take a verdict, a regression or a loss out of view."""
-    return load_standing(store, expectations).runs
 
 
 def diff_of_run(store: Store, run: str, expectations: Expectations | None = None) -> Diff:
@@ -172,6 +167,8 @@ class _Judging:
         position = self._runs.by_name[trail[-1].run].position
         origins = {self._origin_of[row.run] for row in trail}
         later = [run for run in map(self._runs.latest, origins) if run.position > position]
+        # What --lf selects depends on the run before it, so it cannot be said to lack a cell.
+        later = [run for run in later if "--lf" not in run.info.series.narrowed]
         later = [run for run in later if all(row.run != run.name for row in trail)]
         return max(later, key=_position, default=None)
 

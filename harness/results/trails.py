@@ -57,7 +57,7 @@ class Runs:
         epoch, previous = 0, None
         for position, name in enumerate(store.runs_with_cells()):
             info = store.info(name)
-            risky = any("--risky" in command for command in info.commands)
+            risky = any("--risky" in command for command in info.commands[:1])
             origin = Origin(info.series, info.imported, risky)
             if origin not in self.origins:
                 self.origins.append(origin)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from harness.results.cell import Measurement
 from harness.results.diff import compare
 from harness.results.timing import mann_whitney
-from harness.results.versions import version_breaks
 from tests.results.made import cell
 
 CRASH, WRONG = "crash in compile", "wrong in execution"
@@ -32,9 +31,18 @@ def kinds(before, after, *across):
         (CRASH, CRASH, None, 0),
         (CRASH, "crash in execution", "changed", 0),
         (CRASH, "unsupported", "changed", 0),
-        ("pass", "skipped", "changed", 0),
-        ("skipped", CRASH, "changed", 0),
-        ("error", CRASH, "changed", 0),
+        ("pass", "skipped", "lost", 3),
+        ("skipped", CRASH, "regression", 1),
+        ("error", CRASH, "regression", 1),
+        ("unsupported", CRASH, "regression", 1),
+        (f"{CRASH}, pass", CRASH, "regression", 1),
+        ("unverified", CRASH, "regression", 1),
+        ("unverified", "unsupported", "regression", 1),
+        ("pass", "unverified", "lost", 3),
+        ("unverified", "error", "lost", 3),
+        ("unverified", "unverified", None, 0),
+        ("unverified", "pass", "changed", 0),
+        (CRASH, "unverified", "fix", 0),
         ("error", "pass", "changed", 0),
         ("pass", "error", "lost", 3),
         (CRASH, "error", "lost", 3),
@@ -54,10 +62,24 @@ def test_how_a_cell_can_change(before, after, kind, code):
     assert diff.exit_code == code
 
 
-def test_edited_added_and_removed_cases_are_never_regressions():
+@pytest.mark.parametrize(
+    ("outcome", "expected"),
+    [
+        ("pass", [("edited", None), ("added", None), ("removed", None)]),
+        (CRASH, [("regression", "edited"), ("regression", "added"), ("removed", None)]),
+    ],
+)
+def test_an_edited_or_added_case_is_a_regression_if_it_fails(outcome, expected):
     before = [cell(), cell(case="test_gone")]
-    after = [cell(CRASH, case_hash="h2"), cell(CRASH, case="test_new")]
-    assert kinds(before, after) == ["edited", "added", "removed"]
+    after = [cell(outcome, case_hash="h2"), cell(outcome, case="test_new")]
+    assert [(one.kind, one.cause) for one in compare(before, after).changes] == expected
+
+
+def test_a_stored_pass_that_read_nothing_back_compares_as_unverified():
+    unread = [cell(read_back=False)]
+    assert kinds(unread, [cell("unverified")]) == kinds(unread, unread) == []
+    [change] = compare([cell()], unread).changes
+    assert (change.kind, change.movement) == ("lost", "pass -> pass (nothing read back)")
 
 
 def test_a_missing_hash_excuses_nothing():
@@ -93,7 +115,7 @@ def test_a_failure_without_a_partner_is_held_against_the_nearest_verdict():
 def test_between_nights_a_new_phone_or_version_is_added():
     before = [cell(facts=MALI, version="1")]
     more = [cell(CRASH, "twin", facts=MALI, version="1"), cell(CRASH, facts=MALI, version="2")]
-    assert kinds(before, before + more) == ["added", "added"]
+    assert kinds(before, before + more) == ["regression", "regression"]
 
 
 def test_a_nightly_build_is_held_against_the_one_it_replaced():
@@ -103,14 +125,14 @@ def test_a_nightly_build_is_held_against_the_one_it_replaced():
 
 def test_a_new_version_is_not_held_against_an_old_one_that_was_dropped():
     before = [cell(CRASH, version="1"), cell(version="2")]
-    assert kinds(before, [cell(version="2"), cell(CRASH, version="3")]) == ["added", "removed"]
+    assert kinds(before, [cell(version="2"), cell(CRASH, version="3")]) == ["regression", "removed"]
     before = [cell(version="2"), cell(version="3.dev1")]
     assert kinds(before, [cell(version="2"), cell(CRASH, version="3.dev2")]) == ["regression"]
 
 
 def test_apis_are_compared_only_when_they_are_the_axis():
     before, after = [cell()], [cell(CRASH, api="vulkan", case_hash="h2")]
-    assert kinds(before, after) == ["added", "removed"]
+    assert kinds(before, after) == ["regression", "removed"]
     assert kinds(before, after, {"api"}) == ["regression"]
 
 
@@ -143,13 +165,12 @@ def test_a_run_against_itself_has_no_changes(cells, across, shuffler):
 
 
 @given(RUNS, RUNS, AXES)
-def test_swapping_the_sides_swaps_regressions_and_fixes(one, other, across):
+def test_swapping_the_sides_turns_each_fix_into_a_regression(one, other, across):
     def pairs(before, after, kind):
         changes = compare(before, after, across).changes
         return Counter(frozenset({id(c.before), id(c.after)}) for c in changes if c.kind == kind)
 
-    assert pairs(one, other, "regression") == pairs(other, one, "fix")
-    assert pairs(one, other, "fix") == pairs(other, one, "regression")
+    assert pairs(one, other, "fix") <= pairs(other, one, "regression")
 
 
 def timed(centre, device="s23", count=20, spread=0.02, better="lower"):
@@ -193,11 +214,3 @@ def test_exact_p_values_agree_with_counting_every_ordering():
 def test_tied_samples_use_the_normal_approximation():
     assert mann_whitney([1] * 10, [2] * 10) == pytest.approx(1.594e-5, rel=0.01)
     assert mann_whitney([1] * 10, [1] * 10) == 1
-
-
-def test_version_breaks_follow_the_declared_or_else_the_natural_order():
-    cells = [cell(version="0.10.9"), cell("error", version="0.10.10")]
-    cells += [cell(CRASH, version="0.10.11"), cell(CRASH, version="0.10.14")]
-    [found] = version_breaks(cells, {})
-    assert found.differs == {"version": ("0.10.9", "0.10.11")}
-    assert version_breaks(cells, {"engine": ["0.10.14", "0.10.11", "0.10.9"]}) == []

@@ -132,7 +132,7 @@ def test_accept_turns_the_job_green_keeps_comments_and_is_safe_to_repeat(rack, b
     written = Path(FILE).read_bytes().decode()
     assert all(line.partition("#")[2] in written for line in (before or "").splitlines())
     assert written.count("\r\n") in (0, written.count("\n"))
-    assert "no new failure" in rack.text("accept")
+    assert "no failure or lost cell" in rack.text("accept")
     assert Path(FILE).read_bytes().decode() == written
 
 

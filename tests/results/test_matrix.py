@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from harness.report.exports import schema
 from harness.report.markdown import escape
-from harness.report.terminal import run_summary
+from harness.report.summary import load_summary
+from harness.report.terminal import draw_matrix
 from harness.report.text import fit, width_of, wrap
 from harness.results.cell import Artifact, Cell, Measurement
 from harness.results.profile import Facts
@@ -21,6 +22,10 @@ CRASH = "crash in compile"
 FORMATS = ["table", "markdown", "csv", "json", "junit"]
 HOSTILE = "=1+1\x1b]0;title\x07\x9b2J\r\0\u202e\uffff]]><img src=x>|`[a](b)\n@all"
 KNOWN = "- {case: 'test_known*', outcome: crash, reason: driver bug 7}"
+
+
+def run_summary(store, run, colour=False):
+    return draw_matrix(load_summary(store, run), 80, colour, brief=True)
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def mixed(rack):
 def test_the_table_tells_every_kind_of_cell_apart_failures_first(mixed):
     text = mixed.text("matrix", status=1)
     in_order = [
-        "New failures: 1 compile allocation execution test_new s23 (opencl) pass FAIL -",
+        "Failed: 1 compile allocation execution test_new s23 (opencl) pass FAIL -",
         "fail in allocation: out of memory",
         "not GPU verdicts): 1 test_error",
         "Flaky: 1",
@@ -74,6 +79,7 @@ def test_colour_adds_nothing_but_colour(mixed):
         (["wrong in execution, pass"], 1),
         (["pass", "error"], 3),
         (["pass", "melted"], 3),
+        (["unsupported", "skipped"], 3),
         ([], 3),
     ],
 )
@@ -98,19 +104,20 @@ def test_an_unfinished_run_stays_unfinished_in_a_spreadsheet_and_on_another_rack
     assert "Incomplete: 1 cell" in rack.text("matrix", "--results", "other", status=3)
 
 
-def test_it_points_out_version_breaks_and_new_failures_unasked(rack):
+def test_it_points_out_regressions_unasked(rack):
     rack.night(cell(case="test_b"))
     versions = [cell(version="zeta"), cell(CRASH, version="alpha")]
     run = rack.night(cell("hang in load", case="test_b"), *versions, versions=["zeta", "alpha"])
     text = " ".join(run_summary(rack.store, run).split())
-    assert re.search("fails on a later one test_a .* version zeta -> alpha", text)
-    assert re.search("since the last run .* test_b s23 .opencl.: pass -> hang in load", text)
+    assert "Regressions: 2" in text
+    assert re.search(r"test_a .* \(later version\) differs in version zeta -> alpha", text)
+    assert "test_b s23 (opencl): pass -> hang in load (after a pass)" in text
 
 
 def test_damage_to_an_older_run_does_not_hide_this_one(rack):
     (rack.store.path(rack.night(cell())) / "cells.jsonl").write_text("x\nx\n")
     rack.night(cell())
-    assert "Not compared with earlier runs" in rack.text("matrix")
+    assert "Not compared with earlier runs" in rack.text("matrix", status=3)
 
 
 @pytest.mark.parametrize("devices", [2, 100])

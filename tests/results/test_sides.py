@@ -14,12 +14,12 @@ def test_versions_name_the_case_the_device_and_the_stage(rack):
     rack.night(cell(version="0.10.11"), cell(CRASH, version="0.10.14", message="SIGABRT"))
     sides = ("version=0.10.11", "version=0.10.14")
     text = rack.text("diff", *sides, status=1)
-    assert "test_a s23 (opencl engine 0.10.14): pass -> crash in compile SIGABRT" in text
+    assert "test_a s23 (opencl engine 0.10.14): pass -> crash in compile (after a pass) SIGABRT" in text
     [change] = rack.json("diff", *sides, status=1)
     assert (change["api"], change["paired"]) == ("opencl", "same device")
     assert (change["before"]["version"], change["after"]["stage"]) == ("0.10.11", "compile")
     markdown = rack.text("diff", *sides, "--format", "markdown", status=1)
-    assert "| test_a | s23 (opencl engine 0.10.14) | pass -&gt; crash in compile |" in markdown
+    assert "| test_a | s23 (opencl engine 0.10.14) | pass -&gt; crash in compile (after a pass) |" in markdown
     assert rack.changes(*reversed(sides)) == [("fix", "test_a", "s23")]
 
 
@@ -33,9 +33,10 @@ def test_versions_name_the_case_the_device_and_the_stage(rack):
         ([cell("hang in compile")], [cell(CRASH)], 0),
     ],
 )
-def test_a_new_failure_that_is_no_regression_fails_the_diff_on_request(rack, before, after, status):
+def test_a_failure_without_a_pass_before_it_fails_the_diff_by_default(rack, before, after, status):
     sides = (rack.night(*before), rack.night(*after))
-    rack.text("diff", *sides, status=0)
+    rack.text("diff", *sides, status=status)
+    rack.text("diff", *sides, "--no-fail-on-new-failure", status=0)
     rack.text("diff", *sides, "--fail-on-new-failure", status=status)
 
 
@@ -71,13 +72,10 @@ def test_a_dead_rack_is_not_a_clean_diff_however_long_it_stays_dead(rack):
         assert rack.changes(status=3) == [("lost", "test_a", "s23")]
 
 
-@pytest.mark.parametrize(("first", "change"), [("pass", "regression"), (CRASH, "changed")])
-def test_a_cell_that_breaks_by_way_of_flakiness_is_held_against_its_steady_past(
-    rack, first, change
-):
-    for attempts in ("pass", first, f"{CRASH}, pass", f"{CRASH}, pass", CRASH):
+def test_a_cell_that_breaks_by_way_of_flakiness_is_a_regression(rack):
+    for attempts in ("pass", f"{CRASH}, pass", f"{CRASH}, pass", CRASH):
         rack.night(cell(attempts))
-    assert rack.changes(status=int(first == "pass")) == [(change, "test_a", "s23")]
+    assert rack.changes(status=1) == [("regression", "test_a", "s23")]
 
 
 def test_a_nightly_build_is_held_against_the_last_one_that_ran(rack):
@@ -152,9 +150,9 @@ def test_an_edited_case_that_fails_is_printed_however_many_were_edited(rack):
     names = [f"test_{number:02}" for number in range(40)]
     rack.night(*(cell(case=name) for name in names))
     rack.night(*(cell(CRASH if n > "test_19" else "pass", case=n, case_hash="h2") for n in names))
-    text = rack.text("diff")
+    text = rack.text("diff", status=1)
     assert text.count("pass -> crash in compile") == 20
-    assert "edited and changed cells: 20. No regressions, 40 edited." in text
+    assert "20 regressions, 20 edited." in text
 
 
 def test_an_empty_list_of_changes_does_not_pass_over_a_phone_that_stayed_dead(rack):
@@ -186,18 +184,16 @@ def test_what_cannot_be_compared_is_an_error(rack, nights, sides, complaint):
     assert complaint in rack.text("diff", *sides, status=2)
 
 
-def test_the_default_needs_an_earlier_run_with_a_case_in_common(rack):
+def test_the_default_needs_an_earlier_run(rack):
     assert "no runs" in rack.text("diff", status=2)
     rack.night(cell())
     assert "no run comes before" in rack.text("diff", status=2)
-    rack.night(cell(case="test_b"))
-    assert "no case in common" in rack.text("diff", status=2)
 
 
-def test_the_first_night_of_a_rack_that_came_back_is_no_regression(rack):
+def test_the_first_night_of_a_rack_that_came_back_shows_its_failures(rack):
     rack.night(cell("error"))
     rack.night(cell(CRASH))
-    assert rack.changes() == [("added", "test_a", "s23")]
+    assert rack.changes(status=1) == [("regression", "test_a", "s23")]
 
 
 def outcomes(rack, case="test_a"):
@@ -209,7 +205,7 @@ def test_a_diff_of_two_nights_reads_no_other(rack):
     for attempts in ("pass", "pass", CRASH):
         rack.night(cell(attempts))
     (rack.store.path(NIGHTS[0]) / "cells.jsonl").write_text("unreadable\n" * 2)
-    assert rack.changes(status=1) == rack.changes(*NIGHTS[1:3], status=1)
+    assert rack.changes(*NIGHTS[1:3], status=1) == [("regression", "test_a", "s23")]
 
 
 def test_history_reads_only_the_cases_own_lines_once_indexed(rack):

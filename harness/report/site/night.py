@@ -85,6 +85,12 @@ def line_of(row: Seen) -> Line:
     return row.case, row.api, row.subject, row.version
 
 
+def _short_hash(case_hash: str) -> str:
+    """Scheme and hash are only ever compared, and an import may put any text there."""
+    parts = case_hash.rpartition("-")[::2]
+    return "-".join(f"{zlib.crc32(part.encode()):x}" for part in parts)
+
+
 def _point(column: int, measured: Measurement) -> list[object]:
     """The median, then the quartiles and the count of the samples where there are several."""
     samples = [sample for sample in measured.samples if math.isfinite(sample)]
@@ -202,8 +208,7 @@ class NightWriter:
             self._counts[place, entry] += 1
             column = (place, setup, cell.subject, cell.version)
             self._columns[column] = self._columns.get(column) or cell.outcome in VERDICTS
-        # Only ever compared with each other, and an import may put any text there.
-        short = [one and f"{zlib.crc32(one.encode()):x}" for one in hashes]
+        short = [one and _short_hash(one) for one in hashes]
         named = {name: value for name, value in row_name(cells[0]).items() if value is not None}
         return named | {"codes": "".join(codes), "hashes": short}
 

@@ -7,7 +7,7 @@ const DevicesPage = (() => {
       [...new Set(device.facts.map((facts) => facts[name]).filter(Boolean))].join(", ");
     const [at, last] = device.runs.at(-1);
     const counts = device.standing ?? last;
-    const judged = (counts.pass ?? 0) + (counts.failed ?? 0) + (counts.unverified ?? 0);
+    const judged = (counts.pass ?? 0) + (counts.failed ?? 0);
     return h(
       "tr",
       h(

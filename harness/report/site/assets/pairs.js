@@ -26,6 +26,10 @@ const Pairs = (() => {
       ...Object.entries(before.facts).map(([name, value]) => [name, value, after.facts[name]]),
     ].filter(([, old, now]) => old != null && now != null && String(old) !== String(now));
 
+  /** A hash is SCHEME-HASH, and those of two schemes show nothing. */
+  const wasEdited = (old, now) =>
+    old && now && old !== now && old.split("-")[0] === now.split("-")[0];
+
   async function ofRuns(earlier, later) {
     const [tables, old, now] = await Promise.all([
       Data.load(Data.site.compare),
@@ -63,7 +67,7 @@ const Pairs = (() => {
               old.devicesByName.get(from[0]),
             )
           : !link("before", row, device) && old.cell(sameRow, old.devicesByName.get(device.name));
-        const edited = before && before.hash && after.hash && before.hash !== after.hash;
+        const edited = before && wasEdited(before.hash, after.hash);
         const found =
           before &&
           tables.changes[apart ? 1 : 0][edited ? 1 : 0][classOf.get(before.kind)][
