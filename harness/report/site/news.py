@@ -7,6 +7,7 @@ from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_na
 from harness.report.site.night import Night, line_of
 from harness.report.text import counted
 from harness.results.diff import Change, Diff, Kind, updated
+from harness.results.regression import Cause
 from harness.results.standing import NOTHING_TESTED
 
 # These keep the first view small on the night that everything breaks.
@@ -70,7 +71,7 @@ def _listed(changes: Iterable[Change]) -> Json:
     """One item for each way in which a row moved, the one with the most devices first."""
     groups: dict[tuple[object, ...], list[Change]] = defaultdict(list)
     for change in changes:
-        way = (change.movement, change.cause, change.differs.get("version"))
+        way = (change.movement, change.cause, *map(change.differs.get, _steps(change)))
         groups[line_of(change.cell), way].append(change)
     ranked = sorted(groups.values(), key=len, reverse=True)
     return {
@@ -78,6 +79,11 @@ def _listed(changes: Iterable[Change]) -> Json:
         "items": [_item(group) for group in ranked[:_MOST_ITEMS]],
         "left_out": sum(map(len, ranked[_MOST_ITEMS:])),
     }
+
+
+def _steps(change: Change) -> tuple[str, ...]:
+    """The facts by which changes of one row are told apart."""
+    return ("version", "driver") if change.cause == Cause.LATER_VERSION else ("version",)
 
 
 def _item(group: Sequence[Change]) -> Json:

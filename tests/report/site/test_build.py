@@ -12,6 +12,7 @@ from harness.report.badge import badge
 from harness.report.site import Options, build_site
 from harness.report.site.details import LOG_LIMIT, failing_lines, shortened
 from harness.results.cell import Api, Measurement
+from harness.results.diff import Diff
 from harness.results.profile import Facts, Profile
 from tests.report.site.rack import artifact, cell, run_id, seen, store_of, write_rack
 
@@ -29,16 +30,26 @@ def test_exports_hold_the_latest_run_and_match_their_schema(site):
     assert {one["run"] for one in cells} == {run_id(3)}
     with (site / "cells.csv").open() as file:
         assert [row["outcome"] for row in csv.DictReader(file)] == [c["outcome"] for c in cells]
-    assert "Newly failing since the last run: 1" in (site / "summary.md").read_text()
+    assert "### Regressions: 2" in (site / "summary.md").read_text()
     label = ElementTree.parse(site / "badge.svg").getroot().get("aria-label")
     assert label == "GPU matrix: 21 pass, 4 fail, 1 unanswered"
 
 
-@pytest.mark.parametrize("other", ["failed", "error", "absent", "unknown"])
-def test_the_badge_is_green_only_for_passes(other):
-    green = ElementTree.fromstring(badge({"pass": 1, "skipped": 1}))[1].get("fill")
-    assert green not in badge({"pass": 99, other: 1})
-    assert green not in badge({"skipped": 1})
+@pytest.mark.parametrize(
+    ("counts", "diff"),
+    [
+        ({"pass": 9, "failed": 1}, Diff()),
+        ({"pass": 9, "unverified": 1}, Diff()),
+        ({"pass": 9, "error": 1}, Diff(unanswered=1)),
+        ({"pass": 9}, Diff(doubts=["cut off"])),
+        ({"skipped": 1, "unsupported": 1}, Diff()),
+    ],
+)
+def test_the_badge_is_green_only_for_passes(counts, diff):
+    def colour(*arguments):
+        return ElementTree.fromstring(badge(*arguments))[1].get("fill")
+
+    assert colour(counts, diff) != colour({"pass": 1, "skipped": 1}, Diff())
 
 
 def test_cells_that_never_ran_are_in_the_exports_and_a_fix_does_not_drown_them(tmp_path):
@@ -50,14 +61,14 @@ def test_cells_that_never_ran_are_in_the_exports_and_a_fix_does_not_drown_them(t
     files = contents(tmp_path / "site")
     assert [one["outcome"] for one in json.loads(files["cells.json"])] == ["pass", "hang", "error"]
     assert '"dead","opencl","","","error"' in files["cells.csv"]
-    assert "1 fix, 1 failing cell and 1 cell without an answer in the" in files["index.html"]
+    assert "1 fix, 1 failing cell and 1 cell without an answer." in files["index.html"]
 
 
 def test_a_feature_that_went_away_turns_the_badge_red(tmp_path):
     cells = [cell(0, "a", "x"), cell(1, "a", "x", seen("unsupported")), cell(1, "a", "y")]
     build_site(store_of(tmp_path / "results", cells), tmp_path / "site")
     drawn = ElementTree.parse(tmp_path / "site/badge.svg").getroot()
-    assert drawn.get("aria-label") == "GPU matrix: 1 pass, 1 regressed"
+    assert drawn.get("aria-label") == "GPU matrix: 1 pass, 1 regression"
     assert drawn[1].get("fill") in badge({"failed": 1})
 
 

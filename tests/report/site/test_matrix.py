@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from harness.report.site import build_site
+from harness.report.site import Options, build_site
 from harness.results.cell import Api, Key, Outcome, Stage
 from tests.report.site.rack import IMAGES, cell, run_id, seen, store_of, write_rack
 
@@ -9,14 +9,17 @@ ROWS = ".row .name"
 
 def test_the_front_page_opens_on_what_regressed_and_what_was_fixed(site, visitor):
     page = visitor.open(site)
-    assert visitor.texts("h1") == ["1 regression and 1 fix in the latest run"]
-    regressed, broke, fixed = visitor.texts(".news")
+    assert visitor.texts("h1") == ["2 regressions, 1 fix and 1 lost cell"]
+    regressed, lost, fixed = visitor.texts(".news")
     assert "test_read[half4]" in regressed
-    assert "s23 Driver 512.503.0 → 512.676.0" in regressed
-    assert "Version 0.10.9 → 0.10.14" in broke
+    assert "s23 after a pass Driver 512.503.0 → 512.676.0" in regressed
+    assert "later version Version 0.10.9 → 0.10.14" in regressed
+    assert "test_long" in lost
     assert "test_steps" in fixed
     assert visitor.texts(".device:has(.software) a") == ["cpu"]
-    page.locator(".news").first.get_by_role("link", name="s23").click()
+    page.locator(".news").locator("li", has_text="test_read").get_by_role(
+        "link", name="s23"
+    ).click()
     expect(page.get_by_role("dialog")).to_contain_text("CL_BUILD_PROGRAM_FAILURE")
 
 
@@ -29,7 +32,37 @@ def test_a_software_driver_that_broke_a_case_is_news_after_one_run(tmp_path, vis
     ]
     build_site(store_of(tmp_path / "results", cells), tmp_path / "site")
     visitor.open(tmp_path / "site")
-    assert visitor.texts(".news .where") == ["on pocl-7.1 Driver 6.0 → 7.1"]
+    assert visitor.texts(".news .where") == [
+        f"on pocl-{driver} later version Driver 6.0 → {driver}" for driver in ("7.1", "10.0")
+    ]
+
+
+def test_a_run_by_hand_updates_its_own_cell_and_hides_no_other(tmp_path, visitor):
+    store = store_of(tmp_path / "results", [])
+    crash = seen("crash", "compile")
+    runs = [
+        ([], [cell(0, "s23", "a", seen()), cell(0, "s23", "b", seen())]),
+        ([], [cell(1, "s23", "a", crash), cell(1, "s23", "b", crash)]),
+        (["-k", "b"], [cell(2, "s23", "b", seen("unverified"))]),
+    ]
+    for argv, cells in runs:
+        with store.writer(cells[0].run) as writer:
+            writer.add_plan(one.key for one in cells)
+            writer.add_command(argv)
+            writer.add_cells(cells)
+            writer.finish()
+    # The site holds the run by hand alone, and still has the night's cell.
+    build_site(store, tmp_path / "site", Options(last=1))
+    page = visitor.open(tmp_path / "site")
+    assert visitor.texts("h1") == ["1 regression, 1 fix and 1 unverified cell"]
+    assert visitor.texts(ROWS) == ["a", "b"]
+    assert page.locator(".row i.unverified").count() == 1
+    page.locator(".news").first.get_by_role("link", name="s23").click()
+    expect(page.get_by_role("dialog")).to_contain_text(run_id(1))
+    visitor.open(tmp_path / "site", view="device", name="s23")
+    assert visitor.texts("tbody .name") == ["a"]
+    visitor.open(tmp_path / "site", run=run_id(2))
+    assert visitor.texts(ROWS) == ["b"]
 
 
 def test_filters_live_in_the_url(site, visitor):
@@ -49,7 +82,12 @@ def test_filters_live_in_the_url(site, visitor):
     expect(page.get_by_label("Your phone")).to_have_value("")
 
     visitor.open(site, changed=1)
-    assert visitor.texts(ROWS) == ["test_steps", "test_read[half4]", "test_long"]
+    assert visitor.texts(ROWS) == [
+        "test_steps",
+        "test_read[half4]",
+        "test_prefill[int4]",
+        "test_long",
+    ]
     visitor.open(site, changed=1, run=run_id(2))
     assert visitor.texts(ROWS) == ["test_int4[subgroup=1]"]
     visitor.open(site, differ=1, devices="s23, cpu")

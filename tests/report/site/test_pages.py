@@ -114,7 +114,7 @@ def test_a_link_to_something_that_is_gone_says_so(site, visitor):
     ]:
         page = visitor.open(site, **state)
         assert "gone" in visitor.texts("[role=alert]")[0]
-    page.get_by_role("link", name="Go to the latest run").click()
+    page.get_by_role("link", name="Go to the matrix").click()
     expect(page.get_by_role("grid")).to_be_visible()
 
 
