@@ -14,12 +14,18 @@ def test_versions_name_the_case_the_device_and_the_stage(rack):
     rack.night(cell(version="0.10.11"), cell(CRASH, version="0.10.14", message="SIGABRT"))
     sides = ("version=0.10.11", "version=0.10.14")
     text = rack.text("diff", *sides, status=1)
-    assert "test_a s23 (opencl engine 0.10.14): pass -> crash in compile (after a pass) SIGABRT" in text
+    assert (
+        "test_a s23 (opencl engine 0.10.14): pass -> crash in compile (after a pass) SIGABRT"
+        in text
+    )
     [change] = rack.json("diff", *sides, status=1)
     assert (change["api"], change["paired"]) == ("opencl", "same device")
     assert (change["before"]["version"], change["after"]["stage"]) == ("0.10.11", "compile")
     markdown = rack.text("diff", *sides, "--format", "markdown", status=1)
-    assert "| test_a | s23 (opencl engine 0.10.14) | pass -&gt; crash in compile (after a pass) |" in markdown
+    assert (
+        "| test_a | s23 (opencl engine 0.10.14) | pass -&gt; crash in compile (after a pass) |"
+        in markdown
+    )
     assert rack.changes(*reversed(sides)) == [("fix", "test_a", "s23")]
 
 

@@ -32,7 +32,7 @@ def test_exports_hold_the_latest_run_and_match_their_schema(site):
         assert [row["outcome"] for row in csv.DictReader(file)] == [c["outcome"] for c in cells]
     assert "### Regressions: 2" in (site / "summary.md").read_text()
     label = ElementTree.parse(site / "badge.svg").getroot().get("aria-label")
-    assert label == "GPU matrix: 21 pass, 4 fail, 1 unanswered"
+    assert label == "GPU matrix: 21 pass, 4 fail, 2 regressions, 1 lost"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_cells_that_never_ran_are_in_the_exports_and_a_fix_does_not_drown_them(t
     files = contents(tmp_path / "site")
     assert [one["outcome"] for one in json.loads(files["cells.json"])] == ["pass", "hang", "error"]
     assert '"dead","opencl","","","error"' in files["cells.csv"]
-    assert "1 fix, 1 failing cell and 1 cell without an answer." in files["index.html"]
+    assert "1 regression, 1 fix and 1 cell without an answer." in files["index.html"]
 
 
 def test_a_feature_that_went_away_turns_the_badge_red(tmp_path):
@@ -69,7 +69,7 @@ def test_a_feature_that_went_away_turns_the_badge_red(tmp_path):
     build_site(store_of(tmp_path / "results", cells), tmp_path / "site")
     drawn = ElementTree.parse(tmp_path / "site/badge.svg").getroot()
     assert drawn.get("aria-label") == "GPU matrix: 1 pass, 1 regression"
-    assert drawn[1].get("fill") in badge({"failed": 1})
+    assert drawn[1].get("fill") in badge({"failed": 1}, Diff())
 
 
 def test_nothing_private_is_in_any_file_and_devices_stay_apart(tmp_path, monkeypatch):

@@ -59,7 +59,7 @@ def test_runs_versions_and_android_releases_stand_side_by_side(site, visitor):
     page = visitor.open(site, view="compare")
     assert visitor.texts("td .change") == ["▼ regression", "? lost", "▲ fixed"]
     page.get_by_label("Before").select_option(run_id(0))
-    page.get_by_label("2 regression").check()
+    page.get_by_label("2 regressions").check()
     page.reload()
     assert visitor.texts("tbody .name") == ["test_read[half4]", "test_int4[subgroup=1]"]
 

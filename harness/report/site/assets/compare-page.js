@@ -122,7 +122,7 @@ const ComparePage = (() => {
     const holder = h("div.card.flush.stacks.sides");
     const switches = counts.map(([name, count]) => {
       const toggle = Dom.toggle(
-        `${count.toLocaleString("en")} ${Marks.changeWord(name)}`,
+        Marks.changeCount(name, count),
         false,
         (on) => {
           const only = Route.all("only").filter((one) => one !== name);

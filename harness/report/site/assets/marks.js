@@ -70,6 +70,8 @@ const Marks = (() => {
 
   const changeGlyph = (name) => CHANGES.get(name)?.[0] ?? "◆";
   const changeWord = (name) => CHANGES.get(name)?.[1] ?? name;
+  const changeCount = (name, count) =>
+    Words.count(count, changeWord(name), name === "regression" ? "regressions" : changeWord(name));
   const change = (name, text = changeWord(name)) =>
     h(
       "span.change",
@@ -152,6 +154,7 @@ const Marks = (() => {
     change,
     changeGlyph,
     changeWord,
+    changeCount,
     software,
     tags,
     caseName,

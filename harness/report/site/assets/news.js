@@ -67,7 +67,7 @@ const News = (() => {
               "p",
               "Also: ",
               others.map(([name, count]) =>
-                Marks.change(name, `${count.toLocaleString("en")} ${Marks.changeWord(name)}`),
+                Marks.change(name, Marks.changeCount(name, count)),
               ),
             ),
           news.updates.length > 0 &&
