@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
+from harness.apis import Api
 from harness.devices.android import AndroidMachine
 from harness.devices.android_text import is_placeholder
 from harness.devices.describe import AT_ONCE
@@ -17,7 +18,7 @@ from harness.transport.adb_list import Attached
 from harness.transport.adb_server import Server, find_server
 
 _LONGEST_NAME = 40
-_RESERVED = ("opencl", "vulkan", "gles", "and", "or", "not")
+_RESERVED = (*Api, "and", "or", "not")
 
 
 @dataclass

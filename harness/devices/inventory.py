@@ -4,6 +4,7 @@ import re
 import unicodedata
 from pathlib import Path
 
+from harness.apis import Api
 from harness.devices import software
 from harness.devices.entry import Entry, Kind
 from harness.errors import InputError
@@ -79,7 +80,7 @@ def _check_name(name: str, node: Node) -> None:
         fix = 'It would be read as an option: remove the "-" at its start.'
     elif separator := _SEPARATORS.search(name):
         fix = f'"{separator[0]}" has a meaning in selectors and test ids: use "-" instead.'
-    elif name.lower() in ("opencl", "vulkan", "gles"):
+    elif name.lower() in tuple(Api):
         fix = f'That is the name of an API: call it "{name}-1", say.'
     else:
         return
