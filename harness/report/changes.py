@@ -150,6 +150,12 @@ def conclusion(diff: Diff) -> list[str]:
     if diff.unanswered:
         sentences.append(f"The rack gave no answer for {counted(diff.unanswered, 'cell')}.")
     sentences += diff.doubts
+    if diff.unjudged:
+        cases = listing(sorted({cell.case for cell in diff.unjudged}), 3)
+        sentences.append(
+            f"Timings of {counted(len(diff.unjudged), 'cell')} cannot be judged, for lack of "
+            f"samples or of earlier runs: {cases}."
+        )
     regressions = diff.of_kind(Kind.REGRESSION)
     if older := diff.failing - sum(fails(change.cell) for change in regressions):
         sentences.append(f"Still failing, and not expected to: {counted(older, 'cell')}.")

@@ -131,6 +131,8 @@ def _note(cell: Seen, verdict: Verdict, expectations: Expectations) -> str:
         return f"known: {entry.reason}"
     expected = " or ".join(sorted(entry.outcomes)) + (f" in {entry.stage}" if entry.stage else "")
     saying = f' saying "{entry.message}"' if entry.message else ""
+    if entry.like:
+        saying += f' like "{entry.like}"'
     return f"{entry.place} expects {expected}{saying}: {entry.reason}"
 
 

@@ -18,6 +18,7 @@ from harness.results.pairing import (
     differences,
     how_paired,
 )
+from harness.results.past_timings import PastTimings
 from harness.results.regression import (
     Cause,
     edited_between,
@@ -29,7 +30,7 @@ from harness.results.regression import (
     works,
 )
 from harness.results.rows import Row, Seen, proven_outcome
-from harness.results.timing import THRESHOLD, Shift, shifts
+from harness.results.timing import THRESHOLD, Shift, compare_timings
 
 RUNS = frozenset({"run"})
 _UPDATED = (
@@ -131,6 +132,8 @@ class Diff:
     """Later cells that fail and are not expected to, whether that is new or not."""
     doubts: Sequence[str] = ()
     """Why the changes may not be all, such as a run that was cut off on disk."""
+    unjudged: Sequence[Seen] = ()
+    """Later cells with a timing that moved, and too few samples or runs to say if by chance."""
 
     def of_kind(self, kind: Kind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
@@ -206,9 +209,10 @@ def compare(
     *,
     expectations: Expectations | None = None,
     threshold: float = THRESHOLD,
+    past: PastTimings | None = None,
 ) -> Diff:
     """`across` names what the sides differ in by design, such as "run", "version" or "android"."""
-    comparison = Comparison(expectations or Expectations(), threshold, frozenset(across))
+    comparison = Comparison(expectations or Expectations(), threshold, frozenset(across), past)
     earlier, later = comparison.groups(before), comparison.groups(after)
     changes: list[Change] = []
     for name in earlier | later:
@@ -219,7 +223,15 @@ def compare(
 class Comparison:
     """Judges pairs of cells. Most cases ran on the same columns, so those are paired once."""
 
-    def __init__(self, expectations: Expectations, threshold: float, across: frozenset[str] = RUNS):
+    def __init__(
+        self,
+        expectations: Expectations,
+        threshold: float,
+        across: frozenset[str] = RUNS,
+        past: PastTimings | None = None,
+    ):
+        self._past = past
+        self._unjudged: list[Seen] = []
         self._expectations, self._threshold, self._across = expectations, threshold, across
         # Between nights, a cell without a partner is new or gone. On any other axis the sides
         # seldom have the same devices, and a failure is held against the nearest verdict.
@@ -239,6 +251,7 @@ class Comparison:
             unanswered=sum(map(unanswered, later)),
             judged=self._judged,
             failing=sum(fails_unexpectedly(cell, self._expectations) for cell in later),
+            unjudged=self._unjudged,
         )
 
     def groups(self, cells: Iterable[Seen]) -> dict[tuple[object, ...], list[Seen]]:
@@ -281,10 +294,21 @@ class Comparison:
             if kind := _harmless_kind(old, new):
                 return Change(kind, old, new, paired, differs)
         timed = paired == Paired.DEVICE and works(old) and works(new) and new.measurements
-        if timed and (moved := shifts(old.measurements, timed, self._threshold)):
+        if timed and (moved := self._shifts(old, new)):
             kind = Kind.SLOWER if any(shift.slower for shift in moved) else Kind.FASTER
             return Change(kind, old, new, paired, differs, moved)
         return None
+
+    def _shifts(self, old: Seen, new: Seen) -> tuple[Shift, ...]:
+        before, after = old.measurements, new.measurements
+        software = new.facts.get("software") is True
+        found = compare_timings([before], after, self._threshold, software=software)
+        if self._past and (found.shifts or found.unjudged):
+            runs = [*self._past.before(old), before]
+            found = compare_timings(runs, after, self._threshold, software=software)
+        if found.unjudged:
+            self._unjudged.append(new)
+        return found.shifts
 
     def _column(self, cell: Seen) -> Column:
         answered = cell.outcome in VERDICTS

@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from itertools import takewhile
 
 from harness.errors import InputError
 from harness.results.expectations import Expectations
@@ -28,27 +29,20 @@ def old_runs(
     kept = (store.runs_with_cells() or runs)[-(keep or 1) :]
     older = runs[: runs.index(kept[0])] if kept else []
     if days is not None:
-        older = [run for run in older if (now - _made(store, run)) / timedelta(days=1) > days]
+        ages = {run: (now - _made(store, run)) / timedelta(days=1) for run in older}
+        # A run that entered after a young one is young too, whatever its clock said.
+        older = list(takewhile(lambda run: not 0 <= ages[run] <= days, older))
+        older = [run for run in older if ages[run] > days]
     in_use = load_standing(store, expectations).runs if older else frozenset()
     return [run for run in older if run not in in_use and not _being_written(store, run, now)]
 
 
-def _last_written(store: Store, run: str) -> datetime:
-    newest = max(path.stat().st_mtime for path in store.path(run).glob("*.jsonl"))
-    return datetime.fromtimestamp(newest, UTC)
-
-
 def _made(store: Store, run: str) -> datetime:
-    for length, layout in ((17, "%Y-%m-%dT%H%M%S"), (10, "%Y-%m-%d")):
-        try:
-            return datetime.strptime(run[:length], layout).replace(tzinfo=UTC)
-        except ValueError:
-            continue
-    return _last_written(store, run)
+    return store.info(run).date or store.last_written(run)
 
 
 def _being_written(store: Store, run: str, now: datetime) -> bool:
-    if now - _last_written(store, run) > _STILL_RUNNING:
+    if now - store.last_written(run) > _STILL_RUNNING:
         return False
     info = store.info(run)
     return bool(info.commands) and not info.finished

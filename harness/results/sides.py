@@ -13,6 +13,7 @@ from harness.results.diff import Diff, Kind, compare, ordered
 from harness.results.expectations import Expectations
 from harness.results.history import History, Slice
 from harness.results.pairing import hardware
+from harness.results.past_timings import PastTimings
 from harness.results.rows import Row, read_rows, rows_at, selectable
 from harness.results.selector import Selector, Term, listing
 from harness.results.standing import cut_off, diff_of_run, load_standing
@@ -70,7 +71,7 @@ def diff_selected(
     threshold: float = THRESHOLD,
 ) -> Diff:
     earlier, later = load_side(store, before), load_side(store, after)
-    diff = diff_sides(earlier, later, expectations, threshold=threshold)
+    diff = diff_sides(earlier, later, expectations, threshold=threshold, past=PastTimings(store))
     last = later.runs[-1]
     if len(later.runs) > 1:
         return with_losses(diff, later, load_standing(store, expectations, last=last).diff)
@@ -88,11 +89,14 @@ def diff_sides(
     expectations: Expectations | None = None,
     *,
     threshold: float = THRESHOLD,
+    past: PastTimings | None = None,
 ) -> Diff:
     before, after = earlier.selector, later.selector
     _need_common_case(earlier.rows, later.rows, str(before), str(after))
     across = {term.key for term in set(before.terms) ^ set(after.terms)}
-    diff = compare(earlier.rows, later.rows, across, expectations=expectations, threshold=threshold)
+    diff = compare(
+        earlier.rows, later.rows, across, expectations=expectations, threshold=threshold, past=past
+    )
     if not diff.pairings and not diff.unanswered:
         raise NothingToCompare(
             f"{before} and {after} have no case with a verdict on the same API and subject. "

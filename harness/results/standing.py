@@ -12,6 +12,7 @@ from harness.results.departed import Departed
 from harness.results.diff import Change, Comparison, Diff, Kind
 from harness.results.expectations import Expectations
 from harness.results.history import History
+from harness.results.past_timings import PastTimings
 from harness.results.regression import fails
 from harness.results.rows import NOT_FOUND, Row, proven_outcome
 from harness.results.store import State, Store
@@ -72,7 +73,7 @@ class _Judging:
         self, runs: Runs, expectations: Expectations, threshold: float, only: Run | None = None
     ):
         self._runs, self._expectations, self._only = runs, expectations, only
-        self._comparison = Comparison(expectations, threshold)
+        self._comparison = Comparison(expectations, threshold, past=PastTimings(runs.store))
         self._origin_of = {name: run.origin for name, run in runs.by_name.items()}
         self._main: set[int] = set()
         self._in_use: set[str] = set()

@@ -1,15 +1,27 @@
-"""Whether a device got slower or faster than it was."""
+"""Whether a device got slower or faster than it was.
+
+Two runs of one machine differ by more than the samples within a run do, so a shift must stand out
+from both: from the samples by a rank test, and from the steps between earlier runs.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 from harness.results.cell import Measurement
 
 THRESHOLD = 0.10
 SIGNIFICANCE = 0.002
+RUNS_WEIGHED = 20
+_ENOUGH_RUNS = 5
+_FEW_SAMPLES = ((5, 1.5), (3, 3.0))
+"""With this many samples a side that do not overlap, a ratio this large needs no rank test."""
+_SOFTWARE_RATIO, _KNOWN_SOFTWARE_RATIO = 4.0, 2.0
+"""A software driver shares its cores with all else on the host, so the host's load moves it."""
+_NEVER_NOISE = 5.0
 _MOST_EXACT = 400
 """The product of the two counts of samples, up to which the p-value is exact."""
 
@@ -28,27 +40,77 @@ class Shift:
         return f"{self.name} {self.before:.4g} -> {self.after:.4g} {self.unit} ({percent})"
 
 
-def shifts(
-    before: Iterable[Measurement], after: Iterable[Measurement], threshold: float = THRESHOLD
-) -> tuple[Shift, ...]:
-    """Timings and rates whose medians moved by the threshold, and by more than chance."""
-    earlier = {(one.name, one.unit, one.better): _usable(one) for one in before}
-    found = []
+@dataclass(frozen=True, slots=True)
+class Timings:
+    shifts: tuple[Shift, ...] = ()
+    unjudged: tuple[str, ...] = ()
+    """The names of those that moved, but have too few samples or runs to tell that from noise."""
+
+
+def compare_timings(
+    runs: Sequence[Iterable[Measurement]],
+    after: Iterable[Measurement],
+    threshold: float = THRESHOLD,
+    *,
+    software: bool = False,
+) -> Timings:
+    """`after` against the last of `runs`, which are one device's measurements, oldest first."""
+    earlier = [{_name(one): _usable(one) for one in run} for run in runs[-RUNS_WEIGHED:]]
+    moved, unjudged = [], []
     for one in after:
-        old, new = earlier.get((one.name, one.unit, one.better)), _usable(one)
+        old, new = earlier[-1].get(_name(one)), _usable(one)
         if not old or not new or one.better not in ("higher", "lower"):
             continue
         was, now = median(old), median(new)
-        if max(was, now) < min(was, now) * (1 + threshold):
+        ratio = max(was, now) / min(was, now)
+        medians = [median(samples) for run in earlier if (samples := run.get(_name(one)))]
+        known = len(medians) >= _ENOUGH_RUNS
+        if ratio < 1 + threshold or (known and ratio < _noise(medians, software)):
             continue
-        if (p_value := mann_whitney(old, new)) < SIGNIFICANCE:
+        p_value = mann_whitney(old, new)
+        testable = 2 / math.comb(len(old) + len(new), len(new)) < SIGNIFICANCE
+        if testable and p_value >= SIGNIFICANCE and not _far_apart(old, new, ratio):
+            continue
+        enough = testable or known or _far_apart(old, new, ratio)
+        if enough and ratio >= _noise(medians, software):
             slower = (now > was) == (one.better == "lower")
-            found.append(Shift(one.name, one.unit, was, now, slower, p_value))
-    return tuple(found)
+            moved.append(Shift(one.name, one.unit, was, now, slower, p_value))
+        else:
+            unjudged.append(one.name)
+    return Timings(tuple(moved), tuple(unjudged))
+
+
+def _name(measurement: Measurement) -> tuple[str, str, str | None]:
+    return measurement.name, measurement.unit, measurement.better
 
 
 def _usable(measurement: Measurement) -> list[float]:
-    return [sample for sample in measurement.samples if 0 < sample < math.inf]
+    samples = measurement.samples or (measurement.value,)
+    return [sample for sample in samples if 0 < sample < math.inf]
+
+
+def _far_apart(old: Sequence[float], new: Sequence[float], ratio: float) -> bool:
+    if min(old) <= max(new) and min(new) <= max(old):
+        return False
+    count = min(len(old), len(new))
+    return any(count >= least and ratio >= needed for least, needed in _FEW_SAMPLES)
+
+
+def _noise(medians: Sequence[float], software: bool) -> float:
+    """The ratio between two runs that is no news, given the medians of the earlier ones."""
+    steps = sorted(abs(math.log(b) - math.log(a)) for a, b in pairwise(medians))
+    known = len(medians) >= _ENOUGH_RUNS
+    # The middle step, since a real change among the earlier runs must not hide the next.
+    # Six of them are four standard deviations, and few runs tell less well what that is.
+    usual = median(steps) * (6 + 12 / len(steps)) if steps else 0.0
+    noise = math.exp(min(usual, math.log(_NEVER_NOISE)))
+    if len(steps) > 2 * _ENOUGH_RUNS:
+        # A device with a fast and a slow state jumps now and then. One real change and its fix
+        # are two jumps, so it takes a third.
+        noise = max(noise, (1 + THRESHOLD) * math.exp(min(steps[-3], 50)))
+    if software:
+        return max(noise, _KNOWN_SOFTWARE_RATIO if known else _SOFTWARE_RATIO)
+    return noise
 
 
 def mann_whitney(left: Sequence[float], right: Sequence[float]) -> float:

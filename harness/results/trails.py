@@ -51,6 +51,7 @@ class Runs:
     """The runs of a store, up to one of them, with the series of each."""
 
     def __init__(self, store: Store, last: str | None = None):
+        self.store = store
         self.by_name: dict[str, Run] = {}
         self.origins: list[Origin] = []
         self.by_origin: dict[int, list[Run]] = defaultdict(list)
