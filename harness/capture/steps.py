@@ -50,7 +50,7 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        return self.made_nothing or (self.code is not None and self.code < 0)
+        return self.made_nothing or (self.code or 0) * self.api.backend.decoder.error_sign > 0
 
     @property
     def lost_the_gpu(self) -> bool:
@@ -107,6 +107,8 @@ class Decoder:
     """Words in the names of the calls that start work."""
     waits: tuple[str, ...] = ()
     frees: tuple[str, ...] = ()
+    error_sign: int = -1
+    """That of the API's error codes. In the journal every error is negative."""
     following_codes: tuple[int, ...] = ()
     """Errors that an earlier failure leaves behind, and that are no cause themselves."""
     idle_codes: tuple[int, ...] = ()
@@ -140,7 +142,7 @@ class Decoder:
         fields, result = entry.fields, entry.result
         launched = Launched.of(fields["launched"])
         stage = self._stage(entry.name, bool(launched.last))
-        code = None if result is None else result["code"]
+        code = None if result is None else -self.error_sign * result["code"]
         thread = entry.process, entry.thread
         step = Step(entry.name, stage, thread, entry.time, code, entry.polling)
         made: list[int] = result.get("all", [result.get("made", 0)]) if result else []

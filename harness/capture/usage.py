@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from harness.capture.journal import Entry, Journal, text
 from harness.capture.steps import api_of
-from harness.results.cell import GLES, Api
+from harness.results.cell import Api
 
-KEYS = {api: api.backend.identity_keys for api in Api} | {GLES: ("GL_RENDERER", "", "")}
+KEYS = {api: api.backend.identity_keys for api in Api}
 """What each API calls a device's name, its type and its driver's version."""
 
 
@@ -30,19 +30,7 @@ class Processor:
 @dataclass(frozen=True)
 class Usage:
     worked: tuple[Processor, ...] = ()
-    """Those that were given a kernel or, on OpenGL ES, had a context made current."""
-
-    def workers(self, api: Api | None) -> list[Processor]:
-        """Those that count for a cell of `api`. Another API's context may lie unused."""
-        launched = [each for each in self.worked if sees_launches(each.api)]
-        if api is None:
-            return launched or list(self.worked)
-        return [each for each in self.worked if each in launched or each.api == api]
-
-
-def sees_launches(api: Api) -> bool:
-    """Of other APIs, capture sees only which device a program took."""
-    return api in tuple(Api) and bool(api.backend.decoder.launches)
+    """Those that were given a kernel."""
 
 
 def usage_of(journal: Journal) -> Usage:
@@ -60,8 +48,6 @@ def usage_of(journal: Journal) -> Usage:
         elif entry.name == "device" and api in KEYS:
             owners[process, api, fields["owner"]] = described = _described(api, entry)
             taken[described] = None
-            if not sees_launches(api):
-                worked[described] = None
         elif entry.name == "work" and api in KEYS:
             # A device is known by its queue, or else by the kernel that was made for it.
             device = owners.get((process, api, fields["queue"]))

@@ -10,9 +10,6 @@ from harness.enums import OpenEnum
 Fact = str | int | float | bool | None
 
 
-GLES = Api.GLES
-
-
 class Stage(OpenEnum):
     LOAD = "load"
     COMPILE = "compile"

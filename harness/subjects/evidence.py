@@ -75,5 +75,3 @@ class Terms:
     gpu: str | None = None
     """The name that the probe of `api` found. None where that API is not probed."""
     driver_version: str = ""
-    no_gpu_found: str | None = None
-    """For an API that is not probed, why no other API shows a GPU either."""

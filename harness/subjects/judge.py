@@ -12,7 +12,7 @@ from itertools import chain
 from harness.capture.calls import describe, with_details
 from harness.capture.failures import causes, culprits, died_in, standing
 from harness.capture.steps import Step
-from harness.capture.usage import Processor, sees_launches
+from harness.capture.usage import Processor
 from harness.capture.watch import Unwatched
 from harness.devices.identity import identify
 from harness.devices.link import signal_name
@@ -81,7 +81,7 @@ def _not_the_gpu(evidence: Evidence, terms: Terms) -> _Verdict | None:
 
 def _wrong_device(evidence: Evidence, terms: Terms) -> _Verdict | None:
     """Whatever happened on another driver says nothing of this device's."""
-    named = [each for each in _workers(evidence, terms) if each.name]
+    named = [each for each in _workers(evidence) if each.name]
     for each in named:
         if identify(each.raw).software and not terms.software:
             return _on_cpu_driver(each.name, "capture")
@@ -147,7 +147,7 @@ def _failed_calls(evidence: Evidence, terms: Terms) -> list[Step]:
     if evidence.ending.exit != Exit(code=0):
         return culprits(steps, Outcome.FAIL)
     # A program may try an API in vain, and then do its work through the cell's.
-    used = {each.api for each in _workers(evidence, terms)}
+    used = {each.api for each in _workers(evidence)}
     failures = [
         step
         for step in standing(steps)
@@ -159,7 +159,7 @@ def _failed_calls(evidence: Evidence, terms: Terms) -> list[Step]:
 
 def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
     """The first proof: that the GPU did the work."""
-    reading, workers = evidence.reading, _workers(evidence, terms)
+    reading, workers = evidence.reading, _workers(evidence)
     if not evidence.ending.whole:
         limit = f"at most {MOST_READ >> 20} MiB. Have it print less."
         return _Verdict(Outcome.ERROR, f"it printed more than can be judged, which is {limit}")
@@ -177,9 +177,6 @@ def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
     if terms.proof and not _proof(evidence, terms):
         message = f"exit 0, with no sign of the GPU: nothing matches {terms.proof.pattern!r}"
         return _Verdict(Outcome.FALLBACK, message)
-    if terms.no_gpu_found and not any(each.name for each in workers):
-        message = "only the program's own output says that this device has a working GPU"
-        return _Verdict(Outcome.ERROR, f"{message}. {terms.no_gpu_found}")
     return None
 
 
@@ -254,7 +251,7 @@ def _passed(outcome: Outcome, evidence: Evidence, terms: Terms) -> list[Stage]:
 
 
 def _notes(evidence: Evidence, terms: Terms) -> list[str]:
-    workers = _workers(evidence, terms)
+    workers = _workers(evidence)
     notes = [f"Capture saw it use {each.name} through {each.api}" for each in workers if each.name]
     if isinstance(evidence.capture, Unwatched):
         notes.append(f"Capture was off: {evidence.capture.reason}"[:500])
@@ -262,13 +259,13 @@ def _notes(evidence: Evidence, terms: Terms) -> list[str]:
         notes.append(f"The framework chose {evidence.reading.gpu}")
     if proof := _proof(evidence, terms):
         notes.append(f"Proof of the GPU: {proof.splitlines()[0][:300]}")
-        if not evidence.calls or not all(sees_launches(each.api) for each in workers):
+        if not evidence.calls:
             notes.append("Only the program's own output shows that a GPU did the work")
     return notes
 
 
-def _workers(evidence: Evidence, terms: Terms) -> list[Processor]:
-    return evidence.calls.usage.workers(terms.api) if evidence.calls else []
+def _workers(evidence: Evidence) -> list[Processor]:
+    return list(evidence.calls.usage.worked) if evidence.calls else []
 
 
 def _proof(evidence: Evidence, terms: Terms) -> str | None:

@@ -42,7 +42,8 @@ def check_capture(qemu, abi, folder):
     assert waits[0].shaders == capture.shaders[2:]
     worked = usage_of(read_journal((folder / "journal").read_bytes())).worked
     name = "Harness test driver (not a GPU)"
-    assert [(w.api, w.name, w.kind) for w in worked] == [("opencl", name, 2), ("vulkan", name, 4)]
+    expected = [("opencl", name, 2), ("vulkan", name, 4), ("gles", "softpipe test driver", 0)]
+    assert [(w.api, w.name, w.kind) for w in worked] == expected
 
 
 @pytest.mark.parametrize("abi", ["linux-aarch64", "linux-riscv64"])

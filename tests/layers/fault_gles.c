@@ -81,6 +81,12 @@ static void get_integer(GLenum name, GLint64 *value) {
         *value = fault_setting("FAULT_MAX_ALLOCATION");
 }
 
+static const GLubyte *get_string(GLenum name) {
+    if (name == GL_RENDERER && fault_setting("FAULT_AS_GPU"))
+        return (const GLubyte *)"Fault layer posing as a GPU";
+    return NEXT(glGetString)(name);
+}
+
 // A program over the limits must not have come this far.
 static void enforce_limits(GLuint program) {
     GLint linked = 0, local[3] = {0}, blocks = 0;
@@ -166,6 +172,8 @@ static void *get_function(const char *call) {
     CALLS(OFFER)
     if (IS(glGetError))
         return get_error;
+    if (IS(glGetString))
+        return get_string;
     if (IS(eglGetError))
         return get_egl_error;
     return IS(glGetInteger64v) ? get_integer : next(call);

@@ -1,6 +1,7 @@
 import pytest
 
 from harness.devices.entry import Entry, Kind
+from tests.layers import fault_env
 from tests.rack import Rack
 from tests.subjects.workloads import opened
 
@@ -18,8 +19,8 @@ def local(cpu):
 
 @pytest.fixture
 def strict():
-    """This machine, as a device that accepts no CPU driver. Only `gles` runs here unprobed."""
-    with opened(Entry("local", Kind.LOCAL)) as device:
+    """This machine, as a device that accepts no CPU driver. On `gles`, one poses as a GPU."""
+    with opened(Entry("local", Kind.LOCAL, env=fault_env(as_gpu=True))) as device:
         yield device
 
 

@@ -1,7 +1,6 @@
 """A pass is held against the devices that the program was seen to use."""
 
 import subprocess
-from ctypes.util import find_library
 
 import pytest
 
@@ -10,7 +9,7 @@ from harness.devices.entry import Entry, Kind
 from harness.results.cell import Api
 from harness.runner.build import build_runner, host_abi
 from tests.capture.clients import built, fake_driver, spirv
-from tests.parts import need, program
+from tests.parts import program
 from tests.runner.native.products import CANARY, driver_env
 from tests.subjects.workloads import opened, run, run_script, software, verdict, write
 
@@ -25,20 +24,18 @@ def gpuless():
         yield device
 
 
-def test_a_silent_program_on_lavapipe_is_a_fallback(tmp_path, gpuless):
+def test_a_silent_program_on_lavapipe_is_a_fallback(tmp_path, strict):
     command = [built("batch"), write(tmp_path / "k.spv", spirv("x[N] = 1u;"))]
     env = drivers.choose("default", Api.VULKAN).env | {"BATCH_STEPS": "s0w0"}
-    seen = run(tmp_path, gpuless, command=command, api="gles", env=env)
+    seen = run(tmp_path, strict, command=command, api="gles", env=env)
     assert (*verdict(seen), seen.stage_source) == ("fallback", "load", "capture")
     assert "CPU driver llvmpipe" in seen.message
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("way", ["dlsym", "eglGetProcAddress"])
-def test_a_silent_program_on_software_gles_passes_only_where_that_is_asked(tmp_path, gpuless, way):
-    need(find_library("EGL_mesa"), "libegl-mesa0")
-    keys = {"command": [built("gles"), way], "api": "gles", "env": {"LIBGL_ALWAYS_SOFTWARE": "1"}}
-    assert verdict(run(tmp_path, gpuless, **keys)) == ("fallback", "load")
+def test_a_silent_program_on_software_gles_passes_only_where_that_is_asked(tmp_path, strict):
+    shader = "#version 310 es\nlayout(local_size_x = 1) in;\nvoid main() {}"
+    keys = {"command": [built("gles"), "dlsym", shader], "api": "gles"}
+    assert verdict(run(tmp_path, strict, **keys, env={"FAULT_AS_GPU": "0"})) == ("fallback", "load")
     with software("system") as device:
         seen = run(tmp_path, device, **keys)
     assert seen.outcome == "unverified"
@@ -48,7 +45,7 @@ def test_a_silent_program_on_software_gles_passes_only_where_that_is_asked(tmp_p
 def test_words_alone_do_not_pass_where_no_api_shows_a_gpu(tmp_path, gpuless):
     seen = run_script(tmp_path, gpuless, command="echo ran on GPU", api="gles")
     assert (seen.outcome, seen.stages) == ("error", {})
-    assert "only the program's own output" in seen.message
+    assert "no GPU on any API" in seen.message
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from harness.capture.calls import Calls
 from harness.capture.usage import Processor, Usage
 from harness.capture.watch import Unwatched
-from harness.results.cell import GLES, Api, Outcome
+from harness.results.cell import Api, Outcome
 from harness.subjects.advice import with_advice
 from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
 from harness.subjects.frameworks import PRESETS
@@ -21,7 +21,7 @@ from harness.transport import Exit
 from tests.capture.made import A, B, build, call, finish, launch, memory, source, wait
 from tests.parts import shared
 
-CL, VK = Api.OPENCL, Api.VULKAN
+CL, VK, GLES = Api.OPENCL, Api.VULKAN, Api.GLES
 GPU = "Adreno (TM) 740"
 ON_CL, ON_VK, ON_GL = Processor(CL, GPU, 4, "7"), Processor(VK, GPU, 1, "7"), Processor(GLES, GPU)
 LAVAPIPE, SOFT_GL = Processor(VK, "llvmpipe (LLVM 15)", 4, "1"), Processor(GLES, "SwiftShader")
@@ -75,11 +75,8 @@ TABLE = {
     "no call": (run(NOTHING), "fallback: never called"),
     "no launch": (run(saw(build(RELU), on=())), "fallback: launched no kernel"),
     "another API": (run(api=VK), 'error: Set "api" to opencl'),
-    "only a context of another API": (run(saw(build(RELU), on=[ON_GL])), "fallback: no kernel"),
-    "a context of its API": (run(saw(on=[ON_GL]), api=GLES, gpu=None), "pass"),
-    "an idle context on the CPU": (run(saw(*WORK, on=[ON_CL, SOFT_GL])), "pass"),
+    "launches on GLES": (run(saw(on=[ON_GL]), api=GLES, gpu=None), "pass"),
     "proof alone, unwatched": (run(OFF), "pass"),
-    "proof alone, and no GPU": (run(OFF, no_gpu_found="None."), "error: own output"),
     # The device
     "a CPU driver": (vulkan(on=[LAVAPIPE]), "fallback in load: llvmpipe"),
     "a CPU driver as well": (run(saw(on=[ON_CL, LAVAPIPE])), "fallback in load: llvmpipe"),

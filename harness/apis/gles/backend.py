@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.apis.gles import codes, conformance, describe, features, memory
+from harness.apis.gles.decoder import GlesDecoder, replay_allocation
 from harness.apis.gles.program import GlesProgram
 from harness.apis.interface import Backend
 from harness.devices.driver import Driver
@@ -46,6 +47,9 @@ class Gles(Backend):
 
     kernels = conformance.KERNELS
     trial = conformance.GlesTrial
+
+    decoder = GlesDecoder
+    replay_allocation = staticmethod(replay_allocation)
 
     def describe(self, link: Link, loaded: Record, index: int, timeout: float) -> Driver:
         raw = describe.strings(loaded["devices"][index], link.pointer_size)

@@ -23,6 +23,7 @@ from harness.gpu.image import (
 from harness.runner.protocol import Record
 
 DYNAMIC_COPY, _DYNAMIC_READ = 0x88EA, 0x88E9
+RGBA8 = 0x8058
 TARGETS = {(2, False): 0x0DE1, (3, False): 0x806F, (2, True): 0x8C1A}
 """The texture's target, by dimensions and whether there are layers."""
 
@@ -64,6 +65,10 @@ class Texel:
     def kind(self) -> str:
         """What a shader reads it as: "f", "i" or "u"."""
         return "f" if self.normalized else np.dtype(self.dtype).kind
+
+    @property
+    def nbytes(self) -> int:
+        return self.channels * np.dtype(self.dtype).itemsize
 
     @property
     def layout(self) -> int:

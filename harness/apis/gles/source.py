@@ -10,13 +10,19 @@ from harness.gpu.kernel import Build
 from harness.gpu.source import Flattened, encode, flatten, include_folders, without_comments
 from harness.gpu.spirv.tools import run_tool
 
-_VERSION = re.compile(r"#[ \t]*version[ \t]+(\d+)(?:[ \t]+(\w+))?")
+_VERSION = re.compile(r"#[ \t]*version[ \t]+(\d{3})(?:[ \t]+(\w+))?")
 _NAMED_LINE = re.compile(r'^#line (\d+) "(.*)"$', re.MULTILINE)
 _INCLUDE_EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+GL_GOOGLE_\w+.*", re.MULTILINE)
 _EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+(\w+)[ \t]*:[ \t]*(\w+).*", re.MULTILINE)
 _EXTENSION_MACRO = re.compile(r"\bGL_[A-Z]+_[a-z]\w*")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _NEEDS_PREPROCESSOR = re.compile(r"^[ \t]*#[ \t]*(if|define)", re.MULTILINE)
+
+
+def is_essl(text: str) -> bool:
+    """Whether its version is one of OpenGL ES that has compute shaders."""
+    version = _VERSION.search(without_comments(text))
+    return version is not None and version[2] == "es" and int(version[1]) >= 310
 
 
 def assemble(build: Build, features: Set[str]) -> tuple[str, Flattened]:
@@ -31,7 +37,7 @@ def assemble(build: Build, features: Set[str]) -> tuple[str, Flattened]:
 
     code = without_comments(text)
     version = _VERSION.search(code)
-    if not version or version[2] != "es" or int(version[1]) < 310:
+    if not version or not is_essl(version[0]):
         raise CaseError(f'{name}: a compute shader of OpenGL ES starts with "#version 310 es"')
     if int(version[1]) > 310 and "GL_ES_VERSION_3_2" not in features:
         raise Unsupported(f"{name} has {version[0]}, and the device has OpenGL ES 3.1")

@@ -9,6 +9,9 @@
 #define ALLOCATOR const VkAllocationCallbacks *
 
 typedef void (*Procedure)(void);
+// For a call without parameters, which the macros cannot spell. It is a register that nothing
+// reads.
+typedef int Nothing;
 
 // clang-format off
 // Of a plain call, only the name and the result are journalled.
@@ -136,9 +139,29 @@ typedef void (*Procedure)(void);
 
 #define EGL_CALLS(X) \
     X(Procedure, eglGetProcAddress, (const char *)) \
-    X(unsigned, eglMakeCurrent, (void *, void *, void *, void *))
+    X(EGLBoolean, eglInitialize, (EGLDisplay, EGLint *, EGLint *)) \
+    X(EGLContext, eglCreateContext, (EGLDisplay, EGLConfig, EGLContext, const EGLint *)) \
+    X(EGLBoolean, eglMakeCurrent, (EGLDisplay, EGLSurface, EGLSurface, EGLContext))
+
+#define GLES_CALLS(X) \
+    X(GLenum, glGetError, (Nothing)) \
+    X(void, glCompileShader, (GLuint)) \
+    X(void, glLinkProgram, (GLuint)) \
+    X(void, glProgramBinary, (GLuint, GLenum, const void *, GLsizei)) \
+    X(void, glBufferData, (GLenum, GLsizeiptr, const void *, GLenum)) \
+    X(void, glTexStorage2D, (GLenum, GLsizei, GLenum, GLsizei, GLsizei)) \
+    X(void, glTexStorage3D, (GLenum, GLsizei, GLenum, GLsizei, GLsizei, GLsizei)) \
+    X(void, glDeleteBuffers, (GLsizei, const GLuint *)) \
+    X(void, glDeleteTextures, (GLsizei, const GLuint *)) \
+    X(void, glDispatchCompute, (GLuint, GLuint, GLuint)) \
+    X(void, glDispatchComputeIndirect, (GLintptr)) \
+    X(void, glFinish, (Nothing)) \
+    X(void *, glMapBufferRange, (GLenum, GLintptr, GLsizeiptr, GLbitfield)) \
+    X(void, glReadPixels, (GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, void *)) \
+    X(void *, glFenceSync, (GLenum, GLbitfield)) \
+    X(GLenum, glClientWaitSync, (void *, GLbitfield, GLuint64))
 
 #define OPENCL_CALLS(X) OPENCL_PLAIN(X) OPENCL_READS(X) OPENCL_DESCRIBED(X)
 #define VULKAN_CALLS(X) VULKAN_PLAIN(X) VULKAN_QUEUES(X) VULKAN_DESCRIBED(X)
-#define STANDARD_CALLS(X) OPENCL_CALLS(X) VULKAN_CALLS(X) EGL_CALLS(X)
+#define STANDARD_CALLS(X) OPENCL_CALLS(X) VULKAN_CALLS(X) EGL_CALLS(X) GLES_CALLS(X)
 // clang-format on

@@ -4,8 +4,6 @@
 #include "symbols.h"
 
 #define PAIRS 32
-#define RENDERERS 8
-#define GL_RENDERER_NAME 0x1F01
 
 static Latch latch;
 static struct {
@@ -50,43 +48,4 @@ void tell_device(const char *api, uint64_t owner, const char *name, uint64_t typ
     put_number(&record, "type", type);
     put_text(&record, "version", version);
     append(&record);
-}
-
-// Programs change contexts for every frame, and the journal must not grow with that.
-static bool is_news(const char *renderer) {
-    static _Atomic uint32_t told[RENDERERS];
-    uint32_t hash = 5381;
-    for (const char *at = renderer; *at; at++)
-        hash = hash * 33 + (uint8_t)*at;
-    for (size_t i = 0; i < RENDERERS; i++) {
-        uint32_t held = 0;
-        if (atomic_compare_exchange_strong(&told[i], &held, hash))
-            return true;
-        if (held == hash)
-            return false;
-    }
-    return true;
-}
-
-Procedure HOOK(eglGetProcAddress, const char *name) {
-    enter();
-    Procedure found = real(name);
-    leave();
-    if (name && same_text(name, "eglMakeCurrent"))
-        pair_with((void *)found, (void *)real);
-    return (Procedure)watched(name, (void *)found, (void *)real);
-}
-
-// All that is seen of OpenGL ES is the renderer of each context that is made current.
-unsigned HOOK(eglMakeCurrent, void *display, void *draw, void *read, void *context) {
-    enter();
-    unsigned made = real(display, draw, read, context);
-    Real_eglGetProcAddress look_up =
-        made && context ? (Real_eglGetProcAddress)paired((void *)real, "eglGetProcAddress") : NULL;
-    const char *(*ask)(unsigned) = look_up ? (void *)look_up("glGetString") : NULL;
-    const char *renderer = ask ? ask(GL_RENDERER_NAME) : NULL;
-    leave();
-    if (made && context && is_news(renderer ? renderer : ""))
-        tell_device("gles", 0, renderer, 0, NULL);
-    return made;
 }

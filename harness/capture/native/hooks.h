@@ -1,6 +1,7 @@
 // Each watched call has a hook `on_NAME(real, arguments...)`, which makes the call through `real`.
 #pragma once
 
+#include "gles_types.h"
 #include "libc.h"
 #include "opencl_types.h"
 #include "submit2.h"

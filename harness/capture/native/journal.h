@@ -39,6 +39,7 @@ typedef struct {
     Slot *slot;
     void *mapping;
     size_t mapped;
+    void *gles; // Its current context, as gles_context.h has it.
     Route routes[ROUTES];
 } Thread;
 
