@@ -2,9 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.results.cell import VERDICTS, Fact, Outcome
+from harness.results.cell import VERDICTS, Fact, Outcome, was_edited
 from harness.results.regression import fails
 from harness.results.rows import Seen
+
+
+def _unedited(cells: Sequence[Seen]) -> list[Seen]:
+    """Those that ran the case as it is now, whichever scheme hashed it."""
+    current: dict[object, list[str]] = {}
+    edited: set[object] = set()
+    for cell in reversed(cells):
+        hashes = current.setdefault(cell.api, [])
+        if any(was_edited(cell.case_hash, newer) for newer in hashes):
+            edited.add(cell.api)
+        elif cell.case_hash and cell.case_hash not in hashes and cell.api not in edited:
+            hashes.append(cell.case_hash)
+    return [cell for cell in cells if cell.case_hash in (None, *current[cell.api])]
 
 
 class Evidence:
@@ -16,8 +29,7 @@ class Evidence:
         self._turns: dict[tuple[object, ...], tuple[Seen, Seen]] = {}
         """The last pass and the first failure, of a device whose facts were the same in both."""
         verdicts = [cell for cell in cells if cell.outcome in VERDICTS]
-        hashes = {cell.api: cell.case_hash for cell in verdicts if cell.case_hash}
-        current = [cell for cell in verdicts if cell.case_hash in (None, hashes.get(cell.api))]
+        current = _unedited(verdicts)
         # Older runs recorded no settings. Taking the next known ones claims no change.
         settings = {c.device: c.facts["settings"] for c in current[::-1] if "settings" in c.facts}
         passed: dict[tuple[object, ...], Seen] = {}

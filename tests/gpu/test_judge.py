@@ -6,7 +6,7 @@ import pytest
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.gpu import AllocationError, CaseError, CompileError, Gpu, Skipped, Timeouts
-from tests.gpu.running import CL, SCALE, VK, X, both, observe, observe_with, passes, scale
+from tests.gpu.running import CL, VK, X, both, observe, observe_with, passes, scale
 from tests.layers import COMPILE, LAUNCH, WAIT, Fault, fault_env
 
 BROKEN = "kernel void broken(global int *x) {\n  x[0] = nothing;\n}"
@@ -77,11 +77,8 @@ def test_a_first_launch_has_the_compile_deadline_and_a_later_hang_does_not(cpu):
 
 
 def test_a_slow_first_launch_is_no_hang():
-    def case(gpu):
-        gpu.compile(SCALE[VK]).run(gpu.buffer(X), gpu.buffer(X), np.float32(1), grid=8)
-
     env = fault_env(Fault(LAUNCH, "delay", seconds=0.5))
-    assert observe_with(env, VK, case, Timeouts(execution=0.1)).outcome == "pass"
+    assert observe_with(env, VK, scale, Timeouts(execution=0.1)).outcome == "pass"
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from tests.layers import WAIT, Fault, fault_env, validation_errors
 
 
 def benchmark(gpu):
-    kernel = gpu.compile(SCALE[gpu.api])
+    kernel, y = gpu.compile(SCALE[gpu.api]), gpu.empty(16, np.float32)
     timing = kernel.benchmark(
         gpu.buffer(X),
-        gpu.buffer(X),
+        y,
         np.float32(2),
         grid=16,
         bytes=128,
@@ -21,6 +21,7 @@ def benchmark(gpu):
         name="k",
         samples=7,
     )
+    np.testing.assert_array_equal(y.read(), 2 * X)
     assert timing.gb_per_second == pytest.approx(128e-9 / timing.seconds)
     assert timing.gflops == pytest.approx(16e-9 / timing.seconds)
 
@@ -48,6 +49,7 @@ def test_a_run_keeps_how_long_it_waited_on_the_device(api):
         start = time.monotonic()
         kernel.run(x, y, np.float32(2), grid=16)
         assert 0.05 <= kernel.run_time <= time.monotonic() - start
+        np.testing.assert_array_equal(y.read(), 2 * X)
 
     with device_with(fault_env(Fault(WAIT, "delay", seconds=0.05))) as device:
         passes(device, api, case)

@@ -13,6 +13,7 @@ from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.reflect import reflect
 from harness.gpu.spirv.tools import compile_glsl
 from tests.gpu.running import SCALE, VK, X, glsl, observe, observe_with, passes, scale
+from tests.layers import validation_errors
 
 equal = np.testing.assert_array_equal
 
@@ -44,10 +45,16 @@ def spirv_of(text):
     return compile_glsl(source, flatten(source), {}, [], None)
 
 
+def launch_subgroups(gpu, **how):
+    x = gpu.buffer(X)
+    gpu.compile(SUBGROUPS, **how).run(x, grid=1)
+    x.read()
+
+
 def test_glsl_gets_the_oldest_target_that_holds_it(checked, strict):
     assert Module(spirv_of(SCALE[VK])).version == (1, 0)
     assert Module(spirv_of(SUBGROUPS)).version == (1, 3)
-    passes(checked, VK, lambda gpu: gpu.compile(SUBGROUPS).run(gpu.buffer(X), grid=1))
+    passes(checked, VK, launch_subgroups)
     seen = observe(strict, VK, lambda gpu: gpu.compile(SUBGROUPS))
     assert (seen.outcome, seen.stages["compile"]) == ("unsupported", None)
     assert "Vulkan 1.0" in seen.message
@@ -100,7 +107,10 @@ def test_assembly_with_another_entry_point(checked):
         )
         kernel.run(groups=1)
 
-    passes(checked, VK, case)
+    # The shader has no output to read.
+    seen = observe(checked, VK, case)
+    assert seen.outcome == "unverified", seen.message
+    assert not validation_errors(seen.log)
 
 
 def test_constants_go_by_name_or_id_and_set_sizes(checked):
@@ -214,7 +224,7 @@ def test_a_shader_enables_what_it_declares_and_live_objects_survive_that(checked
 def test_a_subgroup_size_can_be_asked_for_where_the_device_offers_it(checked):
     def case(gpu):
         for size in gpu.limits.subgroup_sizes:
-            gpu.compile(SUBGROUPS, subgroup_size=size).run(gpu.buffer(X), grid=1)
+            launch_subgroups(gpu, subgroup_size=size)
         with pytest.raises(Unsupported):
             gpu.compile(SUBGROUPS, subgroup_size=3)
 
@@ -227,7 +237,9 @@ def test_a_second_compile_is_new_to_the_driver_and_finds_no_cache(tmp_path):
     def case(gpu):
         for _ in range(2):
             kernel = gpu.compile(SCALE[VK])
-            kernel.run(gpu.buffer(X), gpu.buffer(X), np.float32(1), grid=8)
+            y = gpu.empty(16, np.float32)
+            kernel.run(gpu.buffer(X), y, np.float32(1), grid=16)
+            np.testing.assert_array_equal(y.read(), X)
             sent.append(kernel.program.handle.fields["spirv"])
 
     def cached(name, **env):

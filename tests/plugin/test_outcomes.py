@@ -65,7 +65,7 @@ def checked_afterwards():
     assert False
 
 def test_teardown(opencl, checked_afterwards):
-    pass
+    opencl.empty(1, np.int32)
 
 @pytest.fixture
 def broken():
@@ -92,6 +92,7 @@ def test_nothing_raised(opencl):
         opencl.compile(SCALE)
 
 def test_subtest(opencl, subtests):
+    opencl.empty(1, np.int32)
     with subtests.test():
         assert 1 == 2
 """

@@ -56,7 +56,7 @@ def test_last_failed_reruns_only_those_cells(rack):
     rack.cases(
         """
         def test_fine(opencl): pass
-        def test_some(opencl, request): assert "three" in request.node.name
+        def test_some(opencl, request): assert opencl.facts and "three" in request.node.name
         """
     )
     rack.pytest("--retries=0", "-n0", status=1)
@@ -90,7 +90,7 @@ def test_a_dead_worker_costs_at_most_the_case_that_kills_it(project):
                 os._exit(1)
         def test_always(opencl): os._exit(1)
         def test_wrong_first(opencl):
-            assert not first_time("wrong")
+            assert opencl.facts and not first_time("wrong")
             if first_time("died"):
                 os._exit(1)
         def test_after(opencl): pass
@@ -114,6 +114,7 @@ def test_a_host_that_gives_no_worker_costs_its_own_devices_only(project):
 
 
 def test_two_runs_never_share_a_device(project):
+    project.write("devices.yaml", "devices:\n  desk: {local: true, allow_software: true}\n")
     project.cases(
         """
         def test_hold(opencl):

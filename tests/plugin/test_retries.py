@@ -51,7 +51,7 @@ def test_resume_runs_exactly_the_missing_and_error_cells(project):
         def test_done(opencl): pass
         def test_error(opencl): 1 / (not first_time("error"))
         def test_wrong_then_killed(opencl):
-            assert not first_time("wrong")
+            assert opencl.facts and not first_time("wrong")
             os.kill(os.getpid(), 9)
         def test_missing(opencl): pass
         def test_not_selected(opencl): pass
@@ -103,7 +103,7 @@ def test_resume_neither_skips_a_risky_cell_nor_forgets_an_xfail(project):
         """
         @pytest.mark.xfail(reason="known")
         def test_marked(opencl):
-            assert False
+            assert not opencl.facts
 
         @pytest.mark.risky
         def test_dangerous(opencl):
@@ -127,6 +127,7 @@ def test_a_failed_subtest_counts_once_and_can_be_expected(project):
     project.cases(
         """
         def test_parts(opencl, subtests):
+            opencl.empty(1, np.int32)
             for part in (1, 2):
                 with subtests.test():
                     assert part * 11 == 0

@@ -128,6 +128,13 @@ def test_a_reboot_that_moves_the_ram_a_little_is_no_new_state():
     assert (explain([old, new]).failing, explain([old, new]).passing) == (0, 1)
 
 
+def test_cells_from_before_the_hash_scheme_changed_count_until_the_case_is_edited():
+    stale, old = cell(device="a", case_hash="h0"), cell(device="b", case_hash="h1")
+    new, edited = cell(CRASH, "c", case_hash="2-h"), cell(CRASH, "c", case_hash="2-i")
+    assert explain([stale, old, new]).passing == 1
+    assert explain([stale, old, new, edited]).passing == 0
+
+
 def test_failing_nowhere_names_the_devices_that_it_does_not_cover():
     found = explain([cell(CRASH, "s23", case_hash="h0"), cell("error", "pi"), cell(device="cpu")])
     assert found.notes[1:] == [
