@@ -158,7 +158,8 @@ def scalar(text: str) -> str:
     if _PLAIN.fullmatch(text) and text.lower() not in (*_FLAGS, "null"):
         return text
     text = text.replace("\0", "*")
-    return yaml.dump(text, default_style='"', allow_unicode=True, width=MAX_BYTES).strip()
+    readable = text.isprintable()
+    return yaml.dump(text, default_style='"', allow_unicode=readable, width=MAX_BYTES).strip()
 
 
 def read_yaml(path: Path) -> Node:

@@ -9,16 +9,20 @@ Example:
 
 import argparse
 import sys
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from harness.cli.options import add_format, add_results
+from harness.devices.inventory import load_inventory
+from harness.project import inventory_in, project_root
 from harness.report import exports
-from harness.report.markdown import run_markdown
+from harness.report.markdown import escape, run_markdown
 from harness.report.summary import chosen_rows, load_summary
 from harness.report.terminal import draw_matrix, screen
 from harness.report.text import counted
 from harness.results.expectations import project_expectations
+from harness.results.private import Mask, Private
 from harness.results.rows import never_written, read_rows, wholes
 from harness.results.selector import Selector
 from harness.results.store import Store
@@ -53,12 +57,19 @@ def run(args: argparse.Namespace) -> int:
     where = Selector.parse(args.where) if args.where else None
     expectations = project_expectations(args.expectations)
     summary = load_summary(store, name, expectations, where)
-    if args.format in ("table", "markdown"):
-        table = args.format == "table"
-        print(draw_matrix(summary, *screen(), brief=args.brief) if table else run_markdown(summary))
+    if args.format == "table":
+        print(draw_matrix(summary, *screen(), brief=args.brief))
+        return summary.exit_code
+    # An imported run, or one of release 0.1.0, was stored with the secrets in its logs.
+    inventory = inventory_in(project_root())
+    private = Private.of(load_inventory(inventory) if inventory else ())
+    if args.format == "markdown":
+        escaped = tuple(map(escape, private.secrets))
+        print(Mask(replace(private, secrets=private.secrets + escaped)).data(run_markdown(summary)))
         return summary.exit_code
     rows = chosen_rows(store, name, read_rows(store, name, with_missing=True), where)
-    written, missing = wholes(store, rows), never_written(store, rows)
+    written = map(Mask(private).cell, wholes(store, rows))
+    missing = never_written(store, rows)
     if write := exports.WRITERS.get(args.format):
         write(chain(written, missing), sys.stdout, expectations)
     else:

@@ -214,7 +214,7 @@ class Recorder:
     def profile(self, device: str, profile: Profile) -> None:
         assert self._writer
         with _stopping_the_run():
-            self._writer.add_profile(device, self._mask.value(profile))
+            self._writer.add_profile(device, self._mask.profile(profile))
         self._present.add(device)
         if self._entries[device].host:
             remember(self._entries[device], profile)

@@ -10,6 +10,7 @@ import msgspec
 from harness.errors import InputError
 from harness.results.cell import Api, Cell, Fact, Key, Measurement, Outcome, Stage
 from harness.results.lines import read_lines
+from harness.results.private import stored_message
 from harness.results.records import FORMAT, FutureFormat, measurements_from_json
 from harness.results.store import Store
 from harness.results.writer import CELLS_FILE
@@ -129,7 +130,7 @@ class _Parser:
             line.version,
             line.outcome,
             line.stage,
-            line.message or "",
+            stored_message(line.message or ""),
             self._stages[bytes(line.stages)],
             self._facts[bytes(line.facts)],
             line.case_hash and sys.intern(line.case_hash),
