@@ -10,10 +10,10 @@ from typing import Any
 from harness.devices.device import Device
 from harness.devices.driver import LoadFailed
 from harness.devices.entry import Entry
+from harness.devices.facts_cache import recall
 from harness.devices.link import RunnerLost
 from harness.devices.lock import device_lock
 from harness.devices.machine import ApiAbsent, Health
-from harness.devices.memory import recall
 from harness.errors import HarnessError, InputError
 from harness.results.cell import Api
 from harness.results.profile import Facts, Profile

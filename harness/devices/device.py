@@ -5,9 +5,9 @@ from typing import assert_never
 
 from harness.devices.driver import Driver
 from harness.devices.entry import Entry, Kind
+from harness.devices.facts_cache import remember
 from harness.devices.link import Link
 from harness.devices.machine import Machine
-from harness.devices.memory import remember
 from harness.devices.probe import load_driver
 from harness.results.cell import Api
 

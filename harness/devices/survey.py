@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from harness.devices.device import Device
 from harness.devices.entry import Entry
+from harness.devices.facts_cache import recall
 from harness.devices.link import RunnerLost
 from harness.devices.lock import device_lock
 from harness.devices.machine import ApiAbsent
-from harness.devices.memory import recall
 from harness.devices.probe import LoadFailed
 from harness.errors import HarnessError
 from harness.results.cell import Api

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from harness.devices.device import LOAD_TIMEOUT, Connection, Device
 from harness.devices.entry import Entry, Kind
+from harness.devices.facts_cache import recall
 from harness.devices.fitness import Fitness
 from harness.devices.link import RunnerLost
 from harness.devices.lock import Cores, Lock, device_lock
 from harness.devices.machine import ApiAbsent, System
-from harness.devices.memory import recall
 from harness.devices.pauses import PauseWatch
 from harness.devices.probe import LoadFailed
 from harness.devices.recovery import Recovery, crashed_since

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.devices.entry import Entry
-from harness.devices.memory import remember
+from harness.devices.facts_cache import remember
 from harness.errors import InputError
 from harness.plugin.contents import Contents
 from harness.plugin.settings import Settings

@@ -7,9 +7,9 @@ import pytest
 
 from harness.cache import cache_folder
 from harness.devices.device import Device
+from harness.devices.facts_cache import recall, remember
 from harness.devices.link import RunnerLost
 from harness.devices.machine import Death
-from harness.devices.memory import recall, remember
 from harness.errors import RackError
 from harness.results.cell import Api, Outcome
 from harness.runner.build import host_abi
