@@ -14,7 +14,7 @@ permissions:
 jobs:
   rack:
     runs-on: [self-hosted, linux]
-    timeout-minutes: 420
+    timeout-minutes: 360
     outputs:
       site: ${{ steps.site.outcome }}
     steps:
@@ -28,41 +28,34 @@ jobs:
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
           echo "RESULTS=$HOME/harness-results" >> "$GITHUB_ENV"
 
-      # A run that dies at collection stores nothing. Last night's must not pass for it, so every
-      # step from here on first needs a plan that is newer than `started`.
-      # Status 1 may be rack trouble, which a resume mends. A new failure stays red through it.
+      # This step decides the job. Status 1 may be rack trouble, which a resume mends. A failure
+      # or a lost cell stays red through it. Without junit.xml pytest itself died, and there may
+      # be no run of tonight's to resume.
       - name: Run
-        timeout-minutes: 390
+        timeout-minutes: 330
         run: |
-          touch started
-          harness run --full --results "$RESULTS" || {
-            [ $? = 1 ] && find "$RESULTS" -name plan.jsonl -newer started | grep --quiet . &&
-              harness run --resume --results "$RESULTS"
+          harness run --full --results "$RESULTS" --junitxml junit.xml || {
+            [ $? = 1 ] && [ -s junit.xml ] && harness run --full --results "$RESULTS" --resume
           }
 
-      - name: See that there is a new run
-        id: stored
-        if: ${{ !cancelled() }}
-        run: find "$RESULTS" -name plan.jsonl -newer started | grep --quiet .
-
+      # These show each cell's latest verdict, so a run by hand in between hides nothing.
       - name: Compare with last night
-        if: ${{ !cancelled() && steps.stored.outcome == 'success' }}
+        if: ${{ !cancelled() }}
         continue-on-error: true
         run: harness diff --results "$RESULTS" --format markdown >> "$GITHUB_STEP_SUMMARY"
 
       - name: Build the site
         id: site
-        if: ${{ !cancelled() && steps.stored.outcome == 'success' }}
+        if: ${{ !cancelled() }}
         run: |
           harness prune --results "$RESULTS" --keep 90
           harness report --results "$RESULTS" --out site
-          harness matrix --results "$RESULTS" --format json --missing > cells.json || test -s cells.json
 
       - if: ${{ !cancelled() && steps.site.outcome == 'success' }}
         uses: actions/upload-artifact@v4
         with:
           name: cells
-          path: cells.json
+          path: site/cells.json
 
       - if: ${{ !cancelled() && steps.site.outcome == 'success' }}
         uses: actions/upload-pages-artifact@v3

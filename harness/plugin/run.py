@@ -82,20 +82,20 @@ class Run:
             self._execute(self._worker.assignment.settings, self._worker)
             return None
         broken = session.testsfailed and not config.option.continue_on_collection_errors
-        if broken or any(config.getoption(name, False) for name in _DRY):
+        if any(config.getoption(name, False) for name in _DRY):
             return None
         has_cells = any(map(planned, session.items)) or option(config, "resume")
-        if not (has_cells and self._recorder):
-            if self._series_had_cells():
-                # A run that finds none of them is stored too, so that they show as lost.
-                self._open(session)
-            return self._back_to_xdist(session)
+        if broken or not (has_cells and self._recorder):
+            if not option(config, "resume") and self._series_had_cells():
+                # A run that gets to none of them is stored too, so that they show as lost.
+                self._open([])
+            return None if broken else self._back_to_xdist(session)
         from harness.plugin.lanes import HERE, make_lanes
 
         specs = [spec.rpartition("*")[2] for spec in config.getoption("tx", None) or ()]
         hosts = list(dict.fromkeys(specs)) if set(specs) - {HERE} else []
         lanes = make_lanes(session.items, self._root, hosts)
-        self._open(session)
+        self._open(session.items)
         if most := self._workers(sum(lane.entry is not None for lane in lanes), bool(hosts)):
             from harness.plugin.parallel import Parallel
 
@@ -116,7 +116,7 @@ class Run:
             return any(info.series == series and not info.imported for info in infos)
         return False
 
-    def _open(self, session: pytest.Session) -> None:
+    def _open(self, items: Sequence[pytest.Item]) -> None:
         from harness.devices.inventory import find_inventory
 
         try:
@@ -125,7 +125,7 @@ class Run:
             assert self._recorder
             named = option(self._config, "inventory")
             inventory = find_inventory(named and Path(named), self._root)
-            self._recorder.open(session.items, self._versions)
+            self._recorder.open(items, self._versions)
             self._recorder.note_project(self._contents, inventory, self._versions)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
