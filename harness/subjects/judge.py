@@ -287,7 +287,8 @@ def _how(ending: Ending, terms: Terms) -> str:
     status = _signal(ending) or f"exit {ending.exit.code}"
     if ending.crashed and not _signal(ending):
         status = "the app died"
-    return f"{status}: {ending.death.cause or logs.cause_of_ending(ending.output)}"
+    cause = ending.death.cause or logs.cause_of_ending(ending.output, bool(_signal(ending)))
+    return f"{status}: {cause}" if cause else status
 
 
 def _on_cpu_driver(name: str, source: str) -> _Verdict:

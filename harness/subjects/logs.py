@@ -88,13 +88,14 @@ def setup_trouble(output: Sequence[str]) -> str | None:
     return None
 
 
-def cause_of_ending(output: Sequence[str]) -> str:
+def cause_of_ending(output: Sequence[str], signalled: bool) -> str | None:
     """The line that best says why a program failed. Its last is often only cleaning up."""
     lines = _last_lines(output, 40)[::-1]
     for pattern in _CAUSES:
         if line := next(filter(pattern.search, lines), None):
             return line
-    return lines[0] if lines else "it printed nothing"
+    # A signal cuts a program off, so its last line is no last word.
+    return lines[0] if lines and not signalled else None
 
 
 def _last_lines(output: Sequence[str], count: int) -> list[str]:

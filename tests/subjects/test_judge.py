@@ -187,6 +187,10 @@ def test_the_message_of_a_failure_is_its_cause_and_not_its_last_line(cause):
     assert judge(*run(said=said, status=1)).message == f"exit 1: {cause}"
 
 
+def test_a_crash_is_not_explained_by_whatever_was_printed_last():
+    assert judge(*run(status=SEGV)).message == "SIGSEGV"
+
+
 ALARMING = [
     *(name for api in Api for name in api.backend.error_names.values()),
     "Assistant: A segmentation fault happens when a program reads bad memory.",
