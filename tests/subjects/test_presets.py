@@ -263,9 +263,9 @@ def test_a_preset_finds_the_fallbacks_of_a_users_own_command(
     tmp_path, local, framework, said, model, outcome
 ):
     write(tmp_path / "m.bin", model)
-    write(tmp_path / "v1/said", said)
+    write(tmp_path / "v1/said", said.replace("Adreno (TM) 740", "llvmpipe"))
     script(tmp_path / "v1/run", "cat said; echo ran on GPU")
-    keys = {"framework": framework, "model": "m.bin", "api": "gles"}
+    keys = {"framework": framework, "model": "m.bin"}
     assert run_script(tmp_path, local, command="./run", **keys).outcome == outcome
 
 
