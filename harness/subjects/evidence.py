@@ -73,5 +73,5 @@ class Terms:
     """Whether a CPU driver may do the work."""
     software_only: bool = False
     gpu: str | None = None
-    """The name that the probe of `api` found. None where that API is not probed."""
+    """The name that the probe of `api` found. None for a workload with no `api`."""
     driver_version: str = ""
