@@ -1,4 +1,4 @@
-"""Writes a run's new failures into expectations.yaml, below whatever is there."""
+"""Writes failures and lost cells into expectations.yaml, below whatever is there."""
 
 import re
 from collections import defaultdict

@@ -26,7 +26,7 @@ _BETWEEN_BOUNDS = re.compile(r"(?<![, ])[, ]+(?=[<>]|!=)")
 class Verdict(StrEnum):
     """Worst first."""
 
-    NEW = "new failure"
+    NEW = "failed"
     ERROR = "error"
     UNKNOWN = "unknown outcome"
     FLAKY = "flaky"

@@ -13,7 +13,7 @@ from harness.results.diff import Change, Comparison, Diff, Kind
 from harness.results.expectations import Expectations
 from harness.results.history import History
 from harness.results.past_timings import PastTimings
-from harness.results.regression import fails
+from harness.results.regression import Cause, fails
 from harness.results.rows import NOT_FOUND, Row, proven_outcome
 from harness.results.store import State, Store
 from harness.results.timing import THRESHOLD
@@ -46,7 +46,11 @@ def load_standing(
     """With `last`, the runs after that one are left out."""
     runs = Runs(store, last)
     judging = _Judging(runs, expectations or Expectations(), threshold)
-    return judging.standing(read_trails(store, runs))
+    trails = read_trails(store, runs)
+    if len(runs.origins) > 1:
+        for trail in trails.values():
+            trail.sort(key=runs.moment)
+    return judging.standing(trails)
 
 
 def diff_of_run(store: Store, run: str, expectations: Expectations | None = None) -> Diff:
@@ -110,6 +114,9 @@ class _Judging:
         for change in changes:
             if change.kind in _PRESSING:
                 self._in_use.update(one.run for one in (change.before, change.after) if one)
+            if change.cause == Cause.ADDED:
+                # Alone, the latest run would count as the first of all.
+                self._in_use.update(list(self._runs.by_name)[-2:])
         self._in_use.update(cell.run for cell in cells)
         diff = replace(self._comparison.diff(changes, cells), doubts=self._doubts(recent, cells))
         return Standing(cells, diff, versions, frozenset(self._in_use))

@@ -109,8 +109,6 @@ def read_trails(
                     trails[row.device, row.case, row.api, row.subject, row.version].append(row)
     for trail in trails.values():
         trail.reverse()
-        if len(runs.origins) > 1:
-            trail.sort(key=runs.moment)
     return trails
 
 

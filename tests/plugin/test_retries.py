@@ -111,7 +111,7 @@ def test_resume_neither_skips_a_risky_cell_nor_forgets_an_xfail(project):
                 raise OSError
         """
     )
-    assert "xfail excuses 1 of the new failures" in project.pytest("--risky", status=1)
+    assert "xfail excuses 1 of the failures" in project.pytest("--risky", status=1)
     assert "It was run with" in project.pytest("--resume", status=1)
     project.pytest("--resume", "--risky")
     assert project.by_name()["test_dangerous"]["outcome"] == "pass"

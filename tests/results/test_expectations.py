@@ -37,21 +37,21 @@ def parsed(text):
     ("attempts", "facts", "verdict", "red"),
     [
         (CRASH, {}, "known failure", False),
-        (CRASH, {"driver": "512.600.0"}, "new failure", True),
-        (CRASH, {"driver": None}, "new failure", True),
-        (CRASH, {"android": "15"}, "new failure", True),
-        ("crash in execution", {}, "new failure", True),
-        ("hang in compile", {}, "new failure", True),
-        ("fallback", {}, "new failure", True),
+        (CRASH, {"driver": "512.600.0"}, "failed", True),
+        (CRASH, {"driver": None}, "failed", True),
+        (CRASH, {"android": "15"}, "failed", True),
+        ("crash in execution", {}, "failed", True),
+        ("hang in compile", {}, "failed", True),
+        ("fallback", {}, "failed", True),
         ("pass", {}, "unexpected pass", False),
         ("pass", {"family": "Mali"}, "pass", False),
         ("error, pass", {"family": "Mali"}, "pass", False),
         ("hang in compile, pass", {}, "flaky", False),
-        ("crash in execution, hang in execution", {}, "new failure", True),
-        ("crash in execution, skipped", {}, "new failure", True),
-        (f"{WRONG}, pass", {}, "new failure", True),
-        (f"{CRASH}, {WRONG}", {}, "new failure", True),
-        (f"pass, {WRONG}", {}, "new failure", True),
+        ("crash in execution, hang in execution", {}, "failed", True),
+        ("crash in execution, skipped", {}, "failed", True),
+        (f"{WRONG}, pass", {}, "failed", True),
+        (f"{CRASH}, {WRONG}", {}, "failed", True),
+        (f"pass, {WRONG}", {}, "failed", True),
         ("error", {}, "error", True),
         ("melted", {}, "unknown outcome", True),
         ("melted, pass", {}, "unknown outcome", True),
@@ -67,13 +67,13 @@ def test_verdicts(attempts, facts, verdict, red):
 def test_a_known_flake_may_pass_or_fail_but_not_give_wrong_values():
     known = parsed("- {case: test_a, where: 'device=s23', flaky: yes, reason: heat}")
     verdicts = [judge(cell(attempts), known) for attempts in ("pass", CRASH, WRONG)]
-    assert verdicts == ["pass", "known failure", "new failure"]
+    assert verdicts == ["pass", "known failure", "failed"]
 
 
 def test_a_message_narrows_an_entry():
     known = parsed("- {case: test_a, outcome: [fail, crash], message: '-3', reason: r}")
     assert judge(cell(CRASH, message="returned -3"), known) == "known failure"
-    assert judge(cell(CRASH, message="returned -4"), known) == "new failure"
+    assert judge(cell(CRASH, message="returned -4"), known) == "failed"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_accept_excuses_no_more_than_it_saw(rack):
         cell(CRASH, facts=PHONE | {"gpu": "Adreno 750"}),
         cell(CRASH, facts=PHONE, case="test_ab"),
     ]
-    assert {judge(one, known) for one in others} == {"new failure"}
+    assert {judge(one, known) for one in others} == {"failed"}
 
 
 def test_accept_names_the_device_when_its_twin_passes(rack):
