@@ -72,6 +72,7 @@ class _Page:
 
 
 def _row(fields: Sequence[str]) -> str:
+    """Not tabulate's, since a page takes rows one at a time until it is full."""
     return f"| {' | '.join(fields)} |"
 
 

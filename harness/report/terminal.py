@@ -140,6 +140,7 @@ class _Drawing:
             return
         head = ["device", "api", "GPU", *SHOWN_STAGES, "cells"]
         rows = [[one_line(text) for text in _device_row(tally)] for tally in shown]
+        # Not tabulate, which cannot narrow a table to the terminal by dropping a column.
         widths = [max(width_of(row[i]) for row in (head, *rows)) for i in range(len(head))]
         widths[1] = min(widths[1], 10)
         room = self.width - widths[1] - sum(widths[3:]) - len(head) + 1
