@@ -100,6 +100,8 @@ def deciding_failure(cell: Seen) -> Observation | Row:
     """Wrong values in any attempt outweigh whatever the first attempt showed."""
     if not cell.ever_wrong or cell.outcome == Outcome.WRONG:
         return cell
+    if isinstance(cell, Row) and cell.later_wrong:
+        return cell.later_wrong
     attempts = cell.attempts if isinstance(cell, Cell) else ()
     wrong = (attempt for attempt in attempts if attempt.outcome == Outcome.WRONG)
     return next(wrong, Observation(outcome=Outcome.WRONG, stage=Stage.EXECUTION))

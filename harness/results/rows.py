@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from harness.errors import InputError
-from harness.results.cell import Api, Cell, Fact, Key, Measurement, Outcome, Stage
+from harness.results.cell import Api, Cell, Fact, Key, Measurement, Observation, Outcome, Stage
 from harness.results.lines import read_lines
 from harness.results.private import stored_message
 from harness.results.records import FORMAT, FutureFormat, measurements_from_json
@@ -42,6 +42,8 @@ class Row(msgspec.Struct, gc=False):
     packed_measurements: bytes = b""
     read_back: bool = False
     started: str | None = None
+    later_wrong: Observation | None = None
+    """The first attempt that was `wrong`, where another decided the cell."""
 
     @property
     def key(self) -> Key:
@@ -71,6 +73,8 @@ def proven_outcome(cell: Seen) -> Outcome:
 
 class _Attempt(msgspec.Struct, gc=False):
     outcome: str | None = None
+    stage: Stage | None = None
+    message: str | None = None
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -118,9 +122,9 @@ class _Parser:
         line = self._decode(text)
         if line.format != FORMAT:
             raise FutureFormat(line.format)
-        wrong = line.outcome == "wrong"
-        if not wrong and b'"wrong"' in bytes(line.attempts):
-            wrong = any(one.outcome == "wrong" for one in self._attempts(line.attempts) or ())
+        later_wrong = None
+        if line.outcome != "wrong" and b'"wrong"' in bytes(line.attempts):
+            later_wrong = self._first_wrong(line.attempts)
         return Row(
             self._run,
             sys.intern(line.device),
@@ -135,12 +139,20 @@ class _Parser:
             self._facts[bytes(line.facts)],
             line.case_hash and sys.intern(line.case_hash),
             line.flaky is True,
-            wrong,
+            line.outcome == "wrong" or later_wrong is not None,
             -1,
             b"" if line.measurements is _NULL else bytes(line.measurements),
             line.read_back is True,
             line.started,
+            later_wrong,
         )
+
+    def _first_wrong(self, attempts: msgspec.Raw) -> Observation | None:
+        for one in self._attempts(attempts) or ():
+            if one.outcome == "wrong":
+                message = stored_message(one.message or "")
+                return Observation(outcome=Outcome.WRONG, stage=one.stage, message=message)
+        return None
 
 
 def read_rows(store: Store, run: str, *, with_missing: bool = False) -> list[Row]:
