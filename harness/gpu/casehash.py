@@ -32,7 +32,7 @@ def case_hash(reach: Reach, api: Api, not_its_own: Sequence[Path] = ()) -> str:
     """
     names = _names(reach.strings)
     folders = _folders(reach, names)
-    named = {*reach.paths, *(folder / name for folder in folders for name in names)}
+    named = {*reach.paths, *(path for folder in folders for path in _inside(folder, names))}
     # A case runs in the project's folder, so "cases/want.txt" names a file too.
     named.update(reach.root / name for name in names if "/" in name)
     files = [file for path in named for file in _files_at(path, api, reach.root)]
@@ -71,10 +71,21 @@ def _folders(reach: Reach, names: set[str]) -> set[Path]:
     found.update(filter(isdir, reach.paths))
     newest = found | {above for above in reach.home.parents if above.is_relative_to(reach.root)}
     for _ in range(_DEPTH):
-        inside = (Path(os.path.normpath(folder / name)) for folder in newest for name in names)
-        newest = {path for path in inside if isdir(path)} - found  # noqa: PTH112
+        inside = (path for folder in newest for path in _inside(folder, names))
+        newest = set(filter(isdir, inside)) - found
         found |= newest
     return found
+
+
+def _inside(folder: Path, names: set[str]) -> list[Path]:
+    """The paths that these names may stand for there. Most strings name nothing."""
+    try:
+        entries = os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
+    starts = {"", ".", "..", *entries, *(entry.rpartition(".")[0] for entry in entries)}
+    likely = (name for name in names if name.partition("/")[0] in starts)
+    return [Path(os.path.normpath(folder / name)) for name in likely]
 
 
 def _files_at(path: Path, api: Api, root: Path) -> list[Path]:

@@ -233,6 +233,20 @@ def _read_module(path: Path) -> Code:
         return Code("unreadable")
 
 
+def _changed(nodes: Sequence[ast.AST]) -> set[str]:
+    """The names whose values this code changes, such as a cache's. They depend on what has run."""
+    changed = set()
+    for node in nodes:
+        match node:
+            case ast.Global(names=names):
+                changed.update(names)
+            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+                changed.add(name)
+            case ast.Attribute(value=ast.Name(id=name), attr="append" | "setdefault"):
+                changed.add(name)
+    return changed
+
+
 def _read(tree: ast.Module) -> Code:
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
@@ -240,6 +254,7 @@ def _read(tree: ast.Module) -> Code:
         if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Module):
             node.body = node.body[ast.get_docstring(node) is not None :]
     nodes = list(ast.walk(tree))
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
     strings, imports = [], []
     for node in nodes:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -252,7 +267,7 @@ def _read(tree: ast.Module) -> Code:
     return Code(
         # Python releases differ in the quotes that they choose when they write code back.
         text=re.sub(r"""\\?["']""", "'", ast.unparse(tree)),
-        names=sorted({node.id for node in nodes if isinstance(node, ast.Name)}),
+        names=sorted(names - _changed(nodes)),
         attributes=[node.attr for node in nodes if isinstance(node, ast.Attribute)],
         strings=strings,
         imports=imports,

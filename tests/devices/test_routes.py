@@ -3,7 +3,9 @@
 import json
 import sys
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 import yaml
 
@@ -46,6 +48,13 @@ def test_fault(opencl):
 def cells_of(rack, folder):
     matrix = [sys.executable, "-m", "harness", "matrix", "--format", "json"]
     return json.loads(rack.run(matrix, cwd=folder).stdout)
+
+
+def terminate_runner_on_phone():
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if " ".join(process.cmdline()).startswith("/data/local/tmp/"):
+                process.terminate()
 
 
 def by_route(folder, *arguments):
@@ -95,6 +104,7 @@ def test_the_case_library_gives_the_same_cells_by_every_route(tmp_path):
         ("TEST_DRIVER_HANG_IN_COMPILE", None, "hang"),
         pytest.param("TEST_DRIVER_HANG_IN_COMPILE", "freeze", "error", marks=pytest.mark.slow),
         ("TEST_DRIVER_HANG_IN_COMPILE", "unplug", "error"),
+        ("TEST_DRIVER_HANG_IN_COMPILE", "terminate", "error"),
     ],
 )
 def test_a_fault_in_mid_case_gives_its_own_outcome(tmp_path, word, fault, outcome):
@@ -114,11 +124,15 @@ def test_a_fault_in_mid_case_gives_its_own_outcome(tmp_path, word, fault, outcom
         run = rack.popen(command, env, cwd=tmp_path)
         while fault and run.poll() is None and not (tmp_path / "ready").exists():
             time.sleep(0.02)
-        if fault:
+        if fault == "terminate":
+            time.sleep(1)
+            terminate_runner_on_phone()
+        elif fault:
             getattr(phone, fault)()
         assert run.wait(300) != 0
         phone.thaw()
         assert phone.leftovers() == []
         (cell,) = cells_of(rack, tmp_path)
     assert cell["outcome"] == outcome
+    assert fault != "terminate" or "SIGTERM" in cell["message"]
     assert fault or cell["stage"] == "compile"

@@ -129,3 +129,18 @@ def test_a_hash_from_an_earlier_scheme_shows_no_edit(tmp_path):
     assert was_edited("0123456789abcdef", "fedcba9876543210")
     assert not was_edited("0123456789abcdef", one)
     assert not was_edited(None, one)
+
+
+SQUARES = {}
+
+
+def square(n):
+    if n not in SQUARES:
+        SQUARES[n] = n * n
+    return SQUARES[n]
+
+
+def test_a_cache_that_earlier_cases_filled_is_no_edit():
+    before = case_hash(Reach(square), Api.OPENCL)
+    square(3)
+    assert case_hash(Reach(square), Api.OPENCL) == before

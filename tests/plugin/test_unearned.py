@@ -1,12 +1,15 @@
 """Cases that must not be green, and failures that must not be held against the GPU."""
 
 import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from tests.parts import need, program
 from tests.project import Project, wait_for
 
 CASES = """
@@ -104,7 +107,7 @@ def cells(tmp_path_factory):
     project.cases(CASES)
     for name, text in NO_CHECK.items():
         project.write(f"cases/{name}", text)
-    project.pytest("--retries=0", status=1)
+    project.pytest("--retries=0", "-n1", status=1)
     return project.by_name()
 
 
@@ -150,6 +153,24 @@ def test_a_job_that_is_paused_in_a_kernel_has_not_hung(project):
     [cell] = project.cells()
     assert (job.returncode, cell["outcome"], cell["flaky"]) == (0, "pass", False), output
     assert "the host was paused" in cell["attempts"][0]["message"]
+
+
+def test_a_disk_that_fills_during_a_case_is_not_the_gpus_fault(project):
+    project.cases("""
+        def test_it(opencl):
+            opencl.empty(1, np.int32)
+            os.system("cat /dev/zero >$TMPDIR/fill 2>/dev/null")
+            scale(opencl)
+    """)
+    (project.root / "small").mkdir()
+    confined = [program("unshare"), "--user", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=80m small small"
+    tried = subprocess.run([*confined, mount], cwd=project.root, capture_output=True)
+    need(tried.returncode == 0, "a mount namespace")
+    script = f'{mount} && TMPDIR=$PWD/small "$0" -m pytest -s'
+    project.popen([*confined, script, sys.executable], {}, cwd=project.root).wait(300)
+    [cell] = project.cells()
+    assert (cell["outcome"], "disk is full" in cell["message"]) == ("error", True), cell["message"]
 
 
 def test_a_kernel_file_with_no_kernel_left_fails_the_job(project):
