@@ -35,6 +35,7 @@ def bhwc(prefix, shape):
 
 
 @pytest.mark.parametrize(("left", "right"), SHAPES, ids=lambda shape: "x".join(map(str, shape)))
+@pytest.mark.also("gles")
 def test_broadcast_mul(gpu, left, right):
     """Multiply tensors of different shapes, with the shapes compiled into the kernel.
 

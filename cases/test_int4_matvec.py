@@ -1,10 +1,12 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 KERNELS = Path(__file__).parent / "kernels"
 
 
+@pytest.mark.also("gles")
 def test_int4_matvec(gpu):
     """Dequantise int4 weights and multiply, as an on-device LLM does for every token.
 

@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.also("gles")
 def test_largest_allocation(gpu):
     """Allocate one buffer of the size that the device advertises, and check every word of it.
 
@@ -6,7 +10,8 @@ def test_largest_allocation(gpu):
     """
     advertised = gpu.limits.max_allocation
     # A device whose limit is all of its memory needs some of that for itself.
-    size = min(advertised, gpu.limits.memory * 3 // 4, gpu.safe_bytes())
+    memory = gpu.limits.memory or gpu.facts.ram_bytes  # OpenGL ES advertises none.
+    size = min(advertised, memory * 3 // 4, gpu.safe_bytes())
     if gpu.facts.software:
         size = min(size, 1 << 30)  # More would only test the host's malloc, and slowly.
     if size < advertised:

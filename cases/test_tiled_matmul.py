@@ -7,6 +7,7 @@ KERNELS = Path(__file__).parent / "kernels"
 
 
 @pytest.mark.parametrize("tile", [16, 32, 64], ids=["small", "medium", "large"])
+@pytest.mark.also("gles")
 def test_tiled_matmul(gpu, tile):
     """One matmul kernel, specialized for three tile sizes, on matrices that no tile divides.
 

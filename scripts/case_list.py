@@ -16,7 +16,7 @@ import pytest
 from harness.plugin.targets import planned
 
 ROOT = Path(__file__).resolve().parent.parent
-APIS = {"opencl": "OpenCL", "vulkan": "Vulkan"}
+APIS = {"opencl": "OpenCL", "vulkan": "Vulkan", "gles": "GLES"}
 LINK = re.compile(r"https://github\.com/[\w.-]+/([\w.-]+)/(?:(?:issues|pull)/(\d+)|\S+/(\S+))")
 
 HEAD = """\

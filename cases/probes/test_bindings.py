@@ -18,6 +18,7 @@ def within(gpu, advertised, cap, what):
 
 
 @pytest.mark.parametrize("count", [4, 8, 16, "all"])
+@pytest.mark.also("gles")
 def test_buffer_count(gpu, count):
     """Bind more and more buffers to one kernel. Every device has 4, which is the control.
 
@@ -33,7 +34,7 @@ def test_buffer_count(gpu, count):
     rows = np.random.default_rng(13).integers(0, 1 << 32, (count - 1, 64), np.uint32)
 
     inputs = " ".join(f"INPUT({n})" for n in range(1, count))
-    kernel = gpu.compile(KERNELS / "many_buffers", defines={"INPUTS": inputs})
+    kernel = gpu.compile(KERNELS / "many_buffers", defines={"INPUTS": inputs, "COUNT": count})
     out = gpu.empty(64, np.uint32)
     kernel.run(out, *map(gpu.buffer, rows), grid=64)
 
@@ -46,6 +47,7 @@ def test_buffer_count(gpu, count):
 
 
 @pytest.mark.parametrize("size", ["1KiB", "all"])
+@pytest.mark.also("gles")
 def test_uniform_array(gpu, size):
     """Read every element of a uniform or constant array as large as the device allows.
 
@@ -81,3 +83,45 @@ def test_all_push_constants(vulkan):
         kernel.run(out, words.tobytes(), groups=length)
         np.testing.assert_array_equal(out.read(), words[:, None] + np.arange(64))
     vulkan.record("push constants", 4 * length, "bytes", limit="max_scalars")
+
+
+@pytest.mark.parametrize("size", ["1KiB", "all"])
+def test_plain_uniforms(gles, size):
+    """Fill an array of uniforms outside any block, as large as the device advertises.
+
+    Exposes a program that does not link once a convolution's weights are its uniforms, or reads
+    zeros past what fits in its constant registers. 1 KiB is the control.
+
+    https://github.com/tensorflow/tensorflow/issues/30313
+    """
+    nbytes = within(gles, gles.limits.max_scalars, 16384, "bytes") if size == "all" else 1024
+    # A driver may count a shader's literals and built-in values as uniforms too.
+    length = min(nbytes // 16, gles.raw["GL_MAX_UNIFORM_LOCATIONS"]) - 8
+    kernel = gles.compile(KERNELS / "plain_uniforms.essl", defines={"LENGTH": length})
+    out = gles.empty((length, 4), np.float32)
+    for weights in np.random.default_rng(21).normal(size=(2, length, 4)).astype(np.float32):
+        kernel.run(out, weights, groups=length)
+        np.testing.assert_array_equal(out.read(), weights[::-1])
+    if size == "all":
+        gles.record("plain uniforms", 16 * length, "bytes", limit="max_scalars")
+
+
+@pytest.mark.parametrize("count", [4, 8])
+def test_image_count(gles, count):
+    """Copy several textures to as many images in one kernel. Every device has 4, the control.
+
+    Exposes a device with too few image units for a fused kernel (`unsupported`), as it may have
+    too few buffers, or one that confuses them.
+
+    https://github.com/ArthurBrussee/brush/issues/120
+    """
+    if count > gles.raw["GL_MAX_COMPUTE_IMAGE_UNIFORMS"]:
+        raise harness.Unsupported(f"the device gives a kernel fewer than {count} images")
+    x = np.random.default_rng(22).normal(size=(count, 8, 8, 4)).astype(np.float32)
+
+    defines = {"COUNT": count, "OUTPUTS": " ".join(f"OUTPUT({n})" for n in range(count))}
+    kernel = gles.compile(KERNELS / "many_images.essl", defines=defines)
+    outputs = [gles.empty_image((8, 8, 4), np.float32) for _ in range(count)]
+    kernel.run(*outputs, *map(gles.image, x), grid=(8, 8))
+
+    np.testing.assert_array_equal([image.read() for image in outputs], x)

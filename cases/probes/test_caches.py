@@ -29,6 +29,7 @@ def pipeline(vulkan, factor, cache):
     return vulkan.compile(KERNELS / "affine.comp", **how)
 
 
+@pytest.mark.also("gles")
 def test_program_binary(opencl):
     """Build a program, save its binary, and run that in a new context.
 
@@ -36,14 +37,14 @@ def test_program_binary(opencl):
 
     https://github.com/intel/compute-runtime/issues/125
     """
-    kernel = opencl.compile(KERNELS / "affine.cl", defines={"FACTOR": 3})
+    kernel = opencl.compile(KERNELS / "affine", defines={"FACTOR": 3})
     check(opencl, kernel, 3)
     binary = kernel.binary()
     opencl.record("compile time", kernel.compile_time, "s", better="lower")
 
     opencl.reopen()
     with opencl.step("from the binary"):
-        kernel = opencl.program_from_binary(binary).kernel("affine")
+        kernel = opencl.program_from_binary(binary).kernel()
         check(opencl, kernel, 3)
     opencl.record("load time", kernel.compile_time, "s", better="lower")
 
@@ -72,6 +73,7 @@ def test_pipeline_cache(vulkan, origin):
             check(vulkan, pipeline(vulkan, each, bytes(data)), each)
 
 
+@pytest.mark.also("gles")
 def test_driver_cache_tells_builds_apart(gpu):
     """Build the same source with one constant, another, and the first again in a new context.
 

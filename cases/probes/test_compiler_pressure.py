@@ -24,6 +24,7 @@ def peak_memory(gpu):
     "unroll",
     [pytest.param(n, marks=() if n == 64 else pytest.mark.library) for n in (1, 8, 64, 256)],
 )
+@pytest.mark.also("gles")
 def test_unrolled_dequantisation(gpu, unroll):
     """An int4 dot product with its loop unrolled more and more. 1 is the control.
 
@@ -49,6 +50,7 @@ def test_unrolled_dequantisation(gpu, unroll):
 
 @pytest.mark.library
 @pytest.mark.parametrize("window", [2, 20])
+@pytest.mark.also("gles")
 def test_pooling_window(gpu, window):
     """Max pooling with the window's size compiled in. 2 is the control.
 
@@ -96,6 +98,7 @@ def test_kernels_in_one_program(opencl, count):
 
 @pytest.mark.library
 @pytest.mark.deadline(3600)
+@pytest.mark.also("gles")
 def test_hundreds_of_pipelines(gpu):
     """Keep 300 variants of a kernel alive on one device, then run each.
 

@@ -32,6 +32,7 @@ def test_uniform_vector_index(vulkan, index):
 
 @pytest.mark.library
 @pytest.mark.parametrize("length", [18, 19, 128])
+@pytest.mark.also("gles")
 def test_partly_written_private_array(gpu, length):
     """Write part of a private array of vectors, and index it at run time. 18 is the control.
 
@@ -49,6 +50,7 @@ def test_partly_written_private_array(gpu, length):
 
 @pytest.mark.library
 @pytest.mark.parametrize("form", ["switch", "if"])
+@pytest.mark.also("gles")
 def test_wide_switch(gpu, form):
     """A switch whose labels span the whole range of int. The control is a chain of ifs.
 
@@ -67,6 +69,7 @@ def test_wide_switch(gpu, form):
 
 
 @pytest.mark.library
+@pytest.mark.also("gles")
 def test_integer_min(gpu):
     """Bound a loop by signed minimums and maximums, as the edge of a tile does.
 
@@ -82,6 +85,7 @@ def test_integer_min(gpu):
 
 @pytest.mark.library
 @pytest.mark.parametrize("count", [16, 1024])
+@pytest.mark.also("gles")
 def test_many_literals(gpu, count):
     """Straight code in which every line has a literal of its own. 16 is the control.
 
@@ -100,6 +104,7 @@ def test_many_literals(gpu, count):
 
 @pytest.mark.library
 @pytest.mark.parametrize("form", ["function", "inline"])
+@pytest.mark.also("gles")
 def test_image_passed_to_a_function(gpu, form):
     """Read two images through one function. The control reads them in place.
 

@@ -17,6 +17,11 @@ KINDS = {
         ("sampler2DArray", "ivec3(x, y, z), 0"),
     ),
 }
+MOST_LAYERS = {
+    "opencl": "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE",
+    "vulkan": "maxImageArrayLayers",
+    "gles": "GL_MAX_ARRAY_TEXTURE_LAYERS",
+}
 
 
 def texels(*extent):
@@ -27,7 +32,7 @@ def texels(*extent):
 def reader(gpu, kind):
     """A function that checks every texel of an image, as a kernel reads it."""
     gpu.require("images3d" if kind == "3d" else "images")
-    image_type, place = KINDS[kind][gpu.api == "vulkan"]
+    image_type, place = KINDS[kind][gpu.api != "opencl"]
     kernel = gpu.compile(KERNELS / "copy_texels", defines={"IMAGE": image_type, "PLACE": place})
 
     def check(image, expected):
@@ -49,6 +54,7 @@ def longest_extents(gpu, kind):
 
 
 @pytest.mark.parametrize("kind", ["2d", pytest.param("3d", marks=pytest.mark.library)])
+@pytest.mark.also("gles")
 def test_reading_the_longest_images(gpu, kind):
     """Read every texel of images that are as wide, as tall and as deep as the device advertises.
 
@@ -66,6 +72,7 @@ def test_reading_the_longest_images(gpu, kind):
 
 @pytest.mark.library
 @pytest.mark.parametrize("kind", ["2d", "3d"])
+@pytest.mark.also("gles")
 def test_writing_the_longest_images(gpu, kind):
     """Write every texel of the same images from a kernel.
 
@@ -87,6 +94,7 @@ def test_writing_the_longest_images(gpu, kind):
 
 @pytest.mark.library
 @pytest.mark.parametrize("layers", [1, 2, "all"])
+@pytest.mark.also("gles")
 def test_image_array(gpu, layers):
     """Read an array of one layer, and of as many as the device advertises. 2 is the control.
 
@@ -96,8 +104,7 @@ def test_image_array(gpu, layers):
     """
     check = reader(gpu, "array")
     if layers == "all":
-        limit = gpu.raw.get("maxImageArrayLayers") or gpu.raw["CL_DEVICE_IMAGE_MAX_ARRAY_SIZE"]
-        layers = min(limit, 65535)
+        layers = min(gpu.raw[MOST_LAYERS[gpu.api]], 65535)
     check(gpu.image(texels(layers, 2, 4), layered=True), texels(layers, 2, 4))
     gpu.record("layers", layers)
 
@@ -138,6 +145,7 @@ def test_2d_image_over_a_buffer(opencl, start):
 
 
 @pytest.mark.parametrize("arithmetic", ["fp16", pytest.param("fp32", marks=pytest.mark.library)])
+@pytest.mark.also("gles")
 def test_half4_image_broadcast(gpu, arithmetic):
     """Multiply half4 images with a broadcast batch and a zero border, as TFLite's kernels do.
 
@@ -153,7 +161,9 @@ def test_half4_image_broadcast(gpu, arithmetic):
 
     kernel = gpu.compile(KERNELS / "half_mul", defines={"HALF": int(arithmetic == "fp16")})
     out = gpu.empty_image(a.shape, np.float16)
-    border = [gpu.sampler(address="border")] if gpu.api == "vulkan" else []
+    # The OpenCL kernel declares its own sampler, and OpenGL ES has only normalized ones.
+    normalized = gpu.api == "gles"
+    border = [] if gpu.api == "opencl" else [gpu.sampler(address="border", normalized=normalized)]
     kernel.run(gpu.image(a), gpu.image(b), *border, out, np.int32(3), grid=(24, 8))
 
     padded = np.pad(b, ((0, 1), (0, 0), (0, 0)))

@@ -17,6 +17,7 @@ def check_every_run(gpu, is_right):
 
 
 @pytest.mark.parametrize("local", [(8, 8), (4, 16), (64, 1)], ids=["8x8", "4x16", "64x1"])
+@pytest.mark.also("gles")
 def test_repeated_gemm(gpu, local):
     """Run a GEMM with no barrier or shared memory 60 times. Workgroups of 64x1 are the control.
 
@@ -28,7 +29,8 @@ def test_repeated_gemm(gpu, local):
     # Small whole numbers: every sum is exact, in any order.
     a, b = (random.integers(-8, 9, shape).astype(np.float32) for shape in ((128, 96), (96, 256)))
     expected = a @ b
-    kernel = gpu.compile(KERNELS / "plain_gemm")
+    # OpenGL ES takes the local size from the source alone.
+    kernel = gpu.compile(KERNELS / "plain_gemm", defines={"WIDTH": local[0], "HEIGHT": local[1]})
     inputs, c = (gpu.buffer(a), gpu.buffer(b)), gpu.empty(expected.shape, np.float32)
 
     def is_right(run):
@@ -40,6 +42,7 @@ def test_repeated_gemm(gpu, local):
 
 
 @pytest.mark.parametrize("transfer", ["mapped", "copied"])
+@pytest.mark.also("gles")
 def test_repeated_round_trip(gpu, transfer):
     """Write new data, run a kernel and read, 60 times, through mappings. Copies are the control.
 

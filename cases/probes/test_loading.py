@@ -21,6 +21,7 @@ def check_a_kernel_runs(gpu):
     np.testing.assert_array_equal(out.read(), 3 * x + 1)
 
 
+@pytest.mark.also("gles")
 def test_first_kernel(gpu):
     """Load the driver and run one line of arithmetic: the control for every other case.
 

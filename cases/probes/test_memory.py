@@ -17,9 +17,14 @@ pytestmark = pytest.mark.library
 shares = pytest.mark.parametrize("share", ["safe", pytest.param("whole", marks=pytest.mark.risky)])
 
 
+def memory_of(gpu):
+    """OpenGL ES advertises none, and a phone's GPU has the phone's RAM."""
+    return gpu.limits.memory or gpu.facts.ram_bytes
+
+
 def room(gpu, share="safe"):
     """What a case may allocate. A device needs some of its memory for itself."""
-    most = gpu.limits.memory * 3 // 4
+    most = memory_of(gpu) * 3 // 4
     if gpu.facts.software:  # More would only test the host's malloc, and slowly.
         most = min(most, (512 if share == "safe" else 3072) * MIB)
     if gpu.pointer_size == 4:  # A driver may map every buffer into the process.
@@ -44,6 +49,7 @@ def allocate_in_parts(gpu, size):
 
 
 @pytest.mark.parametrize("part", ["half", pytest.param("whole", marks=pytest.mark.risky)])
+@pytest.mark.also("gles")
 def test_one_allocation(gpu, part):
     """Allocate half of the largest buffer that the device advertises, or all of it.
 
@@ -69,6 +75,7 @@ def just_over_the_limit(gpu, share):
 
 
 @shares
+@pytest.mark.also("gles")
 def test_allocation_over_the_limit(gpu, share):
     """Ask for 1 MiB more than the limit, on purpose. A refusal passes; so does memory that works.
 
@@ -110,6 +117,7 @@ def test_large_allocation_switch(opencl, share):
     opencl.record("allocation", size, "bytes", limit="max_allocation")
 
 
+@pytest.mark.also("gles")
 def test_binding_range(gpu):
     """Bind the longest range that the device advertises, and write its first, middle and last page.
 
@@ -130,6 +138,7 @@ def test_binding_range(gpu):
 
 
 @shares
+@pytest.mark.also("gles")
 def test_total_memory(gpu, share):
     """Allocate 256 MiB at a time, up to three quarters of the advertised memory.
 
@@ -138,8 +147,9 @@ def test_total_memory(gpu, share):
 
     https://github.com/mlc-ai/mlc-llm/issues/112
     https://github.com/google-ai-edge/mediapipe/issues/967
+    https://github.com/tensorflow/tensorflow/issues/26297
     """
-    total, step = capped(gpu, gpu.limits.memory * 3 // 4 // MIB * MIB, share), 256 * MIB
+    total, step = capped(gpu, memory_of(gpu) * 3 // 4 // MIB * MIB, share), 256 * MIB
     held = 0
     try:
         while held < total:
@@ -148,7 +158,7 @@ def test_total_memory(gpu, share):
                 gpu.allocate(size)
             held += size
     finally:
-        gpu.record("total allocation", held, "bytes", limit="memory")
+        gpu.record("total allocation", held, "bytes", limit="memory" if gpu.limits.memory else None)
 
 
 @shares
@@ -191,6 +201,7 @@ def test_each_memory_type(vulkan):
             np.testing.assert_array_equal(dst.read(mapped=bool(flags & 2)), 3 * x + index)
 
 
+@pytest.mark.also("gles")
 def test_views_at_the_least_alignment(gpu):
     """Read and write parts of one buffer that start at odd multiples of the stated alignment.
 

@@ -37,6 +37,7 @@ def tanh_of(argument, precision, form):
 @pytest.mark.library
 @precisions
 @pytest.mark.parametrize("form", ["plain", "clamped"])
+@pytest.mark.also("gles")
 def test_tanh_of_large_values(gpu, form, precision):
     """tanh from -93 to 93. The control clamps its argument, as frameworks have learned to.
 
@@ -52,6 +53,7 @@ def test_tanh_of_large_values(gpu, form, precision):
 
 @pytest.mark.parametrize("precision", ["fp32", pytest.param("fp16", marks=pytest.mark.library)])
 @pytest.mark.parametrize("form", ["plain", pytest.param("clamped", marks=pytest.mark.library)])
+@pytest.mark.also("gles")
 def test_gelu(gpu, form, precision):
     """GELU by its tanh formula out to 13.24, where tanh is given 93. The control clamps that.
 
@@ -70,6 +72,7 @@ def test_gelu(gpu, form, precision):
 
 
 @pytest.mark.library
+@pytest.mark.also("gles")
 def test_adding_a_small_constant(gpu):
     """x + 1e-5 in fp32, as in the denominator of a norm.
 
@@ -85,6 +88,7 @@ def test_adding_a_small_constant(gpu):
 @pytest.mark.library
 @precisions
 @pytest.mark.parametrize("function", ["clamp", "min_max"])
+@pytest.mark.also("gles")
 def test_nan_stays_in_its_lane(gpu, function, precision):
     """Clamp vectors that have a NaN in one lane. That lane's result is undefined, and unchecked.
 
@@ -126,6 +130,7 @@ def test_long_sum_of_halves(gpu, total):
 
 @pytest.mark.library
 @pytest.mark.parametrize("packed", ["unorm", "snorm", "half"])
+@pytest.mark.also("gles")
 def test_packing(gpu, packed):
     """Unpack and repack every byte as a normalised value, and every normal half as a float.
 
@@ -148,6 +153,7 @@ def test_packing(gpu, packed):
     unpacked, repacked = gpu.empty(expected.shape, np.float32), gpu.empty(x.shape, x.dtype)
     kernel.run(gpu.buffer(x), unpacked, repacked, grid=len(x))
 
-    # A division, which may be 3 units off. Neighbouring values lie thousands of units apart.
-    np.testing.assert_allclose(unpacked.read(), expected, rtol=4 * EPSILON["fp32"])
+    # A division, which may be 3 units off. OpenGL ES may unpack in half precision.
+    error = 3 * EPSILON["fp16"] if gpu.api == "gles" and packed != "half" else 4 * EPSILON["fp32"]
+    np.testing.assert_allclose(unpacked.read(), expected, rtol=error)
     np.testing.assert_array_equal(repacked.read(), x[:, ::-1])

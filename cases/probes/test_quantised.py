@@ -9,6 +9,7 @@ KERNELS = Path(__file__).parent / "kernels"
 
 
 @pytest.mark.parametrize("fields", ["narrow", pytest.param("words", marks=pytest.mark.library)])
+@pytest.mark.also("gles")
 def test_block_dequantisation(gpu, fields):
     """Unpack q4_k-shaped structures of fp16 and byte fields. The control reads 32-bit words.
 
@@ -17,6 +18,8 @@ def test_block_dequantisation(gpu, fields):
     https://github.com/ggml-org/llama.cpp/issues/5186
     https://github.com/ggml-org/llama.cpp/issues/12421
     """
+    if fields == "narrow":
+        gpu.require("storage8", "storage16")
     random = np.random.default_rng(5)
     scales = (random.integers(1, 64, (16, 2)) / 64).astype(np.float16)
     scale, minimum = random.integers(0, 64, (2, 16, 8), np.uint8)
@@ -41,6 +44,7 @@ def test_block_dequantisation(gpu, fields):
     "warp",
     [pytest.param(n, marks=pytest.mark.library if n > 1 else ()) for n in (1, 4, 16, 32, 64, 128)],
 )
+@pytest.mark.also("gles")
 def test_matmul_tiled_for_a_subgroup_size(gpu, warp):
     """An int4 matmul laid out for each subgroup size, on partial tiles and 1 to 9 columns.
 

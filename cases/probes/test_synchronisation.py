@@ -18,6 +18,7 @@ def check_counter(gpu, driver_zeroes):
         seen.poison()
 
 
+@pytest.mark.also("gles")
 def test_shared_counter(gpu):
     """Sixteen invocations add to a shared counter that one of them cleared, and all read it.
 
@@ -41,6 +42,7 @@ def test_shared_counter_zeroed_by_the_driver(vulkan):
 
 
 @pytest.mark.library
+@pytest.mark.also("gles")
 def test_global_tickets(gpu):
     """Invocations of many workgroups each draw a number from one counter in a buffer.
 
@@ -57,6 +59,7 @@ def test_global_tickets(gpu):
 
 
 @pytest.mark.library
+@pytest.mark.also("gles")
 def test_barriers_in_a_loop(gpu):
     """A prefix sum in shared memory, with a divergent branch between two barriers in a loop.
 

@@ -48,6 +48,7 @@ def grow(gpu, work, seconds, most):
 
 
 @pytest.mark.parametrize("count", [32, 33, 1000])
+@pytest.mark.also("gles")
 def test_short_launches_in_one_submission(gpu, count):
     """Submit a chain of short launches at once, each of which needs the last one's result.
 
@@ -62,6 +63,7 @@ def test_short_launches_in_one_submission(gpu, count):
 
 
 @pytest.mark.parametrize("steps", [1000, 100_000])
+@pytest.mark.also("gles")
 def test_long_loop(gpu, steps):
     """One workgroup loops for a few milliseconds. 1,000 steps are the control.
 
@@ -75,6 +77,7 @@ def test_long_loop(gpu, steps):
 
 
 @pytest.mark.risky
+@pytest.mark.also("gles")
 def test_growing_launch(gpu):
     """Double the length of one launch until it takes two seconds, then run a short one.
 
@@ -92,6 +95,7 @@ def test_growing_launch(gpu):
 
 @pytest.mark.risky
 @pytest.mark.parametrize("submissions", ["one", "many"])
+@pytest.mark.also("gles")
 def test_seconds_of_launches(gpu, submissions):
     """About three seconds of short launches in one submission. The control submits each alone.
 
@@ -111,6 +115,7 @@ def test_seconds_of_launches(gpu, submissions):
 
 @pytest.mark.risky
 @pytest.mark.deadline(600)
+@pytest.mark.also("gles")
 def test_soak(gpu):
     """Keep the device busy for a minute (a CPU driver for two seconds), checking as it goes.
 

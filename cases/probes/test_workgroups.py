@@ -34,6 +34,7 @@ def check_shared_memory(gpu, nbytes=None):
 
 @pytest.mark.library
 @pytest.mark.parametrize("kib", [16, 32])
+@pytest.mark.also("gles")
 def test_shared_memory(gpu, kib):
     """Fill and check the amounts of shared memory that frameworks take for granted.
 
@@ -45,6 +46,7 @@ def test_shared_memory(gpu, kib):
     check_shared_memory(gpu, kib << 10)
 
 
+@pytest.mark.also("gles")
 def test_all_shared_memory(gpu):
     """Fill and check all the shared memory that the device advertises.
 
@@ -58,19 +60,21 @@ def test_all_shared_memory(gpu):
 @pytest.mark.library
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.parametrize("values", [1, 32], ids=["light", "heavy"])
+@pytest.mark.also("gles")
 def test_workgroup_sizes(gpu, values, precision):
     """Run a kernel with few or many live registers at 64, 256 and its largest workgroup size.
 
     Exposes a size within the driver's own limit for that kernel that fails or gives garbage.
-    OpenCL may lower the limit for a kernel, which the measurement shows; Vulkan may not.
+    OpenCL may lower the limit for a kernel, which the measurement shows; the others may not.
 
     https://github.com/tensorflow/tensorflow/issues/61373
     https://github.com/opencv/opencv/issues/13108
+    https://github.com/tensorflow/tensorflow/issues/25759
     """
     if precision == "fp16":
         gpu.require("fp16")
     defines = {"VALUES": values, "HALF": int(precision == "fp16")}
-    kernel = gpu.compile(KERNELS / "registers", defines=defines)
+    kernel = gpu.compile(KERNELS / "registers", defines=defines | {"WIDTH": 1, "HEIGHT": 1})
     most = kernel.max_workgroup
     # Sums stay whole and below 2048, so they are exact in fp16.
     x = np.random.default_rng(11).integers(-50, 51, (most + values, 4)).astype(np.float32)
@@ -80,6 +84,9 @@ def test_workgroup_sizes(gpu, values, precision):
         width = min(size, gpu.limits.max_local[0])
         local, size = (width, size // width), size // width * width
         with gpu.step(f"workgroups of {size}"):
+            if gpu.api == "gles":  # It takes the local size from the source alone.
+                sized = defines | {"WIDTH": local[0], "HEIGHT": local[1]}
+                kernel = gpu.compile(KERNELS / "registers", defines=sized)
             out = gpu.empty((size, 4), np.float32)
             kernel.run(src, out, groups=1, local=local)
             other = x[size - 1 - np.arange(size) % min(size, 64), :1]
@@ -131,6 +138,7 @@ def test_grid_of_prime_size(opencl, local):
 
 
 @pytest.mark.library
+@pytest.mark.also("gles")
 def test_many_workgroups(gpu):
     """Launch 65,535 workgroups along each axis in turn, the least that Vulkan guarantees.
 

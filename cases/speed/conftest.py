@@ -20,7 +20,8 @@ def fit_and_measure(gpu, kernel, prepare, rates, *, most, held, seconds):
     about `held` bytes, and does the work in `rates`, as {name: (bytes or operations, unit)}.
     """
     limits = gpu.limits
-    room = min(gpu.safe_bytes(), limits.memory // 4, limits.max_allocation, limits.max_binding)
+    memory = limits.memory or gpu.facts.ram_bytes  # OpenGL ES advertises none.
+    room = min(gpu.safe_bytes(), memory // 4, limits.max_allocation, limits.max_binding)
     most = min(most, room // held)
     if not most:
         pytest.skip(f"the device has room for only {room} bytes")

@@ -13,6 +13,7 @@ STEPS = 16
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.also("gles")
 def test_float_throughput(gpu, measure, precision):
     """Measure multiply-adds in registers, in GFLOPS. Each counts as two operations.
 
@@ -39,6 +40,7 @@ def test_float_throughput(gpu, measure, precision):
 
 
 @pytest.mark.parametrize("form", ["unpacked", "instruction"])
+@pytest.mark.also("gles")
 def test_int8_throughput(gpu, measure, form):
     """Measure dot products of four signed bytes, added to 32 bits, in GOPS. Each counts as eight.
 

@@ -12,6 +12,7 @@ MIB = 1 << 20
 SECONDS = 0.003
 
 
+@pytest.mark.also("gles")
 def test_buffer_bandwidth(gpu, measure):
     """Measure how fast a kernel reads one large buffer, in GB/s.
 
@@ -39,6 +40,7 @@ def test_buffer_bandwidth(gpu, measure):
     measure(gpu, kernel, prepare, rates, most=8192, held=MIB, seconds=SECONDS)
 
 
+@pytest.mark.also("gles")
 def test_image_bandwidth(gpu, measure):
     """Measure how fast a kernel reads one large half4 image through a sampler, in GB/s.
 
@@ -66,11 +68,12 @@ def test_image_bandwidth(gpu, measure):
     measure(gpu, kernel, prepare, rates, most=most, held=MIB, seconds=SECONDS)
 
 
+@pytest.mark.also("gles")
 def test_upload_and_download(gpu):
     """Measure copies of 16 MiB between the device's ordinary memory and a buffer, in GB/s.
 
     They are timed on the device, so the cable to a phone does not count. The runner's share does:
-    fresh memory, and on Vulkan a staging buffer. A kernel changes every word between the two.
+    fresh memory, and except on OpenCL a staging buffer. A kernel changes every word in between.
     """
     # The runner holds the data too, and so may a staging buffer.
     size = min(16, gpu.safe_bytes() // 4 // MIB) * MIB

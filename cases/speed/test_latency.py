@@ -9,6 +9,7 @@ pytestmark = pytest.mark.library
 KERNELS = Path(__file__).parent / "kernels"
 
 
+@pytest.mark.also("gles")
 def test_launch_latency(gpu):
     """Measure what a launch that does next to nothing costs, in seconds.
 
@@ -33,6 +34,7 @@ def test_launch_latency(gpu):
     gpu.record("queued launch", median(queued), "s", samples=queued, better="lower")
 
 
+@pytest.mark.also("gles")
 def test_compile_time(gpu):
     """Measure how long the driver takes to compile a matmul that it has never seen, in seconds.
 

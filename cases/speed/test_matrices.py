@@ -8,6 +8,7 @@ pytestmark = pytest.mark.library
 KERNELS = Path(__file__).parent / "kernels"
 
 
+@pytest.mark.also("gles")
 def test_matmul_throughput(gpu, measure):
     """Measure an fp32 matmul with tiles in shared memory, in GFLOPS.
 
@@ -31,6 +32,7 @@ def test_matmul_throughput(gpu, measure):
     measure(gpu, kernel, prepare, rates, most=4096, held=2 * tile * tile * 4, seconds=0.01)
 
 
+@pytest.mark.also("gles")
 def test_int4_matvec_throughput(gpu, measure):
     """Measure an int4 matrix times a vector, which sets an on-device LLM's tokens a second.
 

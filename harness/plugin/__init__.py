@@ -83,6 +83,7 @@ def pytest_start_again(config: pytest.Config) -> int | None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "library: a GPU case that runs with --full, or when named")
     config.addinivalue_line("markers", "risky: a GPU case that may reboot a phone; needs --risky")
+    config.addinivalue_line("markers", "also(api): a GPU case that runs on this API as well")
     config.addinivalue_line("markers", "deadline(seconds): how long a whole GPU case may take")
     if _is_project(config) or "harness" in getattr(config, "workerinput", ()):
         _collection(config)

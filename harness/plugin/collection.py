@@ -145,10 +145,11 @@ class Collection:
                 f"take one of {', '.join(Api)}, or gpu to run on OpenCL and on Vulkan.",
                 pytrace=False,
             )
+        apis = dict.fromkeys([*_APIS[taken[0]], *_further_apis(metafunc.definition)])
         targets = [
             Target(entry, api, version)
             for entry in self.entries
-            for api in _APIS[taken[0]]
+            for api in apis
             for version in versions
         ]
         ids = [target.id for target in targets]
@@ -267,3 +268,13 @@ def _chosen(entries: tuple[Entry, ...], names: list[str] | None) -> tuple[Entry,
             hint = did_you_mean(name, known)
             raise InputError(f'there is no device "{name}".{hint} There are: {", ".join(known)}.')
     return tuple(entry for entry in entries if not names or entry.name in names)
+
+
+def _further_apis(function: pytest.Item) -> list[Api]:
+    """Those that its `also` marks name."""
+    names = [name for mark in function.iter_markers("also") for name in mark.args]
+    for name in names:
+        if name not in list(Api):
+            message = f"{function.nodeid}: also() takes {', '.join(Api)}, not {name!r}."
+            pytest.fail(message, pytrace=False)
+    return [Api(name) for name in names]

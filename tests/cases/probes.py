@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
+from harness.results.cell import Api
 from tests.gpu.running import CL, VK
 from tests.parts import ROOT
 
-APIS = {"gpu": (CL, VK), "opencl": (CL,), "vulkan": (VK,)}
+APIS = {"gpu": (CL, VK), "opencl": (CL,), "vulkan": (VK,), "gles": (Api.GLES,)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def _probe(function):
         for parts in itertools.product(*axes)
     ]
     apis = APIS[next(iter(inspect.signature(function).parameters))]
+    apis += tuple(Api(mark.args[0]) for mark in marks if mark.name == "also")
     return Probe(function.__name__, apis, tuple(forms), any(m.name == "risky" for m in marks))
 
 

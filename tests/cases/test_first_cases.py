@@ -7,6 +7,7 @@ from cases import test_image_pipelines as images
 from cases import test_int4_matvec as int4
 from cases import test_largest_allocation as allocation
 from cases import test_tiled_matmul as matmul
+from harness.results.cell import Api
 from tests.gpu.running import CL, VK, device_with, observe, observe_with, passes
 from tests.layers import LAUNCH, READBACK, Fault, fault_env, strict_env, validation_env
 
@@ -19,11 +20,12 @@ ON_VULKAN = {
     "convolution": partial(images.test_convolution, dtype="float16"),
     "concatenation": partial(images.test_concatenation, dtype="float32"),
 }
-CASES = {CL: ON_BOTH, VK: ON_BOTH | ON_VULKAN}
+CASES = {CL: ON_BOTH, VK: ON_BOTH | ON_VULKAN, Api.GLES: ON_BOTH | ON_VULKAN}
 
 
 @pytest.mark.parametrize(
-    ("api", "layer"), [(VK, validation_env), (VK, strict_env), (CL, strict_env)]
+    ("api", "layer"),
+    [(VK, validation_env), (VK, strict_env), (CL, strict_env), (Api.GLES, strict_env)],
 )
 def test_the_cases_are_valid_use_of_their_api(api, layer):
     with device_with(layer()) as device:
@@ -42,7 +44,7 @@ def test_the_largest_allocation_is_valid_and_recorded(layer):
     assert any("capped" in note for note in seen.notes) == (largest.value < advertised)
 
 
-@pytest.mark.parametrize("api", [VK, pytest.param(CL, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("api", [VK, Api.GLES, pytest.param(CL, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "fault",
     [Fault(READBACK, "corrupt"), pytest.param(Fault(LAUNCH, "skip"), marks=pytest.mark.slow)],
@@ -53,7 +55,7 @@ def test_each_case_notices_wrong_output(api, fault):
     assert outcomes == dict.fromkeys(CASES[api], "wrong")
 
 
-@pytest.mark.parametrize("api", [CL, VK])
+@pytest.mark.parametrize("api", list(Api))
 def test_a_limit_that_the_driver_does_not_keep_fails_with_advice(api):
     env = fault_env(max_allocation=64 << 20, memory_cap=32 << 20)
     seen = observe_with(env, api, allocation.test_largest_allocation)

@@ -1,6 +1,7 @@
 import inspect
 import re
 
+from harness.results.cell import Api
 from tests.gpu.running import CL, VK, passes
 from tests.parts import ROOT
 
@@ -17,5 +18,5 @@ def test_the_examples_of_the_manual_pass(cpu, tmp_path):
     assert len(cases) == page.count("def test_") > 0
     for case in cases:
         (fixture,) = inspect.signature(case).parameters
-        for api in {"gpu": [CL, VK], "opencl": [CL], "vulkan": [VK]}[fixture]:
+        for api in {"gpu": [CL, VK], "opencl": [CL], "vulkan": [VK], "gles": [Api.GLES]}[fixture]:
             passes(cpu, api, case)

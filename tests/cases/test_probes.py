@@ -15,6 +15,7 @@ from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.gpu.casehash import case_hash
 from harness.gpu.reach import Reach
+from harness.results.cell import Api
 from tests.cases.probes import PROBES
 from tests.gpu.running import CL, VK, device_with, observe, observe_with
 from tests.layers import (
@@ -39,6 +40,9 @@ QUICK = {
     ("test_pipeline_cache", VK),
     ("test_one_allocation", VK),
     ("test_shared_counter", CL),
+    ("test_buffer_count", Api.GLES),
+    ("test_image_count", Api.GLES),
+    ("test_plain_uniforms", Api.GLES),
 }
 SMALL = 8 << 20
 
@@ -57,10 +61,11 @@ ON_NEWER_POCL = {
 }
 # No software driver that takes layers has what these need, so a layer imitates it.
 ON_EXTRAS = {"test_long_sum_of_halves", "test_2d_image_over_a_buffer"}
-# No driver offers the switch. It has a test of its own.
-OUT_OF_REACH = {("test_large_allocation_switch", CL)}
+# No driver offers the switch, and Mesa has no binaries without its cache. Each has its own test.
+OUT_OF_REACH = {("test_large_allocation_switch", CL), ("test_program_binary", Api.GLES)}
 # As cases/expectations.yaml has them.
 FAULTS_OF_POCL = {("test_texel_buffer", "part"), ("test_matmul_tiled_for_a_subgroup_size", 128)}
+FAULTS_OF_OLD_MESA = {("test_long_loop", 100_000)}
 # Debian 12's validation layer predates VK_KHR_cooperative_matrix.
 COOPERATIVE = "test_each_matrix_shape"
 NEWER_THAN_THE_LAYER = "unknown VkStructureType (1000506000)"
@@ -133,6 +138,8 @@ def test_on_a_poor_phone_a_probe_passes_or_is_unsupported(devices, probe, api):
     device = devices(probe, api, strict_env() | fault_env(max_allocation=SMALL))
     for form in probe.forms:
         if api == CL and (probe.name, *form.keywords.values()) in FAULTS_OF_POCL:
+            continue
+        if api == Api.GLES and (probe.name, *form.keywords.values()) in FAULTS_OF_OLD_MESA:
             continue
         seen = observe(device, api, form)
         assert seen.outcome in ("pass", "unsupported"), (form.keywords, seen.message, seen.log)

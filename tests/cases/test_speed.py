@@ -15,6 +15,7 @@ from cases.speed import test_matrices as matrices
 from cases.speed.conftest import check, fit_and_measure
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
+from harness.results.cell import Api
 from tests.gpu.running import CL, VK, device_with, observe, passes
 from tests.layers import LAUNCH, READBACK, WAIT, Fault, fault_env, strict_env, validation_env
 from tests.parts import need
@@ -50,7 +51,8 @@ def cases_for(device, api):
 
 
 @pytest.mark.parametrize(
-    ("api", "layer"), [(VK, strict_env), slow(CL, strict_env), slow(VK, validation_env)]
+    ("api", "layer"),
+    [(VK, strict_env), slow(CL, strict_env), slow(VK, validation_env), slow(Api.GLES, strict_env)],
 )
 def test_each_is_valid_use_of_its_api_and_records_figures_to_compare(api, layer):
     with device_with(layer()) as device:
@@ -62,7 +64,7 @@ def test_each_is_valid_use_of_its_api_and_records_figures_to_compare(api, layer)
                 assert 0 < min(figure.samples) <= figure.value <= max(figure.samples)
 
 
-@pytest.mark.parametrize("api", [VK, slow(CL)])
+@pytest.mark.parametrize("api", [VK, slow(CL), slow(Api.GLES)])
 @pytest.mark.parametrize("fault", [Fault(READBACK, "corrupt"), slow(Fault(LAUNCH, "skip"))])
 def test_each_notices_wrong_output_and_then_gives_no_figure(api, fault):
     with device_with(fault_env(fault)) as device:
