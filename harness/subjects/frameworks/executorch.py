@@ -7,8 +7,8 @@ at export. So the proof is read from the .pte file.
 import re
 from pathlib import Path
 
+from harness.models.formats.flatbuffer import root_table
 from harness.results.cell import Api, Stage
-from harness.subjects.frameworks.flatbuffer import root_table
 from harness.subjects.frameworks.preset import (
     NUMBER,
     Launch,

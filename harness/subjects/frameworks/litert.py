@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from harness.models.formats.flatbuffer import root_table
 from harness.results.cell import Api, Stage
-from harness.subjects.frameworks.flatbuffer import root_table
 from harness.subjects.frameworks.preset import (
     NUMBER,
     Launch,

@@ -1,0 +1,82 @@
+"""What a runtime supplies so that models can be checked on it.
+
+A runtime starts a program that follows program.md, and reads from its log where the operators
+ran. Inputs, comparison, the search for an operator and the verdict are the same for all.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.models.graph import Model, Precision, Tensors
+from harness.results.cell import Api, Measurement, Stage
+from harness.subjects.version import Version
+
+if TYPE_CHECKING:
+    from harness.subjects.evidence import Comparison
+    from harness.subjects.job import Job
+
+
+@dataclass(frozen=True)
+class Start:
+    """How to start the program. The arguments of program.md are added to `argv`."""
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """Files and folders of this machine, by the name that each gets in the program's folder."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a run with `--placement` put the model, by the runtime's own words."""
+
+    proof: str | None = None
+    """The evidence that the GPU took the model, or the part of it that `on_gpu` counts."""
+    gpu: str | None = None
+    """The runtime's name for the device that it took."""
+    on_gpu: int | None = None
+    total: int | None = None
+    """Operators, or layers, as the runtime counts them."""
+    cpu_ops: tuple[str, ...] = ()
+    """The types of the operators left to the CPU, but for those kept there by design."""
+    fallback: str | None = None
+    """Why the GPU took none of the model, or left some of it that `cpu_ops` cannot name."""
+    stage: Stage | None = None
+    """Of the fallback, or of a failure where the program's own last stage would mislead."""
+    measurements: tuple[Measurement, ...] = ()
+    """Beyond those of program.md. They are taken from the timed run."""
+
+
+class Runtime(ABC):
+    name: str
+    """The subject's name, and the `framework` of a workload."""
+    suffixes: tuple[str, ...]
+    """Of the models that it runs."""
+    packages: tuple[str, ...] = ()
+    """The names under which it is installed, by which `--runtime` recognises it."""
+    default: str | None = None
+    """A tested release, written as for `--runtime`."""
+    how_to_get: str = ""
+    """The steps to take where there is no default, or where it cannot be installed."""
+    precisions: tuple[Precision, ...] = (Precision.FP16, Precision.FP32)
+    """Each is run and compared. The first is what an app gets, and is the one timed."""
+    runs = 10
+    """How many inferences are timed."""
+
+    @abstractmethod
+    def apis(self, version: Version) -> tuple[Api, ...]:
+        """The default first. Empty for a version that only the framework's preset can run."""
+
+    @abstractmethod
+    def start(self, job: "Job") -> Start:
+        """Raises InputError or RackError where the version cannot run on the job's device."""
+
+    @abstractmethod
+    def placement(self, log: str, model: Model, api: Api | None) -> Placement: ...
+
+    def compare(self, gpu: Tensors, cpu: Tensors) -> "Comparison | None":
+        """For outputs that need a judgement of their own, as a language model's logits do."""
+        return None
