@@ -38,6 +38,7 @@ regression: .venv/drivers
 
 .venv/drivers: .venv/installed
 	@scripts/system-packages drivers
+	@scripts/system-packages gles || echo "Without them, cases on OpenGL ES are unsupported."
 	$(BIN)/python -m harness.devices.software
 	@touch $@
 

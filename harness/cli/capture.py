@@ -40,7 +40,7 @@ from harness.runner.build import ABIS
 from harness.transport import Exit
 
 _NOTHING = (
-    "nothing was captured: the program built no OpenCL or Vulkan compute shader and allocated "
+    "nothing was captured: the program built no compute shader and allocated "
     "nothing. Check that it uses the GPU, and that it is linked dynamically."
 )
 

@@ -1,7 +1,7 @@
 """Shrink a kernel that a driver fails to compile, for as long as the same failure stays.
 
-KERNEL is a .cl, .comp or .spv file, a captured shader as FOLDER::NAME, or a failing case. The
-input is never changed, and the best result so far is always on disk.
+KERNEL is a .cl, .comp, .spv or .essl file, a captured shader as FOLDER::NAME, or a failing case.
+The input is never changed, and the best result so far is always on disk.
 
 Example:
   harness reduce conv.cl --device s23 --options=-cl-fast-relaxed-math

@@ -121,7 +121,7 @@ def test_no_proof_passes_on_a_device_with_only_a_cpu_driver(
 
 def test_a_command_with_no_api_does_not_pass_where_every_driver_is_broken(tmp_path):
     script(tmp_path / "v1/run", "echo ran on GPU")
-    env = fault_env(Fault("clGetDeviceIDs vkEnumeratePhysicalDevices", "abort"))
+    env = fault_env(Fault("clGetDeviceIDs vkEnumeratePhysicalDevices eglInitialize", "abort"))
     with software(env=env) as cpu:
         assert verdict(run_script(tmp_path, cpu, command="./run")) == ("crash", "load")
 
