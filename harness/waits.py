@@ -3,10 +3,10 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock
+from filelock import FileLock
 
 UNNOTICED = 1.0
 """Seconds."""
@@ -29,7 +29,7 @@ def waiting_for(what: str) -> Iterator[None]:
         timer.join()
 
 
-def file_lock(path: Path | str, work: str, timeout: float = -1) -> AcquireReturnProxy:
+def file_lock(path: Path | str, work: str, timeout: float = -1) -> AbstractContextManager[object]:
     """Takes the lock, for a `with` to release. `work` is what its holder does: "build X"."""
     with waiting_for(f"another process to {work}"):
         return FileLock(path, timeout=timeout).acquire()
