@@ -12,6 +12,7 @@ from harness.devices.machine import ApiAbsent
 from harness.doctor.finding import Finding, Status
 from harness.errors import HarnessError
 from harness.gpu.conformance import Result, run_conformance
+from harness.results.cell import Outcome
 from harness.results.profile import Profile
 from harness.runner.protocol import NEEDS_NATIVE
 
@@ -21,7 +22,7 @@ def compare_runners(entry: Entry, profile: Profile, results: Sequence[Result]) -
     other = "Python" if entry.native else "native"
 
     def finding(status: Status, message: str) -> Finding:
-        return Finding(entry.name, f"{profile.api} second opinion", status, message)
+        return Finding(entry.name, f"{profile.api} runners", status, message)
 
     try:
         with closing(Device(replace(entry, native=not entry.native))) as device:
@@ -29,14 +30,17 @@ def compare_runners(entry: Entry, profile: Profile, results: Sequence[Result]) -
             # Only the native runner opens a vendor's library directly, without the loader.
             if _driver(their_profile) != _driver(profile):
                 found = _driver(their_profile)
-                return finding(Status.NOTICE, f"none, since the {other} runner finds {found}")
+                return finding(Status.NOTICE, f"not compared: the {other} runner finds {found}")
             their_results = run_conformance(device, profile.api)
     except (ApiAbsent, HarnessError, LoadFailed, Refused, RunnerLost) as error:
-        return finding(Status.NOTICE, f"none from the {other} runner: {error}")
+        if NEEDS_NATIVE in str(error):
+            return finding(Status.NOTICE, "not compared: only the native runner serves it")
+        return finding(Status.NOTICE, f"not compared: with the {other} runner, {error}")
     pairs = [
         (ours, theirs)
         for ours, theirs in zip(results, their_results, strict=True)
         if NEEDS_NATIVE not in ours.message + theirs.message
+        if not ours.outcome == theirs.outcome == Outcome.UNSUPPORTED
     ]
     differences = list(_differences(profile, their_profile, pairs))
     if differences:

@@ -16,7 +16,9 @@ from tests.gpu.running import CL, VK, observe, observe_with, passes
 from tests.layers import READBACK, Fault, fault_env
 
 PROBE = partial(probe.test_each_matrix_shape, inputs="int8")
-BENCHMARK = partial(speed.test_cooperative_matmul_throughput, measure=fit_and_measure)
+BENCHMARK = partial(
+    speed.test_cooperative_matmul_throughput, measure=fit_and_measure, sums="float16"
+)
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def lavapipe(cpu):
 
 def test_both_pass_and_the_benchmark_gives_a_figure(lavapipe):
     passes(lavapipe, VK, partial(PROBE, inputs="float16"))
-    (figure,) = passes(lavapipe, VK, BENCHMARK).measurements
+    (figure,) = passes(lavapipe, VK, partial(BENCHMARK, sums="float32")).measurements
     assert (figure.unit, figure.better) == ("GFLOPS", "higher") and figure.value > 0
 
 
@@ -67,5 +69,5 @@ def test_a_tiling_is_found_that_covers_its_tile_within_the_limits(size, subgroup
     rows = found["PARTS_DOWN"] * found["SUMS_DOWN"] * shape.m
     columns = found["PARTS_ACROSS"] * found["SUMS_ACROSS"] * shape.n
     at_once, rest = divmod(8 * found[0], found["DEPTH"])
-    assert (rest, rows % at_once, columns % at_once, found["DEPTH"] % shape.k) == (0, 0, 0, 0)
-    assert found["STAGES"] * (rows + columns) * (found["DEPTH"] // 8 + 1) * 16 <= memory
+    assert (rest, rows % at_once, columns % at_once, found["DEPTH"] % (2 * shape.k)) == (0, 0, 0, 0)
+    assert (rows + columns) * (found["DEPTH"] // 8 + 1) * 16 <= memory

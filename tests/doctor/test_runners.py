@@ -19,7 +19,7 @@ Session.serve = skipping
 
 def opinions(entry):
     findings = check_device(entry).findings
-    return {f.check.split()[0]: f for f in findings if f.check.endswith("second opinion")}
+    return {f.check.split()[0]: f for f in findings if f.check.endswith("runners")}
 
 
 def test_sound_runners_agree_and_one_that_drops_vulkans_fills_is_found_out(tmp_path):
