@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.apis.opencl.describe import describe
 from harness.devices import absence, features
 from harness.devices.driver import LoadFailed
 from harness.devices.entry import Entry, Kind
@@ -190,3 +191,11 @@ def test_the_host_reports_its_memory_and_kills_by_id():
     with subprocess.Popen(["sleep", "60"]) as child:
         assert machine.kill(child.pid)
     assert child.returncode == -9
+
+
+def test_a_pocl_that_does_not_know_the_cpu_is_rack_trouble_and_no_failure():
+    version = "OpenCL 3.0 PoCL HSTR: pthread-{}-unknown-linux-gnu-generic"
+    with pytest.raises(RackError, match="too old to know this CPU"):
+        describe({"CL_DEVICE_VERSION": version.format("x86_64")}, 0, 8)
+    # LLVM has such a processor for Arm.
+    assert describe({"CL_DEVICE_VERSION": version.format("aarch64")}, 0, 8).profile

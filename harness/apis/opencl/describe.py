@@ -7,6 +7,7 @@ from typing import Any
 from harness.apis.opencl import features
 from harness.devices.absence import Loader
 from harness.devices.driver import Driver
+from harness.errors import RackError
 from harness.results.cell import Api
 from harness.results.profile import Facts, Limits, Profile
 from harness.runner.protocol import Record
@@ -134,6 +135,9 @@ def unusable(raw: dict[str, Any]) -> str | None:
 
 def describe(raw: dict[str, Any], index: int, pointer_size: int) -> Driver:
     """The facts hold the API version alone."""
+    if re.search(r"PoCL .*-x86_64-.*-generic$", raw.get("CL_DEVICE_VERSION", ""), re.IGNORECASE):
+        # Every build would fail with "unknown target CPU", whatever the kernel.
+        raise RackError('this PoCL is too old to know this CPU. Use "software: pocl=6.0".')
     match = re.match(r"OpenCL (\d+)\.(\d+)", raw.get("CL_DEVICE_VERSION", ""))
     version = (int(match[1]), int(match[2])) if match else (1, 0)
     facts = Facts(api_version=f"{version[0]}.{version[1]}" if match else None)
