@@ -114,7 +114,7 @@ def test_mediapipe_runs_its_gpu_delegate(index, strict):
         seen = run_workload(case, version, device)
     assert (seen.outcome, seen.read_back) == ("pass", True), seen.message
     assert any("saw it use llvmpipe" in note for note in seen.notes)
-    unasked = replace(case, env={"LIBGL_ALWAYS_SOFTWARE": "1"}, args=("--runs", "0"))
+    unasked = replace(case, env={"FAULT_AS_GPU": "0"}, args=("--runs", "0"))
     assert verdict(run_workload(unasked, version, strict)) == ("fallback", "load")
 
 

@@ -34,12 +34,13 @@ def device_running(argv, env, software=None):
 
 
 def complete_cases(argv, env, pointer_size):
-    """Probes the test driver and runs cases on both APIs, as the plugin would."""
+    """Probes the test driver and runs cases on every API, as the plugin would."""
     with device_running(argv, env) as device:
         for api in Api:
             connection = device.connect(api)
             assert connection.link.pointer_size == pointer_size
-            assert "test driver" in connection.driver.profile.facts.gpu
+            name_key = api.backend.identity_keys[0]
+            assert "test driver" in connection.driver.profile.raw[name_key]
             assert connection.driver.profile.limits.buffer_alignment == 128
             gpu = Gpu(connection, Timeouts.of(None))
             canary(gpu)
