@@ -62,17 +62,21 @@ def compare_timings(
         if not old or not new or one.better not in ("higher", "lower"):
             continue
         was, now = median(old), median(new)
-        ratio = max(was, now) / min(was, now)
-        medians = [median(samples) for run in earlier if (samples := run.get(_name(one)))]
-        known = len(medians) >= _ENOUGH_RUNS
-        if ratio < 1 + threshold or (known and ratio < _noise(medians, software)):
+        levels = [
+            _level(samples, one, software) for run in earlier if (samples := run.get(_name(one)))
+        ]
+        step = _level(new, one, software) / levels[-1]
+        ratio = min(now / was, step) if now > was else min(was / now, 1 / step)
+        noise = _noise(levels, software)
+        known = len(levels) >= _ENOUGH_RUNS
+        if ratio < 1 + threshold or (known and ratio < noise):
             continue
         p_value = mann_whitney(old, new)
         testable = 2 / math.comb(len(old) + len(new), len(new)) < SIGNIFICANCE
         if testable and p_value >= SIGNIFICANCE and not _far_apart(old, new, ratio):
             continue
         enough = testable or known or _far_apart(old, new, ratio)
-        if enough and ratio >= _noise(medians, software):
+        if enough and ratio >= noise:
             slower = (now > was) == (one.better == "lower")
             moved.append(Shift(one.name, one.unit, was, now, slower, p_value))
         else:
@@ -89,6 +93,13 @@ def _usable(measurement: Measurement) -> list[float]:
     return [sample for sample in samples if 0 < sample < math.inf]
 
 
+def _level(samples: Sequence[float], of: Measurement, software: bool) -> float:
+    """What stands for a run. Load only slows a software driver, so its best sample moves least."""
+    if not software:
+        return median(samples)
+    return min(samples) if of.better == "lower" else max(samples)
+
+
 def _far_apart(old: Sequence[float], new: Sequence[float], ratio: float) -> bool:
     if min(old) <= max(new) and min(new) <= max(old):
         return False
@@ -96,10 +107,10 @@ def _far_apart(old: Sequence[float], new: Sequence[float], ratio: float) -> bool
     return any(count >= least and ratio >= needed for least, needed in _FEW_SAMPLES)
 
 
-def _noise(medians: Sequence[float], software: bool) -> float:
-    """The ratio between two runs that is no news, given the medians of the earlier ones."""
-    steps = sorted(abs(math.log(b) - math.log(a)) for a, b in pairwise(medians))
-    known = len(medians) >= _ENOUGH_RUNS
+def _noise(levels: Sequence[float], software: bool) -> float:
+    """The ratio between two runs that is no news, given the levels of the earlier ones."""
+    steps = sorted(abs(math.log(b) - math.log(a)) for a, b in pairwise(levels))
+    known = len(levels) >= _ENOUGH_RUNS
     # The middle step, since a real change among the earlier runs must not hide the next.
     # Six of them are four standard deviations, and few runs tell less well what that is.
     usual = median(steps) * (6 + 12 / len(steps)) if steps else 0.0

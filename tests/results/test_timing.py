@@ -48,6 +48,12 @@ def test_a_shift_must_stand_out_from_the_samples_and_the_runs(centres, count, so
     assert said(centres, count, software) == expected
 
 
+def test_load_that_slows_most_samples_of_a_software_driver_is_no_shift():
+    loaded = [Measurement("time", 80, "ms", (10.5, *range(70, 89)), "lower")]
+    assert not compare_timings([timed(10)], loaded, software=True).shifts
+    assert compare_timings([timed(10)], loaded).shifts
+
+
 @pytest.mark.parametrize("spread", [0.02, 0.1, 0.3])
 def test_noise_between_runs_is_seldom_reported(spread):
     noise = random.Random(1)
