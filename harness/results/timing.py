@@ -65,9 +65,13 @@ def compare_timings(
         levels = [
             _level(samples, one, software) for run in earlier if (samples := run.get(_name(one)))
         ]
-        step = _level(new, one, software) / levels[-1]
-        ratio = min(now / was, step) if now > was else min(was / now, 1 / step)
+        level = _level(new, one, software)
+        direction = 1 if now > was else -1
+        ratio = min((now / was) ** direction, (level / levels[-1]) ** direction)
         noise = _noise(levels, software)
+        if (level / median(levels[-_ENOUGH_RUNS:])) ** direction >= max(noise, _NEVER_NOISE):
+            # Far from the usual runs. The last one may have been an outlier on the same side.
+            noise = min(noise, _KNOWN_SOFTWARE_RATIO)
         known = len(levels) >= _ENOUGH_RUNS
         if ratio < 1 + threshold or (known and ratio < noise):
             continue

@@ -37,6 +37,7 @@ NOISY = [10, 14, 9, 13, 8]
         ([*STEADY, 100, 10], 20, False, "faster"),
         ([*STEADY, 20, 20.1, 25], 20, False, "slower"),
         ([*NOISY, 16], 20, False, ""),
+        ([*NOISY, 35, 100], 5, True, "slower"),
         ([*NOISY, 80], 5, False, "slower"),
         ([*STEADY, 20, 10, 10, 20, *STEADY, 20], 20, False, ""),
         ([10, 3.2], 20, True, "unjudged"),
