@@ -79,6 +79,10 @@ def machine_for(entry: Entry) -> Machine:
         from harness.devices.board import BoardMachine
 
         return BoardMachine(entry)
+    if entry.kind is Kind.COMPILE_ONLY:
+        from harness.devices.compile_only import CompileOnlyMachine
+
+        return CompileOnlyMachine(entry)
     if entry.kind is Kind.LOCAL or entry.kind is Kind.SOFTWARE:
         from harness.devices.host import HostMachine
 

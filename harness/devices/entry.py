@@ -8,13 +8,19 @@ from enum import StrEnum
 class Kind(StrEnum):
     LOCAL = "local"
     SOFTWARE = "software"
+    COMPILE_ONLY = "compile_only"
     ADB = "adb"
     SSH = "ssh"
 
     @property
     def remote(self) -> bool:
         """Whether the device is another computer than the one that runs the cases."""
-        return self not in (Kind.LOCAL, Kind.SOFTWARE)
+        return self in (Kind.ADB, Kind.SSH)
+
+    @property
+    def on_cpu(self) -> bool:
+        """Whether it has no hardware of its own, and shares this machine's cores with its like."""
+        return self in (Kind.SOFTWARE, Kind.COMPILE_ONLY)
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Entry:
     name: str
     kind: Kind
     address: str = ""
-    """The serial, the ssh destination, or the software driver such as "pocl=7.1"."""
+    """The serial, the ssh destination, a software driver ("pocl=7.1") or a compile-only GPU."""
     adb_server: str | None = None
     gpu: str | None = None
     optional: bool = False
@@ -34,3 +40,5 @@ class Entry:
     """The id of the `--tx` host that reaches this device, where this one does not."""
     tags: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    mesa: str | None = None
+    """The version for a compile-only GPU. None for the default."""

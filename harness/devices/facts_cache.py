@@ -49,7 +49,7 @@ def recall(entry: Entry) -> dict[Api, Profile]:
 
 
 def _path(entry: Entry, api: Api) -> Path:
-    which = [entry.kind, entry.address, entry.adb_server, entry.host, entry.gpu]
+    which = [entry.kind, entry.address, entry.adb_server, entry.host, entry.gpu, entry.mesa]
     how = [entry.allow_software, entry.native, sorted(entry.env.items())]
     digest = hashlib.sha256(json.dumps([which, how]).encode()).hexdigest()[:24]
     return cache_folder("facts") / f"{digest}-{api}.json"

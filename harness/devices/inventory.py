@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from harness.apis import Api
-from harness.devices import software
+from harness.devices import mobile_gpus, software
 from harness.devices.entry import Entry, Kind
 from harness.errors import InputError
 from harness.project import inventory_in
@@ -15,7 +15,7 @@ MAX_NAME = 64
 
 _KINDS = tuple(kind.value for kind in Kind)
 _FLAGS = ("optional", "allow_software", "allow_reboot")
-_KEYS = (*_KINDS, "adb_server", "gpu", *_FLAGS, "runner", "host", "tags", "env")
+_KEYS = (*_KINDS, "adb_server", "mesa", "gpu", *_FLAGS, "runner", "host", "tags", "env")
 _HINTS = {
     "serial": 'A serial goes under "adb".',
     "address": 'A phone\'s address goes under "adb", and a board\'s under "ssh".',
@@ -94,7 +94,7 @@ def _entry(name: str, node: Node) -> Entry:
     on_host = not kind.remote
     flags = {key: key in keys and keys[key].flag(f'"{key}" of {what}') for key in _FLAGS}
     runner = keys["runner"].choice(("python", "native")) if "runner" in keys else None
-    if runner == "python" and not on_host:
+    if runner == "python" and kind not in (Kind.LOCAL, Kind.SOFTWARE):
         raise keys["runner"].error(f'{what} can only use the native runner. Remove "runner".')
     if flags["allow_reboot"] and on_host:
         raise keys["allow_reboot"].error(
@@ -102,6 +102,11 @@ def _entry(name: str, node: Node) -> Entry:
         )
     if "adb_server" in keys and kind is not Kind.ADB:
         raise keys["adb_server"].error(f'{what} is not reached by "adb". Remove "adb_server".')
+    if "mesa" in keys and kind is not Kind.COMPILE_ONLY:
+        raise keys["mesa"].error(f'{what} is not "compile_only". Remove "mesa".')
+    for key in ("gpu", "allow_software"):
+        if key in keys and kind is Kind.COMPILE_ONLY:
+            raise keys[key].error(f'{what} has its GPU from "compile_only". Remove "{key}".')
     return Entry(
         name,
         kind,
@@ -115,6 +120,7 @@ def _entry(name: str, node: Node) -> Entry:
         host=_line(keys["host"]) if "host" in keys else None,
         tags=_tags(keys["tags"]) if "tags" in keys else (),
         env=_env(keys["env"]) if "env" in keys else {},
+        mesa=_mesa(keys["mesa"]) if "mesa" in keys else None,
     )
 
 
@@ -123,7 +129,7 @@ def _kind(node: Node, keys: dict[str, Node], what: str) -> Kind:
     if not kinds:
         raise node.error(
             f'{what} does not say where it is. Give it one of "local: true", '
-            '"software: default", "adb: SERIAL" and "ssh: USER@HOST".'
+            '"software: default", "compile_only: adreno750", "adb: SERIAL" and "ssh: USER@HOST".'
         )
     if len(kinds) > 1:
         raise keys[kinds[1]].error(
@@ -142,6 +148,11 @@ def _address(kind: Kind, node: Node, what: str) -> str:
         except InputError as error:
             raise node.error(f"{what}: {error}") from None
         return f"{name}={version}" if version else name
+    if kind is Kind.COMPILE_ONLY:
+        try:
+            return mobile_gpus.parse(address)
+        except InputError as error:
+            raise node.error(f"{what}: {error}") from None
     if kind is Kind.SSH and re.search(r"(^|@|//)-|[\s'\"`$;&|<>(){}]", address):
         raise node.error(
             f"{what} has {quoted(address)} as its ssh destination. Give only USER@HOST or a "
@@ -154,6 +165,16 @@ def _line(node: Node, what: str | None = None) -> str:
     text = node.text(what)
     if not text.isprintable() or not text.strip():
         raise node.error(f"{what or node.name} must be one line of text, not {quoted(text)}.")
+    return text
+
+
+def _mesa(node: Node) -> str:
+    text = node.text()
+    if not re.fullmatch(r"[0-9]{2}(\.[0-9]{1,2}){1,2}", text):
+        raise node.error(
+            f'"mesa" must be a version, as in "25.0", not {quoted(text)}. '
+            "`harness devices --compile-only` lists them."
+        )
     return text
 
 

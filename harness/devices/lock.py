@@ -127,7 +127,8 @@ def device_lock(entry: Entry, facts: Facts, run: str = "") -> Lock:
     if entry.kind == Kind.SOFTWARE:
         # Each process has a driver of its own. What they do share is guarded by Cores.
         return Lock("software devices", run, shared=True)
-    return Lock(f"device {facts.device_id or (entry.adb_server, entry.address)}", run)
+    name = f"device {facts.device_id or (entry.adb_server, entry.address)}"
+    return Lock(name, run, shared=entry.kind.on_cpu)
 
 
 class Cores:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from harness.devices.device import LOAD_TIMEOUT, Connection, Device
-from harness.devices.entry import Entry, Kind
+from harness.devices.entry import Entry
 from harness.devices.facts_cache import recall
 from harness.devices.fitness import Fitness
 from harness.devices.link import RunnerLost
@@ -62,7 +62,7 @@ class DeviceSession:
         self._patience, self._run, self._listener = patience, run, listener
         self._recovery = Recovery(self.device, patience.reconnect, self._notice)
         self._fitness = Fitness(self.device.machine, patience.cooling, self._notice)
-        self._cores = Cores(patience.lock, self._notice) if entry.kind == Kind.SOFTWARE else None
+        self._cores = Cores(patience.lock, self._notice) if entry.kind.on_cpu else None
         self._lock: Lock | None = None
         self._system: System | None = None
         self._profiles: dict[Api, Profile] = {}

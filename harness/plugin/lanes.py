@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.devices.entry import Entry, Kind
+from harness.devices.entry import Entry
 from harness.plugin.targets import planned
 from harness.plugin.worker import Ticket, ticket_of
 from harness.results.cell import Cell
@@ -39,7 +39,7 @@ class Lane:
 
     @property
     def shares_cores(self) -> bool:
-        return self.entry is not None and self.entry.kind == Kind.SOFTWARE
+        return self.entry is not None and self.entry.kind.on_cpu
 
     def progress(self) -> str:
         failed = f", {self.failed} failed" if self.failed else ""

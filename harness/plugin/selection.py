@@ -23,6 +23,7 @@ def keywords(entry: Entry, facts: Facts) -> set[str]:
     named = ("family", "driver") if facts.software else _K_FACTS
     words = [entry.name, *entry.tags, *(facts[name] for name in named)]
     words += [facts.android and f"android{facts.android}", facts.software and "software"]
+    words += [facts.compile_only and "compile_only"]
     found = [str(word) for word in words if word]
     return {*found, *(re.sub(r"[\W_]+", "", word) for word in found)}
 

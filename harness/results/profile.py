@@ -41,6 +41,8 @@ class Facts(Named):
     compiler: str | None = None
     api_version: str | None = None
     software: bool | None = None
+    compile_only: bool | None = None
+    """True for Mesa's compiler for a GPU that is not there. None for every other device."""
 
 
 @dataclass(frozen=True)
