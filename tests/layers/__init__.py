@@ -9,6 +9,7 @@ every API, both runners, and any program that goes through an OpenCL, Vulkan or 
     fault_env(Fault(WAIT, "lose", once=tmp_path / "hit"))  # once, however many processes run
     fault_env(Fault(READBACK, "corrupt"), Fault(LAUNCH, "skip"))
     fault_env(memory_cap=64 << 20, log=tmp_path / "calls", as_gpu=True, max_allocation=1 << 20)
+    miscompile_env("FMul", "FAdd", only_fp16=True)         # Vulkan computes the wrong thing
     strict_env() | validation_env()
 
 The harness runs kernels of its own, so `match` is a surer aim than `nth`.
@@ -24,6 +25,7 @@ from tests.layers.environment import (
     Fault,
     extras_env,
     fault_env,
+    miscompile_env,
     older_vulkan_env,
     strict_env,
     validation_env,
@@ -40,6 +42,7 @@ __all__ = [
     "Fault",
     "extras_env",
     "fault_env",
+    "miscompile_env",
     "older_vulkan_env",
     "strict_env",
     "validation_env",

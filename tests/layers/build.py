@@ -18,7 +18,7 @@ _LIBRARIES = {
     "extras_opencl": [],
     "fault_gles": ["faults", "table"],
     "fault_opencl": ["faults", "table"],
-    "fault_vulkan": ["faults", "table", "vulkan_layer"],
+    "fault_vulkan": ["faults", "miscompile", "table", "vulkan_layer"],
     "strict_opencl": ["table"],
     "strict_vulkan": ["table", "vulkan_layer", "strict_image", "strict_memory", "strict_shader"],
 }

@@ -15,6 +15,18 @@ READBACK = "readback"
 """Not a function: any copy or mapping that takes data back to the host after a launch."""
 CORRUPTION = bytes.fromhex("efbead5e")
 
+_CORE = {
+    "Store": 62, "ImageWrite": 99, "FNegate": 127, "IAdd": 128, "FAdd": 129, "ISub": 130,
+    "FSub": 131, "IMul": 132, "FMul": 133, "FDiv": 136, "Dot": 148, "ControlBarrier": 224,
+}  # fmt: skip
+_GLSL = {
+    "FAbs": 4, "Floor": 8, "Ceil": 9, "Sin": 13, "Cos": 14, "Tanh": 21, "Pow": 26, "Exp": 27,
+    "Log": 28, "Exp2": 29, "Log2": 30, "Sqrt": 31, "InverseSqrt": 32, "FMin": 37, "FMax": 40,
+    "FClamp": 43, "FMix": 46, "Fma": 50, "NMin": 79, "NMax": 80,
+}  # fmt: skip
+INSTRUCTIONS = _CORE | {name: 0x10000 + number for name, number in _GLSL.items()}
+"""SPIR-V's opcodes and those of GLSL.std.450, as miscompile.c takes them."""
+
 _ACTIONS = ("hang", "abort", "segfault", "kill", "lose", "skip", "corrupt", "delay")
 _MAX_FAULTS = 32
 _TRAITS = {"new-loader", "few-objects", "uneven", "no-3d", "no-compiler", "opencl-1.1"}
@@ -86,6 +98,21 @@ def fault_env(*faults, memory_cap=0, max_allocation=0, as_gpu=False, log=None):
         "FAULT_AS_GPU": str(int(as_gpu)),
         "FAULT_LOG": str(log or ""),
     }
+
+
+def miscompile_env(old, new=None, *, nth=0, beside=None, only_fp16=False):
+    """A Vulkan driver that compiles the instruction `old` as `new`, or drops it.
+
+    Both are named in INSTRUCTIONS, and must take the same operands. To add faults, join it as
+    `miscompile_env(...) | fault_env(...)`.
+
+    nth        only the nth of them in each shader, from 1, or from the end if negative
+    beside     only in shaders that also hold this instruction
+    only_fp16  only in shaders that have a 16-bit float type
+    """
+    numbers = [INSTRUCTIONS[name] if name else 0 for name in (old, new, beside)]
+    setting = " ".join(map(str, [*numbers, int(only_fp16), nth]))
+    return fault_env() | {"FAULT_MISCOMPILE": setting}
 
 
 def strict_env(*traits):

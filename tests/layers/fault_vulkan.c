@@ -1,7 +1,9 @@
 // The fault layer over Vulkan.
+#include <stdlib.h>
 #include <string.h>
 
 #include "faults.h"
+#include "miscompile.h"
 #include "vulkan_layer.h"
 
 typedef enum {
@@ -36,7 +38,7 @@ typedef enum {
     X(vkDestroyImageView, PLAIN, NULL)                                                             \
     X(vkCreateSampler, PLAIN, NULL)                                                                \
     X(vkDestroySampler, PLAIN, NULL)                                                               \
-    X(vkCreateShaderModule, PLAIN, NULL)                                                           \
+    X(vkCreateShaderModule, PLAIN, create_module)                                                  \
     X(vkDestroyShaderModule, PLAIN, NULL)                                                          \
     X(vkCreateDescriptorSetLayout, PLAIN, NULL)                                                    \
     X(vkDestroyDescriptorSetLayout, PLAIN, NULL)                                                   \
@@ -169,6 +171,17 @@ static void copy_image(VkCommandBuffer commands, VkImage from, VkImageLayout lay
                        uint32_t count, const VkBufferImageCopy *regions) {
     NEXT(vkCmdCopyImageToBuffer, commands, from, layout, to, count, regions);
     corrupt_copy(commands, to, regions->bufferOffset);
+}
+
+static VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo *info,
+                              const VkAllocationCallbacks *allocator, VkShaderModule *module) {
+    uint32_t *words = memcpy(malloc(info->codeSize), info->pCode, info->codeSize);
+    VkShaderModuleCreateInfo changed = *info;
+    changed.pCode = words;
+    changed.codeSize = miscompile(words, info->codeSize / sizeof *words) * sizeof *words;
+    VkResult result = NEXT(vkCreateShaderModule, device, &changed, allocator, module);
+    free(words);
+    return result;
 }
 
 static VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
