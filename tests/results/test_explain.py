@@ -160,7 +160,7 @@ def test_a_case_is_found_by_a_part_that_only_it_has(rack):
     for typed, meant in {"conv": 0, "test_conv": 0, "3d[INT4]": 1, "conv*16": 2}.items():
         assert rack.json("explain", typed)["case"] == names[meant]
     assert "could be 2 cases" in rack.text("explain", "conv3d", status=2)
-    assert "nearest are: a.py::test_conv," in rack.text("explain", "test_cnov", status=2)
+    assert "nearest are: a.py::test_conv" in rack.text("explain", "test_cnov", status=2)
     assert "api are: opencl" in rack.text("explain", "conv", "--where", "api=gles", status=2)
 
 
