@@ -70,8 +70,10 @@ struct rlimit {
 #define MAP_SHARED 1
 #define O_APPEND 02000
 #define O_CLOEXEC 02000000
+#define O_CREAT 0100
 #define O_RDONLY 0
 #define O_RDWR 2
+#define O_TRUNC 01000
 #define O_WRONLY 1
 #define POLLIN 1
 #define POLLOUT 4
@@ -84,6 +86,8 @@ struct rlimit {
 #define RTLD_LAZY 1
 #define RTLD_NOLOAD 4
 #define SEEK_CUR 1
+#define SEEK_END 2
+#define SEEK_SET 0
 #define SIGHUP 1
 #define SIGINT 2
 #define SIGKILL 9
