@@ -14,7 +14,7 @@ from harness.results.expectations import Expectations
 from harness.results.history import History
 from harness.results.past_timings import PastTimings
 from harness.results.regression import Cause, fails
-from harness.results.rows import NOT_FOUND, Row, proven_outcome
+from harness.results.rows import NEVER_RAN, NOT_FOUND, Row, proven_outcome
 from harness.results.store import State, Store
 from harness.results.timing import THRESHOLD
 from harness.results.trails import CellKey, Run, Runs, Trail, read_trails
@@ -184,7 +184,9 @@ class _Judging:
         """The record by which the cell is lost, if it is."""
         last = trail[-1]
         if lacking and lacking.deletions:
-            return Row(lacking.name, *last.key, Outcome.ERROR, None, NOT_FOUND, {}, now.facts)
+            # Only a run that came to its end shows that the cell is not there to be found.
+            why = NOT_FOUND if lacking.info.state == State.FINISHED else NEVER_RAN
+            return Row(lacking.name, *last.key, Outcome.ERROR, None, why, {}, now.facts)
         if last is now:
             return None
         own = self._main | {self._origin_of[row.run] for row in trail if row.outcome in VERDICTS}

@@ -156,6 +156,15 @@ def test_an_error_is_not_accepted_as_gone(rack):
     rack.harness("diff", status=3)
 
 
+def test_what_a_torn_run_lacks_is_not_accepted_as_gone(rack):
+    play(rack, "pass; pass")
+    for name in ("cells.jsonl", "plan.jsonl"):
+        path = rack.store.path(rack.store.resolve()) / name
+        path.write_text('{"device": "s23", "cells": []}\n' if name == "plan.jsonl" else "")
+    assert "Not accepted: 2 cells" in rack.text("accept")
+    assert "cut off on disk" in rack.text("diff", status=3)
+
+
 def test_two_named_runs_tell_a_lost_cell_from_a_removed_one(rack):
     play(rack, "pass; absent")
     assert rack.changes("previous", "latest", status=3) == [("lost", "test_a", "s23")]
