@@ -42,7 +42,7 @@ def works(environment, folder):
     assert "= matrix =" in run(harness, "run", "-k", "test_int4_matvec", cwd=folder)
     cells = json.loads(run(harness, "matrix", "--format=json", cwd=folder))
     passed = {c["api"] for c in cells if c["outcome"] == "pass" and c["device"] == "cpu"}
-    assert passed == {"opencl", "vulkan"}
+    assert passed == {"opencl", "vulkan", "gles"}
     assert all(cell["case"].startswith("builtin/") for cell in cells)
     assert Path(run(harness, "runner", "arm64-v8a", cwd=folder).strip()).read_bytes()[1:4] == b"ELF"
     run(harness, "report", "--out", "site", cwd=folder)

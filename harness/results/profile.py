@@ -47,7 +47,7 @@ class Facts(Named):
 
 @dataclass(frozen=True)
 class Limits(Named):
-    """What the driver advertises, under the same names on both APIs. Sizes are in bytes."""
+    """What the driver advertises, under the same names on every API. Sizes are in bytes."""
 
     max_allocation: int = 0
     max_binding: int = 0

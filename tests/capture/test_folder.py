@@ -60,7 +60,7 @@ def test_names_are_stored_data_and_never_change():
 def test_later_keys_and_apis_are_passed_over(tmp_path):
     def change(content):
         content["later"] = content["shaders"][0]["later"] = 1
-        content["shaders"].append({"api": "gles"})
+        content["shaders"].append({"api": "metal"})
 
     assert len(read_capture(edited(tmp_path, change)).shaders) == 4
 

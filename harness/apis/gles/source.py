@@ -14,7 +14,7 @@ _VERSION = re.compile(r"#[ \t]*version[ \t]+(\d{3})(?:[ \t]+(\w+))?")
 _NAMED_LINE = re.compile(r'^#line (\d+) "(.*)"$', re.MULTILINE)
 _INCLUDE_EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+GL_GOOGLE_\w+.*", re.MULTILINE)
 _EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+(\w+)[ \t]*:[ \t]*(\w+).*", re.MULTILINE)
-_EXTENSION_MACRO = re.compile(r"\bGL_[A-Z]+_[a-z]\w*")
+_EXTENSION_MACRO = re.compile(r"\bGL_[A-Z]+_[A-Z0-9_]*[a-z]\w*")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _NEEDS_PREPROCESSOR = re.compile(r"^[ \t]*#[ \t]*(if|define)", re.MULTILINE)
 

@@ -3,6 +3,11 @@
 #include "process.h"
 #include "samples.h"
 
+// What a launch needs to see another's writes. A full barrier may flush more, and take longer.
+#define FOR_SHADERS                                                                                \
+    (GL_UNIFORM_BARRIER_BIT | GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT |  \
+     GL_SHADER_STORAGE_BARRIER_BIT)
+
 // The calls that set a uniform differ only in what their last argument points to.
 typedef void (*SetVector)(GLint, GLsizei, const void *);
 typedef void (*SetMatrix)(GLint, GLsizei, GLboolean, const void *);
@@ -155,7 +160,8 @@ static void submit(const Samples *samples, const Launch *launches) {
         GL(glDispatchCompute, (GLuint)launch->groups[0], (GLuint)launch->groups[1],
            (GLuint)launch->groups[2]);
         // Not announced: two frames for each launch would be timed with it.
-        gl.glMemoryBarrier(GL_ALL_BARRIER_BITS);
+        bool is_last = i + 1 == count * samples->repeat;
+        gl.glMemoryBarrier(is_last ? GL_ALL_BARRIER_BITS : FOR_SHADERS);
         gles_check("glMemoryBarrier");
     }
 }

@@ -1,11 +1,16 @@
 """The OpenGL ES table, frame by frame, on Mesa under the sanitizers."""
 
+import copy
+import random
+
 import numpy as np
 import pytest
 
+from harness.runner import protocol
 from tests.layers import COMPILE, CORRUPTION, LAUNCH, READBACK, WAIT, Fault, fault_env
 from tests.runner.native.launch import LOAD_GLES, Started
 from tests.runner.native.products import sanitized_runner
+from tests.runner.native.test_bad_requests import TRANSFERS, mutate
 
 STORAGE, DYNAMIC_COPY, TEXTURE_2D, TEXTURE_3D = 0x90D2, 0x88EA, 0x0DE1, 0x806F
 LOST, LINK_STATUS = 0x0507, 0x8B82
@@ -134,3 +139,29 @@ def test_faults_beneath_the_runner_strike_the_kernels_that_match():
             assert wire.ok("read", id=1, size=4)["data"] == word
         reply = wire.ask("dispatch", launches=[launch(4)])
         assert (reply["call"], reply["code"]) == ("glFinish", LOST)
+
+
+def test_every_changed_request_gets_one_answer():
+    bindings = [*launch()["arguments"], {"object": 6, "binding": 0, "sampled": 1}]
+    reflect = [{"interface": 0x92E1, "properties": [0x92FA]}]
+    script = [
+        {"op": "reset"},
+        {"op": "buffer", "id": 1, "size": 256, "usage": DYNAMIC_COPY},
+        {"op": "program", "id": 2, "source": ADD.encode(), "reflect": reflect},
+        {"op": "image", **IMAGE, "extent": [2, 2, 1], "format": 0x822E, "layout": 0x1903},
+        *TRANSFERS,
+        {"op": "read", "id": 6, "origin": [0, 0, 0], "region": [2, 2, 1]},
+        {"op": "binary", "id": 2},
+        {"op": "dispatch", "launches": [launch(arguments=bindings)] * 2, "repeat": 2, "timed": 1},
+    ]
+    rng, answers = random.Random(1), set()
+    with opened(fault_env(memory_cap=1 << 20)) as wire:
+        for _ in range(100):
+            for request in copy.deepcopy(script):
+                if rng.random() < 0.2:
+                    mutate(request, rng)
+                wire.send(protocol.encode(request))
+                answers.add((str(request["op"]), wire.reply()["op"]))
+    assert wire.process.returncode == 0
+    assert {answer for _, answer in answers} == {"ok", "failed", "refused"}
+    assert {("dispatch", "ok"), ("dispatch", "refused")} <= answers
