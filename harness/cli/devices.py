@@ -26,6 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help="add the phones of this server too (repeatable; implies --add)",
     )
+    parser.add_argument(
+        "--compile-only",
+        action="store_true",
+        help="list the GPUs and Mesa versions that a device can compile for without hardware",
+    )
     add_format(parser)
 
 
@@ -34,6 +39,8 @@ def run(args: argparse.Namespace) -> int:
     from harness.doctor.choose import chosen_entries, inventory_path
     from harness.doctor.listing import device_table
 
+    if args.compile_only:
+        return _list_compile_only(args.format)
     status = 0
     if args.add or args.adb_server:
         status = _add(args)
@@ -45,6 +52,29 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(device_table(descriptions, shutil.get_terminal_size((100, 24)).columns))
     return status
+
+
+def _list_compile_only(format: str) -> int:
+    from harness.devices import mesa
+    from harness.devices.mobile_gpus import GPUS
+    from harness.doctor.listing import compile_only_table
+    from harness.results.order import natural
+
+    versions = set(mesa.cached_versions())
+    try:
+        versions.update(mesa.available_versions())
+    except RackError as error:
+        print(f"Only installed versions are listed: {error}", file=sys.stderr)
+    newest_first = sorted(versions, key=natural, reverse=True)
+    if format == "json":
+        gpus = [
+            {"name": name, "gpu": gpu.title, "driver": gpu.driver.name, "apis": gpu.apis}
+            for name, gpu in GPUS.items()
+        ]
+        print(json.dumps({"gpus": gpus, "mesa": newest_first}, indent=1))
+    else:
+        print(compile_only_table(newest_first))
+    return 0
 
 
 def _add(args: argparse.Namespace) -> int:

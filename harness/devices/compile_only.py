@@ -58,7 +58,7 @@ class CompileOnlyMachine(HostMachine):
     def launcher(self) -> list[str]:
         """Put before a program for `root().machine`, it runs that over the shim."""
         root = self.root()
-        # Rusticl finds its library of built-in functions from the working folder.
+        # Rusticl finds libclc and clang's headers from the working folder.
         command = ["env", "-C", str(root.folder)]
         if root.machine != platform.machine():
             # qemu's default processor has pointer authentication, which is ten times slower.

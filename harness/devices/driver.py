@@ -38,4 +38,6 @@ class Driver:
 
         Equal sets give equal fields. Features that the device lacks are never enabled.
         """
+        if not self.executes:
+            return {"device": self.index, "ignore_resets": 1}
         return {"device": self.index}

@@ -66,11 +66,21 @@ class Link:
         """Whether it was lost to trouble in the rack, and not to a driver or by `close`."""
         self._machine = machine
         self._boot_id = machine.system().boot_id
-        self._buffer = bytearray()
         self._call: str | None = None
         self._log = ""
-        environment = {**machine.driver(api).env, **(env or {})}
-        self._process = machine.transport.start(machine.runner(), environment)
+        self._environment = {**machine.driver(api).env, **(env or {})}
+        self._start()
+
+    def restart(self) -> None:
+        """Puts a new process, with no driver loaded, in the place of this one."""
+        self._log = self.take_log()
+        self._process.close()
+        self.opened = None
+        self._start()
+
+    def _start(self) -> None:
+        self._buffer = bytearray()
+        self._process = self._machine.transport.start(self._machine.runner(), self._environment)
         try:
             hello = self._greeting(time.monotonic() + START_TIMEOUT)
         except BaseException:

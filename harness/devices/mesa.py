@@ -110,9 +110,12 @@ def _offers(machine: str, state: Path) -> Iterator[tuple[str, debian.Apt]]:
 
 
 def _relocate(root: Path) -> None:
-    """Rusticl has the place of libclc compiled in, and would load the host's. Make it relative."""
+    """Rusticl has the places of libclc and clang's headers compiled in. Makes them relative."""
     for library in {path.resolve() for path in root.glob("usr/lib/*/libRusticlOpenCL.so*")}:
-        library.write_bytes(library.read_bytes().replace(b"/usr/lib/clc/", b"usr/lib/clc//"))
+        code = library.read_bytes()
+        for place in (b"clc/", b"llvm-"):
+            code = code.replace(b"/usr/lib/" + place, b"usr/lib//" + place)
+        library.write_bytes(code)
 
 
 def _install(wanted: str | None, machine: str, state: Path) -> Root:

@@ -19,6 +19,8 @@ from harness.doctor.listing import gpu_words, health_words, system_words
 from harness.doctor.runners import compare_runners
 from harness.errors import HarnessError, RackError
 from harness.gpu.conformance import run_conformance
+from harness.gpu.device import Gpu
+from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Outcome
 from harness.results.profile import Profile
 
@@ -71,8 +73,22 @@ def _examine(device: Device, description: Description) -> Iterator[Finding]:
         yield _files(device)
     for api, described in description.apis.items():
         yield _driver(description, api, described)
-        if described.state is State.READY and described.profile:
+        if described.state is not State.READY or not described.profile:
+            continue
+        if described.profile.facts.compile_only:
+            yield _compiler(device, api)
+        else:
             yield from _conformance(device, api, described.profile)
+
+
+def _compiler(device: Device, api: Api) -> Finding:
+    """The conformance checks need a GPU that runs kernels."""
+    name, check = device.entry.name, f"{api} compiler"
+    gpu = Gpu(device.connect(api), Timeouts.of(None))
+    seen = gpu.attempt(lambda gpu: gpu.compile(api.backend.kernels / "canary"))
+    if seen.outcome == Outcome.PASS:
+        return Finding(name, check, Status.OK, "a trivial kernel compiled")
+    return Finding(name, check, Status.FAILED, f"{seen.outcome}: {seen.message}", seen.build_log)
 
 
 def _files(device: Device) -> Finding:

@@ -7,7 +7,8 @@ from tabulate import tabulate
 from harness.devices.describe import Description, State
 from harness.devices.features import SHORT
 from harness.devices.machine import Health
-from harness.report.text import one_line, wrap
+from harness.devices.mobile_gpus import GPUS
+from harness.report.text import COMPILE_ONLY, one_line, wrap
 from harness.results.profile import Facts, Profile
 
 _HEADERS = ("device", "state", "system", "api", "gpu", "driver")
@@ -25,7 +26,15 @@ def device_table(descriptions: Sequence[Description], width: int) -> str:
     return "\n".join(lines)
 
 
+def compile_only_table(versions: Sequence[str]) -> str:
+    rows = [(name, gpu.title, gpu.driver.name, " ".join(gpu.apis)) for name, gpu in GPUS.items()]
+    table = tabulate(rows, ("compile_only", "gpu", "driver", "apis"), disable_numparse=True)
+    return f"{table}\n\nEach is {COMPILE_ONLY}.\nmesa: {', '.join(versions) or 'unknown'}"
+
+
 def system_words(facts: Facts) -> str:
+    if facts.compile_only:
+        return "compile-only"
     return ", ".join(filter(None, (facts.model, facts.os, facts.abi)))
 
 
@@ -59,6 +68,8 @@ def _rows(description: Description) -> Iterator[list[str]]:
 def _notes(description: Description) -> Iterator[str]:
     if description.message:
         yield description.message
+    if description.facts.compile_only:
+        yield f"It is {COMPILE_ONLY}."
     if description.health and description.facts.android:
         yield health_words(description.health)
     for api, described in description.apis.items():

@@ -245,7 +245,20 @@ class Context:
             self._reopen(fields)
         self._settled = True
 
+    def _reopen_in_new_runner(self, fields: Record) -> None:
+        """Over a shim PanVK crashes in a process's second vkCreateDevice. No memory has content."""
+        trace = self.trace
+        if trace.link.opened and trace.link.alive:
+            trace.link.restart()
+            trace.request(Stage.LOAD, "load", {"api": str(trace.api), **self.backend.load_fields})
+        trace.request(Stage.LOAD, "open", fields)
+        for handle in self.handles.values():
+            self._make(handle)
+
     def _reopen(self, fields: Record) -> None:
+        if not self.driver.executes:
+            self._reopen_in_new_runner(fields)
+            return
         request = self.trace.request
         handles, self.handles = self.handles, {}
         with tempfile.SpooledTemporaryFile(_CARRIED_IN_MEMORY) as kept:

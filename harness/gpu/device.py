@@ -197,6 +197,8 @@ class Gpu:
         self._context.outside_batch("an allocation")
         form = (count(nbytes, "nbytes"),), np.dtype(np.uint8)
         buffer = new_buffer(self._context, *form, False, flags, memory_type, properties)
+        if not self.driver.executes:
+            return buffer
         huge = buffer.nbytes > HUGE
         # Threads share the kernel that checks, and its status buffer.
         with self._trace.lock, self._freed_on_failure(buffer):
@@ -318,6 +320,9 @@ class Gpu:
             raise CaseError(f"the measurement {name!r} must be a finite number, not {value!r}")
         if better not in (None, "higher", "lower"):
             raise CaseError(f'better is "higher" or "lower", not {better!r}')
+        if not self.driver.stages >= self._trace.passed:
+            # A figure from a device that did no work would pass for the GPU's.
+            return
         first, *others = map(float, numbers)
         self._trace.record(Measurement(str(name), first, str(unit), tuple(others), better, limit))
 

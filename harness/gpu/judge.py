@@ -80,8 +80,8 @@ def within_reach(seen: Observation, reachable: Set[Stage]) -> Observation:
     if not beyond:
         return seen
     stages = {**seen.stages, **dict.fromkeys(beyond)}
-    # Times and sizes from a device that did no work would pass for the GPU's.
-    seen = replace(seen, stages=stages, measurements=(), read_back=False)
+    times = {stage: time for stage, time in seen.times.items() if stage in reachable}
+    seen = replace(seen, stages=stages, times=times, read_back=False)
     if seen.outcome.failed and seen.stage not in beyond:
         return seen
     if not seen.outcome.failed and seen.outcome not in (Outcome.PASS, Outcome.UNVERIFIED):
@@ -91,7 +91,7 @@ def within_reach(seen: Observation, reachable: Set[Stage]) -> Observation:
         outcome=Outcome.UNVERIFIED,
         stage=None,
         stage_source=None,
-        message=f"this device gives no verdict on {' or '.join(beyond)}. Run the case on a GPU",
+        message="this device only compiles. Run the case on a GPU",
         notes=(*seen.notes, f"{seen.outcome}: {seen.message}")
         if seen.outcome.failed
         else seen.notes,

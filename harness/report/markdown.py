@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.report import changes, summary
 from harness.report.summary import SHOWN_STAGES, Group, Summary
-from harness.report.text import device_label, one_line, places
+from harness.report.text import device_label, device_legend, one_line, places
 from harness.results.cell import Outcome
 from harness.results.diff import Change, Diff
 from harness.results.expectations import Verdict
@@ -106,9 +106,9 @@ def _group_row(group: Group) -> list[str]:
 def run_markdown(run: Summary) -> str:
     page = _Page()
     page.paragraph(f"## GPU matrix: {run.totals}")
-    software = any(tally.facts.get("software") is True for tally in run.tallies)
+    legend = device_legend([tally.facts for tally in run.tallies])
     scope = f"Run {escape(run.run)}." if run.run else "Each cell's latest verdict."
-    page.paragraph(scope + " \\* is a software driver, not a GPU." * software)
+    page.paragraph(scope + legend.replace("*", "\\*"))
     for doubt in run.diff.doubts:
         page.paragraph(escape(doubt))
     for kind, (title, _) in changes.PRESSING.items():

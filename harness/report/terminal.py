@@ -16,6 +16,7 @@ from harness.report.text import (
     YELLOW,
     counted,
     device_label,
+    device_legend,
     fit,
     one_line,
     paint,
@@ -157,8 +158,7 @@ class _Drawing:
             troubled = sum(tally.worst not in _QUIET for tally in rest)
             more = f"and {len(rest):,} more, {troubled or 'none'} with trouble; see: harness matrix"
             yield from wrap(more, self.width)
-        software = any(tally.facts.get("software") is True for tally in tallies)
-        legend = "Stages show passed/reached." + " * is a software driver, not a GPU." * software
+        legend = "Stages show passed/reached." + device_legend([tally.facts for tally in tallies])
         yield from (self.paint(line, FAINT) for line in wrap(legend, self.width))
 
 

@@ -18,6 +18,9 @@ _UNSAFE = re.compile(
 )
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
+COMPILE_ONLY = "Mesa's compiler for that GPU, not the vendor's Android driver; it runs nothing"
+_MARKS = (("software", "*", "a software driver, not a GPU"), ("compile_only", "^", COMPILE_ONLY))
+
 
 def printable(text: str) -> str:
     """Safe in a terminal and in XML. Colours go, other controls are spelt out, lines stay."""
@@ -82,8 +85,17 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def device_label(device: str, facts: Mapping[str, Fact]) -> str:
-    """A star marks a CPU driver."""
-    return device + "*" * (facts.get("software") is True)
+    """`device_legend` explains the marks."""
+    return device + "".join(mark for fact, mark, _ in _MARKS if facts.get(fact) is True)
+
+
+def device_legend(devices: Sequence[Mapping[str, Fact]]) -> str:
+    """A sentence, after a space, for each mark that one of these devices has."""
+    return "".join(
+        f" {mark} is {meaning}."
+        for fact, mark, meaning in _MARKS
+        if any(facts.get(fact) is True for facts in devices)
+    )
 
 
 def cases_title(cells: Sequence[Seen]) -> str:

@@ -1,5 +1,6 @@
 """The devices.yaml with which somebody else gets a device like the one that failed."""
 
+import re
 from dataclasses import dataclass
 
 import yaml
@@ -35,6 +36,11 @@ def setup_for(cell: Cell, entry: Entry | None, redactor: Redactor) -> Setup:
     keys: dict[str, object]
     if entry and entry.kind == Kind.SOFTWARE:
         keys, where = {"software": entry.address}, "on Linux; it needs no GPU"
+    elif entry and entry.kind == Kind.COMPILE_ONLY:
+        keys, where = {"compile_only": entry.address}, "on Debian or Ubuntu; it needs no GPU"
+        # The default moves on, so the version that failed is named.
+        if version := re.fullmatch(r"Mesa (\d+\.\d+).*", str(cell.facts.get("driver"))):
+            keys["mesa"] = version[1]
     else:
         keys, where = {"local": True}, "on a machine with such a GPU and driver"
         keys |= {"allow_software": True} if cell.facts.get("software") else {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from harness.report.markdown import escape
-from harness.report.text import printable
+from harness.report.text import COMPILE_ONLY, printable
 from harness.repro.past import Boundary
 from harness.results.cell import Cell, Fact
 from harness.results.rows import Row
@@ -75,6 +75,8 @@ def _fact(facts: Mapping[str, Fact], name: str) -> str:
     value = facts.get(name)
     if name == "ram_bytes" and isinstance(value, int):
         return f"{value / 2**30:.1f} GiB"
+    if name == "gpu" and facts.get("compile_only"):
+        return f"{value} ({COMPILE_ONLY})"
     on_cpu = " (a driver that runs on the CPU)" if name == "gpu" and facts.get("software") else ""
     return "not reported" if value is None else f"{value}{on_cpu}"
 

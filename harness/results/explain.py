@@ -117,9 +117,11 @@ def explain(
     tied = [one for one in suspects if one.fits_like(suspects[0])]
     tied = tied if len(tied) > 1 else []
     software = sorted({one.device for one in failing if one.facts.get("software") is True})
-    hardware = [sample for sample in passing if sample.facts.get("software") is not True]
+    # That Mesa compiles a kernel says nothing of the driver that a phone needs.
+    ran = [sample for sample in passing if not sample.facts.get("compile_only")]
+    hardware = [sample for sample in ran if sample.facts.get("software") is not True]
     sizes = [ram for one in hardware if isinstance(ram := one.facts.get("ram_bytes"), int)]
-    drivers = _oldest_drivers(hardware or passing)
+    drivers = _oldest_drivers(hardware or ran)
 
     notes = list(_overall(len(failing), len(passing), len(counted) - len(samples), bool(suspects)))
     notes += _about_time(evidence, dropped)
@@ -135,6 +137,8 @@ def explain(
     ]
     if software:
         notes.append(_software_note(software, samples))
+    if compilers := sorted({one.device for one in samples if one.facts.get("compile_only")}):
+        notes.append(f"Only Mesa's compiler, and no phone: {listing(compilers, 8)}.")
     if sizes:
         notes.append(f"Least RAM seen to pass: {size_text(min(sizes))}.")
     if drivers:

@@ -105,6 +105,13 @@ def _apart(before: Column, after: Column, stayed: Collection[str]) -> bool:
     return any(low < natural(version) < high for version in stayed)
 
 
+def _comparable(before: Column, after: Column) -> bool:
+    """Mesa's compiler never stands for a phone. A device that never answered may be either."""
+    if not (before.facts.get("device_id") and after.facts.get("device_id")):
+        return True
+    return bool(before.facts.get("compile_only")) == bool(after.facts.get("compile_only"))
+
+
 def _order(column: Column) -> tuple[object, ...]:
     return natural(column.device), natural(column.version), str(column.api), str(column.subject)
 
@@ -128,6 +135,7 @@ class Pairer:
             buckets = _buckets(right, signature, exact)
             for name, ours in _buckets(left, signature, exact).items():
                 options = [(i, j) for i in ours for j in buckets.get(name, ())]
+                options = [o for o in options if _comparable(before[o[0]], after[o[1]])]
                 if stayed and not exact:
                     options = [o for o in options if not _apart(before[o[0]], after[o[1]], stayed)]
                 if len(options) > 1:
@@ -152,7 +160,7 @@ class Pairer:
         if not self._wants_nearest:
             return None
         sides = (before, after)
-        options = [(i, j) for i in ours for j in theirs]
+        options = [(i, j) for i in ours for j in theirs if _comparable(before[i], after[j])]
         options = [o for o in options if sides[other_side][o[other_side]].answered]
         if not options:
             return None

@@ -63,11 +63,12 @@ def _subject_steps(
 
 
 def _driver_steps(cells: Sequence[Seen]) -> Iterator[tuple[Seen, Seen, str]]:
-    """Software drivers on one machine differ in nothing but their version."""
+    """Software drivers on one machine, or compile-only ones, differ only in their version."""
     lines: dict[tuple[object, ...], dict[str, Seen]] = defaultdict(dict)
     for cell in cells:
         facts = cell.facts
-        if facts.get("software") is True and facts.get("gpu") and facts.get("driver"):
+        no_hardware = True in (facts.get("software"), facts.get("compile_only"))
+        if no_hardware and facts.get("gpu") and facts.get("driver"):
             name = (*map(facts.get, _SAME_DRIVER), cell.case, cell.api, cell.subject, cell.version)
             lines[name][str(facts["driver"])] = cell
     for line in lines.values():

@@ -104,13 +104,18 @@ class AxisWriter:
     def _changes(self, diff: Diff) -> Json:
         """Rows, places and lists of differing facts repeat, and each is written once."""
         rows: Palette[tuple[object, ...]] = Palette()
-        places: Palette[tuple[str, str, bool]] = Palette()
+        places: Palette[tuple[str, str, bool, bool]] = Palette()
         contexts: Palette[tuple[object, ...]] = Palette()
 
         def end(seen: Seen | None) -> object:
             return seen and (
                 rows[tuple(row_name(seen).values())],
-                places[seen.run, seen.device, seen.facts.get("software") is True],
+                places[
+                    seen.run,
+                    seen.device,
+                    seen.facts.get("software") is True,
+                    seen.facts.get("compile_only") is True,
+                ],
                 self.looks[Look.of(seen)],
             )
 

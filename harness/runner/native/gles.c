@@ -193,6 +193,9 @@ static void open_context(Record request) {
         fail(#name, GL_INVALID_OPERATION);
     GLES_COMPUTE_FUNCTIONS(REQUIRE)
     open_device(index);
+    // With no kernel driver to count faults, freedreno reports a reset after every launch.
+    if (get_flag(request, "ignore_resets"))
+        gl.reset_status = NULL;
     GL(glPixelStorei, GL_PACK_ALIGNMENT, 1);
     GL(glPixelStorei, GL_UNPACK_ALIGNMENT, 1);
 }

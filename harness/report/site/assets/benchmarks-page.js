@@ -35,7 +35,7 @@ const BenchmarksPage = (() => {
         label: h(
           "span.who",
           Dom.toggle(device.name, picked.includes(device.name), pick(device.name)),
-          facts.some((own) => own.software) ? Marks.software() : h("small", facts[0]?.gpu),
+          Marks.noGpu(facts) ?? h("small", facts[0]?.gpu),
           point.run.at < newest && h("span.tag", Words.night(point.run, Data.runs)),
         ),
       };

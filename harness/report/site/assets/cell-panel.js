@@ -137,7 +137,7 @@ const CellPanel = (() => {
             "p",
             "on ",
             h("a", { href: Route.toDevice(device.name) }, device.name),
-            cell.facts.software && Marks.software(),
+            Marks.noGpu([cell.facts]),
             h(
               "span.quiet",
               [...about, Words.moment(run)].filter(Boolean).map((one) => ` · ${one}`),

@@ -66,7 +66,7 @@ const ComparePage = (() => {
         h(
           "td",
           h("a", { href: Route.toDevice(device.name) }, device.name),
-          (after ?? before).facts?.software && Marks.software(),
+          Marks.noGpu([(after ?? before).facts]),
           paired && paired !== "same device" && h("small", `paired by: ${paired}`),
         ),
         h("td", Marks.change(change), timing && h("small", timing)),

@@ -14,7 +14,7 @@ const DevicesPage = (() => {
         "th",
         { scope: "row" },
         h("a", { href: Route.toDevice(device.name) }, device.name),
-        told("software") && Marks.software(),
+        Marks.noGpu(device.facts),
         h("small", told("model")),
       ),
       h("td", told("gpu"), h("small", told("driver"))),
@@ -261,7 +261,7 @@ const DevicePage = (() => {
           "div.heading",
           h(
             "div",
-            h("h1", name, device.software && Marks.software()),
+            h("h1", name, Marks.noGpu(device.facts)),
             h("p.quiet", `${Words.moment(Data.runs[at])}: ${Marks.tally(counts)}`),
           ),
           h("a.button", { href: Route.to({ run, devices: `"${name}"` }) }, "Show in the matrix"),

@@ -104,7 +104,7 @@ class Grid {
       first ? "div.device.first" : "div.device",
       { role: "columnheader", title: title.filter(Boolean).join("\n") },
       h("a", { href: Route.toDevice(device.name), tabindex: -1 }, device.name),
-      software ? Marks.software() : h("small", gpu),
+      Marks.noGpu(setups.map((setup) => setup.facts)) ?? h("small", gpu),
       h("small", system.join(", ")),
     );
   }

@@ -81,7 +81,14 @@ const Marks = (() => {
       text,
     );
 
-  const software = () => h("span.tag.software", { title: "A CPU driver, not a GPU" }, "software");
+  // The tag of a device that has no GPU, from the facts of any of its APIs. Null for a real one.
+  const noGpu = (facts) => {
+    const tag = (text, title) => h("span.tag.software", { title }, text);
+    if (facts.some((own) => own?.software)) return tag("software", "A CPU driver, not a GPU");
+    if (facts.some((own) => own?.compile_only))
+      return tag("Mesa compiler", "Compiles only. It is not the vendor's Android driver");
+    return null;
+  };
 
   const tags = (row) => [
     row.version && h("span.tag.version", { title: row.subject }, row.version),
@@ -155,7 +162,7 @@ const Marks = (() => {
     changeGlyph,
     changeWord,
     changeCount,
-    software,
+    noGpu,
     tags,
     caseName,
     legend,

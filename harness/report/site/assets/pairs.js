@@ -103,10 +103,10 @@ const Pairs = (() => {
       subject,
       version,
     }));
-    const places = shard.places?.map(([id, name, software]) => ({
+    const places = shard.places?.map(([id, name, software, compile_only]) => ({
       run: Data.runs.find((run) => run.id === id),
       device: { name },
-      facts: { software },
+      facts: { software, compile_only },
     }));
     const end = (cell) =>
       cell && { row: rows[cell[0]], ...places[cell[1]], kind: Data.site.kinds[cell[2]] };

@@ -25,6 +25,7 @@ const Words = (() => {
     ["api_version", "API version"],
     ["api", "API"],
     ["software", "Software driver"],
+    ["compile_only", "Only Mesa's compiler, not the vendor's driver"],
     ["version", "Version"],
     ["device", "Device"],
   ]);
@@ -125,6 +126,7 @@ const Words = (() => {
         known.os,
         known.android && `android ${known.android}`,
         known.software && "software",
+        known.compile_only && "compile-only",
       ]),
     ]
       .filter(Boolean)
