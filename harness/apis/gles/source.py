@@ -16,7 +16,8 @@ _INCLUDE_EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+GL_GOOGLE_\w+.*",
 _EXTENSION = re.compile(r"^[ \t]*#[ \t]*extension[ \t]+(\w+)[ \t]*:[ \t]*(\w+).*", re.MULTILINE)
 _EXTENSION_MACRO = re.compile(r"\bGL_[A-Z]+_[A-Z0-9_]*[a-z]\w*")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_NEEDS_PREPROCESSOR = re.compile(r"^[ \t]*#[ \t]*(if|define)", re.MULTILINE)
+_NUMBER_MACRO = re.compile(r"^#define (\w+) (\d+)$", re.MULTILINE)
+_NEEDS_PREPROCESSOR = re.compile(r"^[ \t]*#[ \t]*(if|define|undef)", re.MULTILINE)
 
 
 def is_essl(text: str) -> bool:
@@ -88,11 +89,15 @@ def preprocessed(text: str, features: Set[str]) -> str:
         return f"harness_require_{directive[1]};" if directive[2] == "require" else ""
 
     code = _EXTENSION.sub(statement, without_comments(text))
-    if _NEEDS_PREPROCESSOR.search(code):
+    if _NEEDS_PREPROCESSOR.search(_NUMBER_MACRO.sub("", code)):
         # glslang defines the macros of the extensions that it knows, and not of the device's.
         present = sorted(features & set(_EXTENSION_MACRO.findall(code)))
         code = _EXTENSION_MACRO.sub(r"HARNESS_\g<0>", code)
         arguments = ["--stdin", "-S", "comp", "-E", *(f"-DHARNESS_{name}=1" for name in present)]
         done = run_tool("glslang", arguments, encode(code))
         code = "" if done.returncode else done.stdout.decode(errors="replace")
+    else:
+        # Most kernels have only a case's constants, and glslang takes a tenth of a second to start.
+        numbers = dict(_NUMBER_MACRO.findall(code))
+        code = re.sub(r"\w+", lambda word: numbers.get(word[0], word[0]), code)
     return _DIRECTIVE.sub("", code).replace("harness_require_", "require ")

@@ -59,6 +59,11 @@ def test_branches_follow_the_devices_extensions_and_not_glslangs(features, name,
     assert ([each.name for each in found.resources], found.extensions) == ([name], required)
 
 
+@pytest.mark.parametrize("value", ["8", "(4 + 4)"])
+def test_a_macro_sizes_the_workgroup(value):
+    assert declared(f"#define N {value}\nlayout(local_size_y = N) in;").local == [1, 8, 1]
+
+
 WORDS = "uniform buffer shared const in layout binding local_size_x float x 7 ( ) [ ] { } , ; = <<"
 
 
