@@ -1,5 +1,6 @@
 """When no device will do: is the driver absent, or there and broken?"""
 
+import json
 import posixpath
 import re
 from collections.abc import Callable, Mapping
@@ -32,6 +33,15 @@ class Loader:
     listing_call: str
     no_device: Mapping[str, int]
     """What each call answers on a computer that merely has no GPU."""
+
+
+def json_library(path: str, manifest: str) -> str:
+    """A `Loader.library` for the JSON manifests that Vulkan and libglvnd share."""
+    try:
+        library = str(json.loads(manifest)["ICD"]["library_path"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library
 
 
 def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | None:

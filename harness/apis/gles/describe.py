@@ -1,12 +1,10 @@
 """An OpenGL ES device's raw answers, turned into features and limits."""
 
-import json
-import posixpath
 import re
 from typing import Any
 
 from harness.apis.gles import features
-from harness.devices.absence import Loader
+from harness.devices.absence import Loader, json_library
 from harness.devices.driver import Driver
 from harness.results.cell import Api
 from harness.results.profile import Facts, Limits, Profile
@@ -61,19 +59,11 @@ PARAMETERS = _STRINGS | _INTEGERS | _BY_AXIS | _UNASKED
 LOAD_FIELDS = {"strings": list(_STRINGS), "integers": list(_INTEGERS), "by_axis": list(_BY_AXIS)}
 
 
-def _library(path: str, manifest: str) -> str:
-    try:
-        library = str(json.loads(manifest)["ICD"]["library_path"])
-    except (ValueError, KeyError, TypeError):
-        return ""
-    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library
-
-
 LOADER = Loader(
     manifests="*.json",
     places="${__EGL_VENDOR_LIBRARY_FILENAMES:-${__EGL_VENDOR_LIBRARY_DIRS:-"
     "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d}}",
-    library=_library,
+    library=json_library,
     listing_call="eglQueryDevicesEXT",
     # EGL_BAD_PARAMETER and EGL_NOT_INITIALIZED.
     no_device={"eglGetDisplay": 0x300C, "eglInitialize": 0x3001},

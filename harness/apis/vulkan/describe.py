@@ -1,7 +1,5 @@
 """A Vulkan device's raw structures, turned into features and limits."""
 
-import json
-import posixpath
 import struct
 from typing import Any
 
@@ -15,7 +13,7 @@ from harness.apis.vulkan.driver import (
     VulkanDriver,
 )
 from harness.apis.vulkan.enabling import PROPERTIES_2, Offer
-from harness.devices.absence import Loader
+from harness.devices.absence import Loader, json_library
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.link import Link
 from harness.results.cell import Api
@@ -30,19 +28,11 @@ _COMPUTE_STAGE = 0x20
 _MAX_TYPES, _MAX_HEAPS = 32, 16
 
 
-def _library(path: str, manifest: str) -> str:
-    try:
-        library = str(json.loads(manifest)["ICD"]["library_path"])
-    except (ValueError, KeyError, TypeError):
-        return ""
-    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library
-
-
 LOADER = Loader(
     manifests="*.json",
     places="${VK_DRIVER_FILES:-${VK_ICD_FILENAMES:-/etc/vulkan/icd.d:/usr/share/vulkan/icd.d:"
     "/usr/local/share/vulkan/icd.d:/usr/local/etc/vulkan/icd.d}}",
-    library=_library,
+    library=json_library,
     listing_call="vkEnumeratePhysicalDevices",
     no_device={"vkCreateInstance": -9, "vkEnumeratePhysicalDevices": -3},
 )
