@@ -48,7 +48,11 @@ def build_folder(version: Version, system: System) -> Path | None:
 
 
 def is_build(path: Path) -> bool:
-    return re.sub("^(linux|android)-", "", path.name) in _BY_NAME and path.is_dir()
+    return names_an_abi(path.name) and path.is_dir()
+
+
+def names_an_abi(name: str) -> bool:
+    return re.sub("^(linux|android)-", "", name) in _BY_NAME
 
 
 def folder_names(system: System) -> list[str]:

@@ -1,10 +1,11 @@
-"""A cached virtual environment for each `pip` version."""
+"""Each `pip` version in the cache: a virtual environment, or the wheels for another device."""
 
 import hashlib
 import importlib.util
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,6 +33,30 @@ def environment(requirements: Sequence[str], home: Path) -> Path:
     return folder
 
 
+def wheels_for(abi: str, requirements: Sequence[str], home: Path) -> list[Path]:
+    """The wheels of those very packages for a device with that runner ABI. Nothing is installed."""
+    folder = cache_folder("wheels") / f"{abi}-{_key(requirements, home)}"
+    with file_lock(f"{folder}.lock", f"download {', '.join(requirements)}"):
+        if not folder.exists():
+            python = sys.executable
+            if not importlib.util.find_spec("pip"):
+                python = str(environment(["pip"], home) / "bin/python")
+            argv = [python, "-P", "-m", "pip", "download", "--no-input", "--quiet", "--no-deps"]
+            argv += ["--only-binary=:all:", *(f"--platform={tag}" for tag in _platforms(abi))]
+            with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+                what = f"cannot download {' '.join(requirements)} for {abi}"
+                _run([*argv, f"--dest={work}/wheels", *requirements], home, what)
+                Path(work, "wheels").rename(folder)
+    return sorted(folder.glob("*.whl"))
+
+
+def _platforms(abi: str) -> list[str]:
+    """pip matches a tag exactly, so there is one for each Android API level or glibc release."""
+    if abi.startswith("linux-"):
+        return [f"manylinux_2_{minor}_{abi.removeprefix('linux-')}" for minor in range(17, 37)]
+    return [f"android_{level}_{abi.replace('-', '_')}" for level in range(21, 37)]
+
+
 def _key(requirements: Sequence[str], home: Path) -> str:
     key = hashlib.sha256(repr((sys.base_prefix, sys.version, tuple(requirements))).encode())
     for word in requirements:
@@ -53,19 +78,22 @@ def _install(folder: Path, requirements: Sequence[str], home: Path) -> None:
         steps = [[sys.executable, "-m", "venv", str(folder)]]
         pip = [python, "-P", "-m", "pip"]
     steps.append([*pip, "install", "--no-input", "--no-compile", "--quiet", *requirements])
-    what = f"cannot install {' '.join(requirements)}"
     for argv in steps:
-        try:
-            done = subprocess.run(
-                argv,
-                cwd=home,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=INSTALL_TIMEOUT,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise RackError(f"{what}: pip took over {INSTALL_TIMEOUT} s") from None
-        if done.returncode:
-            said = (done.stdout + done.stderr).decode(errors="replace").strip().splitlines()
-            raise RackError(f"{what}: {' '.join(said[-2:])[-600:]}")
+        _run(argv, home, f"cannot install {' '.join(requirements)}")
+
+
+def _run(argv: Sequence[str], home: Path, what: str) -> None:
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=INSTALL_TIMEOUT,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise RackError(f"{what}: pip took over {INSTALL_TIMEOUT} s") from None
+    if done.returncode:
+        said = (done.stdout + done.stderr).decode(errors="replace").strip().splitlines()
+        raise RackError(f"{what}: {' '.join(said[-2:])[-600:]}")

@@ -1,0 +1,84 @@
+"""Starting the model runner, native/, on a version's own libraries."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.devices.machine import System
+from harness.errors import InputError
+from harness.results.cell import Api
+from harness.runner.build import Product, build
+from harness.subjects.environments import wheels_for
+from harness.subjects.libraries import Library, best_abi, libraries_in, with_dependencies
+from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
+from harness.subjects.runtimes.interface import Start
+from harness.subjects.version import Source, Version
+
+if TYPE_CHECKING:
+    from harness.subjects.job import Job
+
+MODEL_RUNNER = Product("harness-model", Path(__file__).with_name("native"))
+
+
+def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
+    """For a folder or a package: the APIs of the runtime's libraries in it, the default first.
+
+    Empty for a folder or an APK that has none, which may serve a preset or an app.
+    """
+    usual = next(each.apis for each in C_APIS if each.runtime == runtime)
+    try:
+        libraries = libraries_in(version.files())
+    except (InputError, OSError):
+        libraries = []
+    c_api = c_api_in(libraries, runtime)
+    if c_api is None:
+        # An AAR is good for nothing else, so `start` will say in each cell what is wrong with it.
+        return usual if version.source is Source.AAR else ()
+    gpu_libraries = {each.name for each in c_api.gpu_builds_in(libraries)}
+    if gpu_libraries == {"libLiteRtWebGpuAccelerator.so"}:
+        return (Api.VULKAN,)
+    return c_api.apis
+
+
+def start(job: "Job", runtime: str) -> Start:
+    """Raises InputError where the version has no library of the runtime for the job's device."""
+    version, system = job.version, job.device.machine.system()
+    libraries = libraries_in(_places(job, system))
+    c_api = c_api_in(libraries, runtime)
+    if c_api is None:
+        names = sorted({each.name for each in libraries})
+        holds = ", ".join(names[:8]) or "no shared library"
+        raise _error(version, f"has no library with the C API of {runtime}. It holds {holds}.")
+    builds = c_api.builds_in(libraries)
+    main = best_abi(builds, system)
+    if main is None:
+        built = ", ".join(sorted({str(each.abi) for each in builds}))
+        raise _error(version, f"is built for {built}, but this device's ABI is {system.facts.abi}.")
+
+    argv = ["./harness-model", "--runtime", c_api.name, "--library", f"lib/{main.name}"]
+    on_gpu = [each for each in c_api.gpu_builds_in(libraries) if each.abi == main.abi]
+    if on_gpu:
+        argv += ["--gpu-library", f"lib/{on_gpu[0].name}"]
+    needed = with_dependencies([main, *on_gpu], libraries)
+    files = {f"lib/{each.name}": each.on_disk() for each in needed}
+    files["harness-model"] = build(MODEL_RUNNER, _runner_abi(main, system))
+    return Start(tuple(argv), files=files)
+
+
+def _places(job: "Job", system: System) -> list[Path]:
+    version = job.version
+    if version.source is not Source.PIP:
+        return version.files()
+    if job.device.entry.kind.remote:
+        return wheels_for(system.runner_abi, version.locations, version.file.parent)
+    return [version.path]
+
+
+def _runner_abi(library: Library, system: System) -> str:
+    """An app with only 32-bit libraries runs as a 32-bit process, on a 64-bit phone too."""
+    if library.abi == "armeabi-v7a" and system.runner_abi == "arm64-v8a":
+        return library.abi
+    return system.runner_abi
+
+
+def _error(version: Version, problem: str) -> InputError:
+    return InputError(f"version {version.version} ({' '.join(version.locations)}) {problem}")
