@@ -33,7 +33,7 @@ FIGURES = {
     "fp32 throughput": ("GFLOPS", "Single-precision compute"),
 }
 """Our measurements, each with its unit and clpeak's heading."""
-TARGETS = {Api.OPENCL: 0.98, Api.VULKAN: 0.95}
+TARGET = 0.98
 AGREEMENT = 0.02
 PEER = "clpeak"
 MOST_PLACES = 16
@@ -103,7 +103,7 @@ def report(rounds: list[Figures], judged: bool) -> bool:
             values[key].append(value)
     rows, met = [], True
     for figure, (unit, _) in FIGURES.items():
-        for who in (PEER, *TARGETS):
+        for who in (PEER, *Api):
             if not (each := values[figure, who]):
                 continue
             ratio = median(each) / median(values[figure, PEER])
@@ -111,10 +111,8 @@ def report(rounds: list[Figures], judged: bool) -> bool:
             row = [figure, who, f"{median(each):,.1f} {unit}", f"{ratio:.1%}"]
             row.append(f"{spread:.2%}" if len(each) > 1 else "")
             if judged and isinstance(who, Api):
-                good = ratio >= TARGETS[who] and spread <= AGREEMENT
-                row.append(
-                    f"{TARGETS[who]:.0%}, within {AGREEMENT:.0%}: {'met' if good else 'MISSED'}"
-                )
+                good = ratio >= TARGET and spread <= AGREEMENT
+                row.append(f"{TARGET:.0%}, within {AGREEMENT:.0%}: {'met' if good else 'MISSED'}")
                 met &= good
             rows.append(row)
     print(tabulate(rows, ["", "", "median", "of clpeak", "range of rounds", "target"]))
