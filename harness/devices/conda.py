@@ -1,7 +1,8 @@
-"""Software drivers from conda-forge, installed once into the cache, without root."""
+"""Software drivers and runtimes from conda-forge, installed once into the cache, without root."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ INSTALL_TIMEOUT = 1800.0
 PACKAGES = {"pocl": "ocl-icd", "mesa-lavapipe": "libvulkan-loader"}
 """Each driver, and the loader that is installed with it."""
 
+_SPEC = re.compile(r"(\w[\w.-]*)(?:==?(\w[\w.]*))?", re.ASCII)
 _RECEIPT = "harness-receipt.json"
 _EXPOSED = ("libvulkan.so*", "libOpenCL.so*", "libstdc++.so.6", "libgcc_s.so.1")
 
@@ -42,6 +44,14 @@ class Installed:
     def libraries(self) -> Path:
         """For LD_LIBRARY_PATH: the loader and the C++ runtime, without shadowing all the rest."""
         return self.prefix / "exposed"
+
+
+def parse_spec(spec: str) -> tuple[str, str | None]:
+    """The package and the version in NAME=VERSION or NAME. Raises ValueError for anything else."""
+    match = _SPEC.fullmatch(spec)
+    if match is None:
+        raise ValueError("must name one conda-forge package and version, as in llama.cpp=9222")
+    return match[1].lower(), match[2]
 
 
 def channel() -> str:
@@ -83,14 +93,17 @@ def available_versions(package: str) -> list[str]:
 
 
 def _prefix(package: str, version: str | None) -> Path:
-    return cache_folder("drivers") / f"{package}-{version or 'default'}"
+    kind = "drivers" if package in PACKAGES else "runtimes"
+    return cache_folder(kind) / f"{package}-{version or 'default'}"
 
 
 def _install(package: str, version: str | None, prefix: Path) -> Installed:
     versions = available_versions(package)
     fitting = [v for v in versions if version is None or f"{v}.".startswith(f"{version}.")]
     if not fitting:
-        there = f"It has {', '.join(versions)}." if versions else 'Use "software: system".'
+        there = 'Use "software: system".' if package in PACKAGES else "Use a build of your own."
+        if versions:
+            there = f"It has {', '.join(versions)}."
         wanted = f"{package}={version}" if version else package
         raise NoBuild(f"conda-forge has no {wanted} for {os.uname().machine}. {there}")
     result = Installed(prefix, version if version in fitting else fitting[-1])
@@ -160,8 +173,11 @@ def _solve(what: str, **request: object) -> Any:
 
 
 def _download(package: str, target: Installed) -> None:
+    specs = [f"{package}=={target.version}"]
+    if package in PACKAGES:
+        specs.append(PACKAGES[package])
     order = {
-        "specs": [f"{package}=={target.version}", PACKAGES[package]],
+        "specs": specs,
         "prefix": str(target.prefix),
         "packages": str(cache_folder("conda") / "packages"),
     }

@@ -10,7 +10,13 @@ from harness.errors import InputError
 class Source(StrEnum):
     PATH = "path"
     PIP = "pip"
+    CONDA = "conda"
     APK = "apk"
+
+    @property
+    def installed(self) -> bool:
+        """Whether it names a package, which is installed on this machine on first use."""
+        return self in (Source.PIP, Source.CONDA)
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Version:
     version: str
     source: Source
     locations: tuple[str, ...]
-    """The folder, pip's arguments or the APKs, as typed."""
+    """The folder, pip's arguments, the conda package or the APKs, as typed."""
     file: Path
     """The subject.yaml that declares it, at `line`."""
     line: int
@@ -35,11 +41,15 @@ class Version:
 
     @property
     def path(self) -> Path:
-        """Its folder, its pip environment (made on first use) or its first APK."""
+        """Its folder, its pip or conda environment (made on first use) or its first APK."""
         if self.source is Source.PIP:
             from harness.subjects.environments import environment
 
             return environment(self.locations, self.file.parent)
+        if self.source is Source.CONDA:
+            from harness.devices import conda
+
+            return conda.install(*conda.parse_spec(self.locations[0])).prefix
         return self.files()[0]
 
     @property
