@@ -5,3 +5,6 @@ devices:
     optional: true      # without one: a notice, not an error
   cpu:
     software: default   # PoCL for OpenCL and lavapipe for Vulkan; needs no GPU
+  adreno750:
+    compile_only: adreno750   # Mesa's compiler for that phone GPU; it runs nothing
+    optional: true            # left out until it can be downloaded

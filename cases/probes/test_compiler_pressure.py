@@ -109,9 +109,9 @@ def test_hundreds_of_pipelines(gpu):
     https://github.com/pytorch/executorch/issues/11754
     """
     count = 300
-    if gpu.facts.software and gpu.api == "opencl":
+    if (gpu.facts.software or gpu.facts.compile_only) and gpu.api == "opencl":
         count = 10
-        gpu.note(f"capped at {count} programs: a CPU driver would take minutes over 300")
+        gpu.note(f"capped at {count} programs: this driver would take minutes over 300")
 
     with peak_memory(gpu):
         kernels = []

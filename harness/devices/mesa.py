@@ -9,9 +9,8 @@ from pathlib import Path
 
 from harness.cache import CacheUnusable, cache_folder
 from harness.devices import debian
-from harness.devices.software import notice
 from harness.errors import RackError
-from harness.waits import file_lock
+from harness.waits import LOG, file_lock
 
 SUITES = ("sid", "trixie", "forky", "bookworm")
 """Searched in this order. The first has the newest Mesa, which is the default."""
@@ -76,7 +75,7 @@ def qemu(machine: str) -> Path:
     if not root.exists():
         with _apt_state("install qemu-user") as state:
             if not root.exists():
-                notice("downloading qemu-user from Debian")
+                LOG.warning("downloading qemu-user from Debian")
                 host = ARCHITECTURES[platform.machine()]
                 apt = debian.suite(debian.find_archive(host, state), _QEMU_SUITE, host, state)
                 debian.unpack(apt.download(["qemu-user"]), root)
@@ -119,7 +118,7 @@ def _relocate(root: Path) -> None:
 
 
 def _install(wanted: str | None, machine: str, state: Path) -> Root:
-    notice(f"looking for Mesa {wanted or '(the newest)'} for {machine} in Debian's archive")
+    LOG.warning("looking for Mesa %s in Debian's archive", wanted or "(the newest)")
     others = []
     for version, apt in _offers(machine, state):
         if wanted and not _fits(version, wanted):
@@ -127,11 +126,11 @@ def _install(wanted: str | None, machine: str, state: Path) -> Root:
             continue
         root = Root(cache_folder("mesa") / f"{version}-{machine}")
         if not root.folder.exists():
-            notice(f"downloading Mesa {version}, about 120 MB")
+            LOG.warning("downloading Mesa %s for %s, about 120 MB", version, machine)
             packages = apt.download(PACKAGES)
-            notice(f"unpacking {len(packages)} packages")
+            LOG.warning("unpacking %d packages", len(packages))
             debian.unpack(packages, root.folder, _relocate)
-            notice(f"installed Mesa {version} for {machine}")
+            LOG.warning("installed Mesa %s", version)
         if wanted is None:
             link = root.folder.with_name(f"default-{machine}")
             link.unlink(missing_ok=True)

@@ -31,8 +31,10 @@ devices:
     )
 
 
-def test_the_shipped_inventory_is_the_default_one():
-    assert load_inventory(ROOT / "devices.yaml") == default_inventory()
+def test_the_shipped_inventory_is_the_default_one_and_an_adreno():
+    adreno = Entry("adreno750", Kind.COMPILE_ONLY, "adreno750", optional=True)
+    for folder in (ROOT, ROOT / "harness/starter"):
+        assert load_inventory(folder / "devices.yaml") == (*default_inventory(), adreno)
 
 
 def test_a_named_inventory_must_exist_but_a_folder_need_not_have_one(tmp_path):
