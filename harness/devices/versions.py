@@ -14,11 +14,14 @@ _VERSIONS = (
 _STRINGS = (*_VERSIONS, "GL_RENDERER", "deviceName", "CL_DEVICE_NAME")
 _MESA_VERSION = r"\d+\.\d+\.\d+(?:-devel|-rc\d+)?"
 _MESA_DRIVERS = r"(?i)(mesa|rusticl|clover|turnip|radv|panvk|v3d|\bnvk\b|llvmpipe|venus)"
+# Their VkDriverId, which stays when a build of one is given another name.
+_MESA_IDS = (3, 6, 13, 18, 19, 20, 22, 23, 24, 25, 26, 28)
 _WRITTEN = {
     "Qualcomm": r"(?:V@|build: ?)0*(\d+(?:\.\d+)+)",
     "Arm": r"(?<![a-z])([rg]\d+p\d+)",
     "Imagination": r"(\d+\.\d+(?:\.\w+)?@\d+)",
     "NVIDIA": r"(?:^|NVIDIA )(\d{2,3}\.\d+(?:\.\d+)?)",
+    "VeriSilicon": r"\bV(\d+(?:\.\w+)+)",
     "PoCL": r"(?i)\bpocl (\d+\.\d+[^\s,]*)",
 }
 _DOTTED = r"\d+(?:\.\d+)+"
@@ -38,8 +41,9 @@ def _first(pattern: str, text: Mapping[str, str], keys: tuple[str, ...] = _STRIN
 def driver_version(text: Mapping[str, str], vendor: str | None) -> str | None:
     if version := _first(rf"Mesa ({_MESA_VERSION})", text):
         return f"Mesa {version}"
-    owners = ("driverName", "CL_PLATFORM_NAME", "deviceName")
-    if vendor == "Mesa" or _first(_MESA_DRIVERS, text, owners):
+    owners = ("driverName", "CL_PLATFORM_NAME", "deviceName", "driverID")
+    by_id = whole_number(text.get("driverID", "")) in _MESA_IDS
+    if vendor == "Mesa" or by_id or _first(_MESA_DRIVERS, text, owners):
         version = _first(f"^({_MESA_VERSION})", text, ("CL_DRIVER_VERSION",))
         version = version or _unpacked(text.get("driverVersion", ""), None)
         return f"Mesa {version}" if version and version != "0.0.1" else None

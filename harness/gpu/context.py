@@ -33,6 +33,8 @@ class Handle:
     id: int = 0
     launched: set[object] = field(default_factory=set)
     """The ways in which this kernel has run since it was made."""
+    address: int = 0
+    """Of a buffer on the device, once the case has asked for it."""
 
     @property
     def memory(self) -> "Handle":
@@ -48,6 +50,8 @@ class Launch:
     record: Record
     code: Code
     uses: tuple[Handle, ...]
+    writes: tuple[Handle, ...]
+    """Those of them that the kernel's declarations let it write."""
     variant: object = None
     """What the driver may compile the kernel anew for."""
     misfits: tuple[tuple[str, int], ...] = ()
@@ -120,7 +124,13 @@ class Context:
         self.outside_batch("reopening")
         self._settle()
         self.handles = {}
-        self._reopen(self.trace.link.opened or {})
+        self.remake()
+
+    @_locked
+    def remake(self) -> None:
+        """Makes every object anew from its fields, with its content."""
+        self._reopen(self._open_fields())
+        self._settled = True
 
     @_locked
     def request(
@@ -205,7 +215,7 @@ class Context:
                 raise CaseError(f"an argument does not fit its parameter: {error}") from None
             raise
         self.trace.earn(Stage.EXECUTION, code)
-        self.trace.evidence.launched(handle.memory for each in launches for handle in each.uses)
+        self.trace.evidence.launched(handle.memory for each in launches for handle in each.writes)
         return reply
 
     @_locked
@@ -238,12 +248,14 @@ class Context:
         """Opens the device with what is required by now, and carries live objects over to it."""
         if self._settled:
             return
-        fields = self.driver.open_fields(self.required)
-        if self._properties:
-            fields = {**fields, "properties": list(self._properties)}
+        fields = self._open_fields()
         if fields != self.trace.link.opened:
             self._reopen(fields)
         self._settled = True
+
+    def _open_fields(self) -> Record:
+        fields = self.driver.open_fields(self.required)
+        return {**fields, "properties": list(self._properties)} if self._properties else fields
 
     def _reopen_in_new_runner(self, fields: Record) -> None:
         """Over a shim PanVK crashes in a process's second vkCreateDevice. No memory has content."""
@@ -259,6 +271,11 @@ class Context:
         if not self.driver.executes:
             self._reopen_in_new_runner(fields)
             return
+        if any(handle.address for handle in self.handles.values()):
+            raise CaseError(
+                "a new feature reopens the device, which would move the buffers whose address the"
+                " case holds. Compile every kernel before taking an address"
+            )
         request = self.trace.request
         handles, self.handles = self.handles, {}
         with tempfile.SpooledTemporaryFile(_CARRIED_IN_MEMORY) as kept:

@@ -50,6 +50,10 @@ class Unsupported(HarnessError):
     """The device says that it lacks something the case requires."""
 
 
+class Lacking(CompileError, Unsupported):
+    """The driver rejected source that needs what the device never claimed to have."""
+
+
 class Unverified(HarnessError):
     """The case can go no further, and has proved nothing. Says what would verify it."""
 

@@ -69,7 +69,7 @@ class Evidence:
 
     def __init__(self) -> None:
         self.read_back = False
-        """Whether the case read values from memory that one of its kernels had been given."""
+        """Whether the case read values from memory that one of its kernels could write."""
         self._read_only_fill = False
         self._launched_on: set[Hashable] = set()
         self._poisoned: set[Hashable] = set()
@@ -113,7 +113,7 @@ class Evidence:
             )
         return (
             "kernels ran, but the case read none of their output."
-            " Call .read() on it after the launch, and check the values"
+            " Call .read() after the launch on memory that they can write, and check the values"
         )
 
 

@@ -19,6 +19,8 @@ SAMPLED, STORAGE, LINEAR = 0x1, 0x2, 0x1000
 """What can be done with an image, as in VkFormatFeatureFlags2."""
 
 CHANNELS = (1, 2, 4)
+KINDS = {"f": "floats", "i": "signed integers", "u": "unsigned integers"}
+"""What a kernel can take texels for."""
 _NORMALIZED = ("int16", "uint16", "int8", "uint8")
 _PLAIN = ("float32", "float16", "int32", "uint32", *_NORMALIZED)
 
@@ -138,10 +140,10 @@ def form_of(
     format: Format | None = None,
 ) -> Form:
     found = len(shape) - 1 - layered
-    if not 1 <= found <= 3 - layered or found != (dimensions or max(found, 2)) or 0 in shape:
+    if not 1 <= found <= 3 - layered or dimensions not in (None, found) or 0 in shape:
         raise CaseError(
-            f"{shape} is not the shape of such an image: that is (height, width, channels),"
-            " with depth or layers in front. For one channel, pass array[..., None]"
+            f"{shape} is not the shape of such an image: that is (width, channels),"
+            " with height, depth or layers in front. For one channel, pass array[..., None]"
         )
     context.require(["images"])
     if format is None:

@@ -8,6 +8,13 @@ INCLUDE = re.compile(
 )
 """Neither group matches where a macro names the file."""
 
+FILE_MACRO = re.compile(
+    r'^[^\S\n]*#[^\S\n]*define[^\S\n]+(\w+)[^\S\n]+["<]([^"<>\n]+\.\w+)[">]', re.MULTILINE
+)
+"""A macro that may be meant for an `#include`, and its file."""
+
 
 def included_names(text: str) -> list[str]:
-    return [quoted or angled for quoted, angled in INCLUDE.findall(text) if quoted or angled]
+    """Also those that it may include through a macro."""
+    names = [quoted or angled for quoted, angled in INCLUDE.findall(text) if quoted or angled]
+    return names + [name for _, name in FILE_MACRO.findall(text)]

@@ -131,14 +131,14 @@ def _of_fault(fault: Fault) -> _Finding:
 
 
 def _of_error(trace: Trace, error: BaseException) -> _Finding:
+    if isinstance(error, Unsupported):
+        return _Finding(Outcome.UNSUPPORTED, str(error))
     causes = (fault for link in _chain(error) for fault in trace.faults if fault.error is link)
     fault = next(causes, None)
     if isinstance(error, DriverError):
         fault = fault or Fault(error, Outcome.FAIL, error.stage, error.call)
         found = _of_fault(replace(fault, step=None, stage=error.stage))
         return found if fault.error is error else replace(found, message=str(error))
-    if isinstance(error, Unsupported):
-        return _Finding(Outcome.UNSUPPORTED, str(error))
     if isinstance(error, Unverified):
         stage = Stage.EXECUTION if Stage.EXECUTION in trace.passed else None
         return _Finding(Outcome.UNVERIFIED, str(error), stage)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.gpu.errors import CaseError
-from harness.gpu.includes import INCLUDE
+from harness.gpu.includes import FILE_MACRO, INCLUDE
 from harness.results.cell import Api
 from harness.textfile import decode
 
@@ -143,12 +143,14 @@ def include_folders(options: Sequence[str]) -> list[Path]:
     return [Path((word[2:] or after).strip('"')) for word, after in pairs if word.startswith("-I")]
 
 
-def flatten(source: Source, folders: Sequence[Path] = ()) -> Flattened:
+def flatten(
+    source: Source, folders: Sequence[Path] = (), macros: Mapping[str, str] | None = None
+) -> Flattened:
     """Writes in each include that lies beside its includer, beside the source or in a folder."""
     if "include" not in (text := source.text):
         return Flattened(text)
     beside = [source.path.parent] if source.path else []
-    inliner = _Inliner([*beside, *folders])
+    inliner = _Inliner([*beside, *folders], macros or {})
     chain = (source.path.resolve(),) if source.path else ()
     inliner.expand(text, source.name, chain)
     inliner.result.text = "\n".join(inliner.lines)
@@ -156,10 +158,12 @@ def flatten(source: Source, folders: Sequence[Path] = ()) -> Flattened:
 
 
 class _Inliner:
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], macros: Mapping[str, str]) -> None:
         self.result = Flattened()
         self.lines: list[str] = []
         self._folders = folders
+        self._given = {name: value.strip('"<>\\') for name, value in macros.items()}
+        self._defined: dict[str, set[str]] = {}
         self._size = self._count = 0
 
     def expand(self, text: str, name: str, chain: tuple[Path, ...]) -> None:
@@ -175,7 +179,9 @@ class _Inliner:
         for number, (line, code) in enumerate(pairs, 1):
             # A comment that runs on from this line would swallow the directives written here.
             runs_on = line.rfind("/*") > line.rfind("*/")
-            match = INCLUDE.fullmatch(code.rstrip())
+            if defined := FILE_MACRO.match(code):
+                self._defined.setdefault(defined[1], set()).add(defined[2])
+            match = INCLUDE.match(code)
             if match and self._include(match, name, number, chain):
                 shifted = True
                 self.lines.append(_mark(number if runs_on else number + 1, name))
@@ -187,15 +193,21 @@ class _Inliner:
             if shifted and not runs_on and _BRANCH.match(code):
                 self.lines.append(_mark(number + 1, name))
 
+    def _named_by(self, macro: str) -> str | None:
+        """None where only the compiler can tell which of several definitions applies."""
+        names = self._defined.get(macro, set())
+        return self._given.get(macro) or (next(iter(names)) if len(names) == 1 else None)
+
     def _include(self, match: re.Match[str], name: str, line: int, chain: tuple[Path, ...]) -> bool:
-        wanted = match["quoted"] or match["angled"]
+        rest = match.string[match.end() :].strip()
+        wanted = self._named_by(rest) if rest else match["quoted"] or match["angled"]
         if not wanted:
             return False
         folders = [*(path.parent for path in chain[-1:]), *self._folders]
         # Path.is_file raises for a name that is too long.
         path = next(((at / wanted).resolve() for at in folders if isfile(at / wanted)), None)  # noqa: PTH113
         if path is None:
-            if match["quoted"]:
+            if not match["angled"]:
                 self.result.missing.append((wanted, f"{name}:{line}"))
             return False
         if path in chain:

@@ -11,7 +11,7 @@ from harness.apis.gles.signature import Slot, Value
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Context
 from harness.gpu.errors import CaseError, Unsupported
-from harness.gpu.image import LINEAR, SAMPLED, STORAGE, Image
+from harness.gpu.image import KINDS, LINEAR, SAMPLED, STORAGE, Image
 from harness.gpu.kernel import check_elements, untyped
 from harness.gpu.sampler import Sampler
 from harness.runner.protocol import Record
@@ -20,7 +20,6 @@ SHADER_STORAGE_BUFFER, UNIFORM_BUFFER = 0x90D2, 0x8A11
 
 _DTYPES = {"float": "float32", "int": "int32", "uint": "uint32", "bool": "bool"}
 _SUFFIXES = {"float": "f", "int": "i", "uint": "ui", "bool": "ui"}
-_KINDS = {"f": "floats", "i": "signed integers", "u": "unsigned integers"}
 _FORMAT_QUALIFIERS = {texel.qualifier for texel in TEXELS.values()}
 _IMAGE_TYPE = re.compile(r"([iu]?)(?:image|sampler)([23])D(Array)?")
 
@@ -98,7 +97,7 @@ def _check_image(image: Image, sampler: Sampler | None, slot: Slot, place: str) 
         raise CaseError(f"{place} is a {declared.type}, but got a {form}")
     kind = wanted[1] or "f"
     if kind != texel.kind:
-        raise CaseError(f"{place} reads {_KINDS[kind]}, but got a {form}")
+        raise CaseError(f"{place} reads {KINDS[kind]}, but got a {form}")
     if declared.kind == Kind.IMAGE:
         if sampler:
             raise CaseError(f"{place} is a {declared.type}, which takes no sampler")

@@ -9,7 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 _TOKEN = re.compile(r"\w+|<<|>>|\S")
@@ -72,6 +72,7 @@ class Declared:
     layout: frozenset[str] = frozenset()
     least_bytes: int = 0
     """Of a block."""
+    readonly: bool = False
 
     @property
     def count(self) -> int:
@@ -192,7 +193,8 @@ def _add(found: Declarations, statement: Sequence[str]) -> None:
     elif storage == "shared" and words:
         found.shared_bytes += 4 * sum(map(components, _variables(words, constants)))
     elif storage and len(words) > 1:
-        found.resources += _resources(storage, layout, words, constants)
+        for each in _resources(storage, layout, words, constants):
+            found.resources.append(replace(each, readonly=each.readonly or "readonly" in statement))
 
 
 def _resources(
@@ -206,7 +208,8 @@ def _resources(
             )
         return
     members: list[Declared] = []
-    for member in _statements(words[1][1:-1]):
+    statements = list(_statements(words[1][1:-1]))
+    for member in statements:
         _, member_words = _unqualified(member)
         members += _variables(member_words, constants) if member_words else ()
     yield Declared(
@@ -217,6 +220,7 @@ def _resources(
         binding,
         frozenset(layout),
         4 * sum(map(components, members)),
+        readonly=all("readonly" in member for member in statements),
     )
 
 

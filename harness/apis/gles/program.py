@@ -30,6 +30,8 @@ from harness.gpu.trace import Code
 from harness.results.cell import Stage
 from harness.runner.protocol import Record
 
+_LINK_STATUS = 0x8B82
+
 
 class GlesProgram(Program):
     kernels = ("main",)
@@ -67,6 +69,11 @@ class GlesProgram(Program):
             for header, place in flat.missing:
                 if "include" in error.log.lower():
                     raise CaseError(f'{place}: cannot find the include "{header}"') from None
+            if error.code == _LINK_STATUS and self._plain and "local_size_" not in self._plain:
+                raise CaseError(
+                    f"{self.build.source.name} declares no local size, which OpenGL ES needs to"
+                    " link. Add layout(local_size_x = LANES) in; and compile with defines="
+                ) from None
             reason = limits.excuse(self.context, self.declared, self.build.source.name)
             if not reason:
                 raise
@@ -135,11 +142,14 @@ class GlesKernel(Kernel):
             uniforms.append({"call": "glUniform1iv", "location": location, "data": data})
         record = {"kernel": self.handle.id, "groups": self._groups(geometry, checked)}
         uses = [each.handle for each in buffers] + [each.handle for each in images]
+        memories = [*buffers, *(each for each in images if isinstance(each, Image))]
+        slots = zip(memories, (*taken.blocks, *taken.images), strict=True)
         return Launch(
             self.handle,
             {**record, "arguments": bound, "uniforms": uniforms},
             self.program.code,
             tuple(uses),
+            tuple(memory.handle for memory, slot in slots if slot.writable),
             # A driver may compile the shader anew for the formats of its images.
             variant=tuple(each.form.format for each in images if isinstance(each, Image)),
         )

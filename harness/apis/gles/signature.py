@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.apis.gles.declarations import Declared, Kind, Numeric, numeric
 from harness.gpu.errors import CaseError
@@ -32,6 +32,7 @@ class Slot:
     least_bytes: int = 0
     moved_block: int | None = None
     """The index of a uniform block whose binding was chosen here, as the source names none."""
+    writable: bool = False
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,10 @@ def _without_aliases(slots: Sequence[Slot]) -> list[Slot]:
     kept: dict[tuple[Kind, int], Slot] = {}
     for slot in slots:
         place = slot.declared.kind, slot.binding
-        if place not in kept or not kept[place].active:
-            kept[place] = slot
+        first = kept.get(place, slot)
+        stores = slot.declared.kind in (Kind.STORAGE_BLOCK, Kind.IMAGE)
+        writable = first.writable or (slot.active and stores and not slot.declared.readonly)
+        kept[place] = replace(first if first.active else slot, writable=writable)
     return list(kept.values())
 
 

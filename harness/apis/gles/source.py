@@ -30,7 +30,8 @@ def assemble(build: Build, features: Set[str]) -> tuple[str, Flattened]:
     """The source with its includes and macros written in. Its lines keep their numbers."""
     name = build.source.name
     folders, macros = _options(build.options)
-    flat = flatten(build.source, include_folders(folders))
+    macros |= build.macros
+    flat = flatten(build.source, include_folders(folders), macros)
     # The language numbers its source strings, and has no names for them.
     numbers = {file: number for number, file in enumerate(flat.files, 1)}
     text = _NAMED_LINE.sub(lambda mark: f"#line {mark[1]} {numbers.get(mark[2], 0)}", flat.text)
@@ -42,7 +43,6 @@ def assemble(build: Build, features: Set[str]) -> tuple[str, Flattened]:
         raise CaseError(f'{name}: a compute shader of OpenGL ES starts with "#version 310 es"')
     if int(version[1]) > 310 and "GL_ES_VERSION_3_2" not in features:
         raise Unsupported(f"{name} has {version[0]}, and the device has OpenGL ES 3.1")
-    macros |= build.macros
     if not macros and _VERSION.match(text):
         return text, flat
     # Strict drivers want the version on the very first line, before even a comment.

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness.apis.opencl.memory import in_place
+from harness.apis.opencl.memory import in_place, kind_of
 from harness.apis.opencl.signature import Parameter, Takes
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Handle
 from harness.gpu.errors import CaseError, Unsupported
-from harness.gpu.image import SAMPLED, STORAGE, Image
+from harness.gpu.image import KINDS, SAMPLED, STORAGE, Image
 from harness.gpu.kernel import LocalMemory, check_elements, untyped
 from harness.gpu.sampler import Sampler
 from harness.results.profile import Profile
@@ -74,6 +74,11 @@ def _check_image(image: Image, parameter: Parameter, place: str) -> None:
     variety = "_array" if form.layered else "_buffer" if over_buffer else ""
     if parameter.image not in (None, (form.dimensions, variety)):
         raise CaseError(f"{place} cannot take a {form}")
+    if parameter.kinds and kind_of(form) not in parameter.kinds:
+        raise CaseError(
+            f"{place} is used for {KINDS[parameter.kinds[0]]}, but got a {form}."
+            " With normalized=True, 8- and 16-bit integers are floats to a kernel"
+        )
     if parameter.qualifier == "read_only" and not image.uses & SAMPLED:
         raise Unsupported(f"{place}: the device cannot read a {form}")
     if parameter.qualifier in ("write_only", "read_write") and not image.uses & STORAGE:

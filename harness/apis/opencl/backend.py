@@ -40,6 +40,7 @@ class Opencl(Backend):
 
     software_driver = staticmethod(software.software_driver)
     host_env = staticmethod(software.host_env)
+    check_host = staticmethod(software.check_host)
 
     extension_pattern = r"(cl(es)?_[A-Za-z]+|__opencl_c)_\w+"
     feature_names = staticmethod(features.known)

@@ -108,6 +108,15 @@ def image_over(context: Context, buffer: Buffer, form: Form) -> tuple[int, Handl
     return uses, Handle("image", fields | described, parent=buffer.handle)
 
 
+def kind_of(form: Form) -> str:
+    """What a kernel must take its texels for."""
+    assert isinstance(form.format, tuple)
+    for (name, normalized), channel_type in _CHANNEL_TYPES.items():
+        if channel_type == form.format[1] and not normalized:
+            return np.dtype(name).kind
+    return "f"
+
+
 def in_place(image: Image) -> bool:
     """Whether one kernel may both read and write it."""
     return _listed(image.context, image.form, _KERNEL_READ_AND_WRITE, image.handle.fields["type"])

@@ -7,7 +7,6 @@ compiler goes first, and only what it rejects is held against the device's featu
 import re
 from collections.abc import Iterator, Set
 
-from harness.capture.model import Shader
 from harness.gpu.errors import CompileError
 from harness.gpu.source import without_comments
 
@@ -28,9 +27,9 @@ _DIRECTIVE = re.compile(
 )
 
 
-def lacking(shader: Shader, error: CompileError, features: Set[str]) -> list[str]:
+def lacking(text: str, options: str, error: CompileError, features: Set[str]) -> list[str]:
     """What the rejected source needs and the device lacks. Empty where the failure stands."""
-    source = without_comments(shader.code.decode(errors="replace"))
+    source = without_comments(text)
     said = "\n".join(line for line in error.log.splitlines() if "error" in line.lower())
     enabled = set(_always_enabled(source))
     found = []
@@ -44,7 +43,7 @@ def lacking(shader: Shader, error: CompileError, features: Set[str]) -> list[str
         vendor = extension.split("_")[1]
         if extension in said or (vendor in _VENDORS and re.search(rf"\b{vendor}_", said)):
             found.append(extension)
-    return found + list(_options(shader.options, error, features))
+    return found + list(_options(options, error, features))
 
 
 def _always_enabled(source: str) -> Iterator[str]:

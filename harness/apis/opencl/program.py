@@ -9,9 +9,10 @@ from typing import Any
 
 from harness.apis.opencl.arguments import check_limits, pack
 from harness.apis.opencl.features import SHORT
+from harness.apis.opencl.needs import lacking
 from harness.apis.opencl.signature import Parameter, Signatures
 from harness.gpu.context import Context, Handle, Launch
-from harness.gpu.errors import CaseError, CompileError, Unsupported
+from harness.gpu.errors import CaseError, CompileError, Lacking, Unsupported
 from harness.gpu.kernel import (
     Build,
     Geometry,
@@ -22,7 +23,7 @@ from harness.gpu.kernel import (
     padded,
 )
 from harness.gpu.pipeline import Pipeline
-from harness.gpu.source import Language, encode, flatten, include_folders
+from harness.gpu.source import Flattened, Language, encode, flatten, include_folders
 from harness.gpu.spirv import tools
 from harness.gpu.trace import Code
 from harness.results.cell import Stage
@@ -31,6 +32,7 @@ from harness.runner.protocol import Record
 _NON_UNIFORM = frozenset({"non_uniform_groups", *SHORT["non_uniform_groups"].split()})
 # CL_INVALID_MEM_OBJECT, CL_INVALID_SAMPLER, CL_INVALID_ARG_VALUE and CL_INVALID_ARG_SIZE.
 _MISFITS = tuple(("clSetKernelArg", code) for code in (-38, -41, -50, -51))
+_NO_INCLUDE = re.compile(r"file not found|(?:cannot|could not) open (?:source|include)", re.I)
 
 
 def salted(text: str) -> str:
@@ -43,21 +45,35 @@ def salted(text: str) -> str:
     return f"{text}\n\ntypedef int {name}_t; void {name}(void); void {name}(void) {{}}\n"
 
 
+def _check_includes(log: str, flat: Flattened, name: str) -> None:
+    """Includes are the host's job, so a build that stopped at one says nothing about the driver."""
+    lines = log.splitlines()
+    for header, place in flat.missing:
+        if any(header in line and re.search("not found|No such|open ", line) for line in lines):
+            raise CaseError(f'{place}: cannot find the include "{header}"')
+    for line in filter(_NO_INCLUDE.search, lines):
+        raise CaseError(
+            f"{name} has an include that the host cannot find, or whose macro has several"
+            f" definitions: {line[-300:]}"
+        )
+
+
 class OpenclProgram(Program):
     def __init__(self, context: Context, build: Build) -> None:
         super().__init__(context, build)
         source = build.source
         self.signatures = Signatures("", ())
-        missing: list[tuple[str, str]] = []
+        flat, text = Flattened(), ""
         if build.binary:
             fields, files = {"binary": source.data}, {}
         elif source.language == Language.OPENCL_C:
-            flat = flatten(source, include_folders(build.options.split()))
-            missing = flat.missing
+            given = dict(re.findall(r"(?<!\S)-D\s*(\w+)=?(\S*)", build.options))
+            folders = include_folders(build.options.split())
+            flat = flatten(source, folders, {**given, **build.macros})
             # As `-D` options, macros would change the options, and could hold no spaces.
             lines = [f"#define {name} {value}\n" for name, value in build.macros.items()]
             text = "".join([*lines, "#line 1\n" if lines else "", flat.text])
-            self.signatures = Signatures(text, re.findall(r"-D\s*(\w+)", build.options))
+            self.signatures = Signatures(text, given.items())
             fields = {"source": encode(text if build.cached else salted(text))}
             files = {source.name: encode(text)}
         else:
@@ -72,13 +88,12 @@ class OpenclProgram(Program):
         try:
             reply = context.create(self.handle)
         except CompileError as error:
-            for header, place in missing:
-                if re.search(
-                    rf"{re.escape(header)}.*(not found|No such)|open.*{re.escape(header)}",
-                    error.log,
-                ):
-                    raise CaseError(f'{place}: cannot find the include "{header}"') from None
-            raise
+            _check_includes(error.log, flat, source.name)
+            missing = lacking(text, build.options, error, context.features)
+            if not missing:
+                raise
+            reason = f"the device lacks {', '.join(missing)}, which {name} needs"
+            raise Lacking(reason, call=error.call, code=error.code, log=error.log) from None
         self.log, self.compile_time = reply.get("log", ""), reply.get("elapsed", 0) / 1e9
         self.kernels = tuple(filter(None, reply.get("kernels", "").split(";")))
         self.code = replace(code, log=self.log)
@@ -148,12 +163,15 @@ class OpenclKernel(Kernel):
             check_limits(self._context.driver.profile, args, parameters, self.name)
         record = {"kernel": self.handle.id, "global": grid, "local": local, "offset": offset}
         hidden = any(parameter.takes is None for parameter in parameters)
+        handles = [handle for _, handle in packed]
+        declared = zip(handles, self.parameters, strict=False)
         assert self.handle.code
         return Launch(
             self.handle,
             {**record, "arguments": arguments},
             self.handle.code,
-            tuple(handle for _, handle in packed if handle),
+            uses=tuple(filter(None, handles)),
+            writes=tuple(handle for handle, parameter in declared if handle and parameter.writable),
             variant=(local or grid, offset),
             misfits=_MISFITS if checked and hidden else (),
         )

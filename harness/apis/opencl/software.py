@@ -6,13 +6,14 @@ import importlib.metadata
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.devices import conda
 from harness.devices.machine import DriverChoice
 from harness.devices.software import apt_advice, default_driver, prepended
 from harness.errors import RackError
+from harness.results.profile import Facts
 
 OPENCL_VENDORS = Path("/etc/OpenCL/vendors")
 SYSTEM = Path("/usr")
@@ -31,7 +32,7 @@ def software_driver(name: str, version: str | None) -> DriverChoice | None:
         return DriverChoice(env, "^llvmpipe ")
     if name not in ("default", "system", "pocl"):
         return None
-    _need_linker()
+    _need_linker(os.environ)
     if name == "default":
         return default_driver("pocl", DEFAULT_POCL, _conda_pocl, _system_pocl)
     return _conda_pocl(conda.install(name, version)) if name == "pocl" else _system_pocl()
@@ -55,10 +56,15 @@ def _missing_loader() -> dict[str, str]:
     return {}
 
 
-def _need_linker() -> None:
+def check_host(facts: Facts, env: Mapping[str, str]) -> None:
+    if facts.family == "PoCL":
+        _need_linker({**os.environ, **env})
+
+
+def _need_linker(env: Mapping[str, str]) -> None:
     """Without these PoCL aborts at a kernel's first launch, which would read as a crash."""
     fix = apt_advice("gcc libc6-dev")
-    if not shutil.which("ld"):
+    if not shutil.which("ld", path=env.get("PATH")):
         raise RackError(f"PoCL links kernels with ld, which is not on PATH. {fix}")
     for name, patterns in _LINKED.items():
         if not any(any(SYSTEM.glob(pattern)) for pattern in patterns):

@@ -48,6 +48,7 @@ class Vulkan(Backend):
 
     counted_objects = buffers.COUNTED
     buffer_fields = staticmethod(buffers.buffer_fields)
+    buffer_address = staticmethod(buffers.buffer_address)
     memory_types = staticmethod(buffers.memory_types)
     matrix_shapes = staticmethod(matrix_shapes)
 

@@ -7,12 +7,16 @@ import numpy as np
 from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_CACHED, HOST_VISIBLE, device_of
 from harness.gpu.arrays import count, size_text
 from harness.gpu.buffer import BufferForm, advise, new_buffer
-from harness.gpu.context import Context
+from harness.gpu.context import Context, Handle
 from harness.gpu.errors import AllocationError, CaseError
+from harness.results.cell import Stage
 from harness.runner.protocol import Record
 
 USAGE = 0x3F
 """Transfer source and destination; uniform and storage, as texels and as blocks."""
+
+ADDRESSES = "bufferDeviceAddress"
+_ADDRESS_USAGE = 0x20000
 
 COUNTED = {
     "maxMemoryAllocationCount": (("buffer", "image"), 1),
@@ -34,7 +38,22 @@ def buffer_fields(context: Context, form: BufferForm) -> tuple[Record, bool]:
         types = device.types_with(preferred=DEVICE_LOCAL, avoided=HOST_VISIBLE)
     anywhere = form.mapped or form.memory_type is not None
     types = _with_room(context, types, form.size, anywhere)
-    return {"size": form.size, "usage": USAGE | form.flags, "memory_types": types}, mappable
+    usage = USAGE | form.flags
+    if ADDRESSES in context.required:
+        usage |= _ADDRESS_USAGE
+    return {"size": form.size, "usage": usage, "memory_types": types}, mappable
+
+
+def buffer_address(context: Context, handle: Handle) -> int:
+    context.require([ADDRESSES], "a buffer's address")
+    # Those that were made before the feature was asked for cannot have an address yet.
+    buffers = [each.fields for each in context.handles.values() if each.op == "buffer"]
+    if not all(fields["usage"] & _ADDRESS_USAGE for fields in buffers):
+        for fields in buffers:
+            fields["usage"] |= _ADDRESS_USAGE
+        context.remake()
+    reply = context.request(Stage.ALLOCATION, "address", {"id": context.alive(handle)})
+    return int(reply["address"]) % (1 << 64)
 
 
 def memory_types(context: Context) -> dict[int, int]:

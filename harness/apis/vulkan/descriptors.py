@@ -7,7 +7,7 @@ from harness.apis.vulkan.images import in_shaders
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Context
 from harness.gpu.errors import CaseError, Unsupported
-from harness.gpu.image import LINEAR, SAMPLED, STORAGE, Image
+from harness.gpu.image import KINDS, LINEAR, SAMPLED, STORAGE, Image
 from harness.gpu.kernel import check_elements
 from harness.gpu.pipeline import Bound
 from harness.gpu.sampler import Sampler
@@ -37,7 +37,6 @@ _COUNTED = {
     "maxDescriptorSetUniformBuffersDynamic": DYNAMIC[:1],
     "maxDescriptorSetStorageBuffersDynamic": DYNAMIC[1:],
 }
-_KINDS = {"f": "floats", "i": "signed integers", "u": "unsigned integers"}
 
 
 def check_layout(context: Context, layout: Sequence[Binding], sets: int, name: str) -> None:
@@ -151,7 +150,7 @@ def _check_image(
         raise CaseError(f"{place} is a {shape} image, but got a {form}")
     if wanted and isinstance(form.format, int) and (known := in_shaders(form.format)):
         if wanted.kind != known[1]:
-            raise CaseError(f"{place} reads {_KINDS[wanted.kind]}, but got a {form}")
+            raise CaseError(f"{place} reads {KINDS[wanted.kind]}, but got a {form}")
         if wanted.format not in (0, known[0]):
             raise CaseError(f"{place} has a format qualifier that does not match a {form}")
     uses = STORAGE if binding.type in _WRITTEN else SAMPLED

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shlex
 import struct
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from harness.apis.vulkan import descriptors
+from harness.apis.vulkan.buffers import ADDRESSES
 from harness.apis.vulkan.images import for_integers
 from harness.apis.vulkan.needs import features_for
 from harness.apis.vulkan.push import pack_push
@@ -30,18 +32,20 @@ from harness.gpu.kernel import (
 )
 from harness.gpu.pipeline import Bound, Pipeline, Push, PushRange
 from harness.gpu.sampler import Sampler
-from harness.gpu.source import Language, encode, flatten, include_folders
+from harness.gpu.source import Language, encode, flatten, include_folders, without_comments
 from harness.gpu.spirv import tools
-from harness.gpu.spirv.constants import pack_constants
+from harness.gpu.spirv.constants import pack_constants, shared_defaults
 from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.reflect import Binding, Descriptor, Interface, reflect
 from harness.gpu.trace import Code
 from harness.results.cell import Stage
 from harness.runner.protocol import Record
+from harness.textfile import decode
 
 PIPELINE = "pipeline.json"
 _REQUIRED_SUBGROUP_SIZE = 1000225001
 _COMPUTE = 0x20
+_GODOT_SECTION = re.compile(r"^[ \t]*#\[(\w+)\]", re.MULTILINE)
 
 
 class VulkanProgram(Program):
@@ -73,10 +77,28 @@ class VulkanProgram(Program):
         pipeline: Pipeline | None = None,
     ) -> "VulkanKernel":
         packed = pack_constants(self.module, constants or {})
+        # A replay, which is not validated, sets just the constants that its program did.
+        if self.build.validate:
+            packed = shared_defaults(self.module) | packed
         return VulkanKernel(self, self.choose(name), packed, subgroup_size, pipeline or Pipeline())
 
     def binary(self) -> bytes:
         return self.module.spirv
+
+    def with_local(self, local: tuple[int, ...]) -> "VulkanProgram":
+        """Made anew with this local size, if its source leaves that to the host as ncnn's do."""
+        source = self.build.source
+        if source.language != Language.GLSL:
+            return self
+        if "local_size_" in without_comments(decode(self.code.files[source.name])):
+            return self
+        sizes = "local_size_x = {}, local_size_y = {}, local_size_z = {}".format(*local)
+        limits = self.context.limits
+        check_local(limits, local, limits.max_workgroup, source.name)
+        source = replace(source, data=encode(f"{source.text}\nlayout({sizes}) in;\n"))
+        program = VulkanProgram(self.context, replace(self.build, source=source))
+        program.handle.parent = self.handle
+        return program
 
 
 def _spirv(build: Build) -> tuple[bytes, dict[str, bytes]]:
@@ -92,9 +114,21 @@ def _spirv(build: Build) -> tuple[bytes, dict[str, bytes]]:
         options = shlex.split(build.options)
     except ValueError as error:
         raise CaseError(f"cannot split the options {build.options!r}: {error}") from None
-    flat = flatten(source, include_folders(options))
+    flat = flatten(source, include_folders(options), build.macros)
+    flat.text = _compute_section(flat.text)
     spirv = tools.compile_glsl(source, flat, build.macros, options, build.target)
     return spirv, {source.name: encode(flat.text)}
+
+
+def _compute_section(text: str) -> str:
+    """What Godot compiles of a file with tags such as `#[compute]`. Lines keep their numbers."""
+    before, *parts = _GODOT_SECTION.split(text)
+    if "compute" not in parts[::2]:
+        return text
+    for tag, section in zip(parts[::2], parts[1::2], strict=True):
+        before += section if tag == "compute" else "\n" * section.count("\n")
+    # Where the engine would put the macros of a variant, which `defines` gives here.
+    return before.replace("#VERSION_DEFINES", "")
 
 
 class VulkanKernel(Kernel):
@@ -186,9 +220,15 @@ class VulkanKernel(Kernel):
         ]
         if push := self._within_ranges(pack_push(values, self.interface, self.name)):
             record |= {"push": push.data, "push_offset": push.offset}
-        used = (part for each in bound for part in (each.resource, each.sampler) if part)
+        uses = [part.handle for each in bound for part in (each.resource, each.sampler) if part]
+        writable = (each for each in bound if self._layout[each.set, each.binding].writable)
+        writes = [each.resource.handle for each in writable]
+        # Through a reference, a shader can reach any buffer whose address the case has taken.
+        reached = []
+        if ADDRESSES in self._made[0].needs:
+            reached = [each for each in list(self._context.handles.values()) if each.address]
         assert self.handle.code
-        return Launch(self.handle, record, self.handle.code, tuple(part.handle for part in used))
+        return Launch(self.handle, record, self.handle.code, (*uses, *reached), (*writes, *reached))
 
     def _arguments(self, args: Sequence[object]) -> tuple[list[Bound], list[object]]:
         flat = [part for arg in args for part in (arg if isinstance(arg, list) else [arg])]
@@ -241,6 +281,7 @@ class VulkanKernel(Kernel):
             axes = zip(self.interface.local_ids, local, strict=True)
             sizes = {number: struct.pack("<I", size) for number, size in axes if number is not None}
             constants = {**constants, **sizes}
+            program = program.with_local(local)
             if reflect(program.module, entry, constants).local != local:
                 raise CaseError(f"{self.name} fixes its local size at {self.local}, not {local}")
             self._resized[local] = VulkanKernel(program, entry, constants, *self._made[3:])
@@ -297,7 +338,7 @@ def _layout(interface: Interface, pipeline: Pipeline, name: str) -> dict[tuple[i
         return declared
     layout = {}
     for given in sorted(pipeline.bindings, key=lambda each: (each.set, each.binding)):
-        known = declared.get((given.set, given.binding), given)
+        known = declared.get((given.set, given.binding), replace(given, writable=False))
         layout[given.set, given.binding] = replace(
             known, type=given.type, count=given.count, stages=given.stages
         )

@@ -1,6 +1,8 @@
 """BUFFER, IMAGE, STRUCT and SAMPLER."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -8,8 +10,8 @@ from harness.errors import InputError
 from harness.formats.amber.layout import Layout, Member, Struct, layout_of, struct_of
 from harness.formats.amber.model import Data, Sampling, Script
 from harness.formats.amber.words import Reader, Statement
-from harness.formats.files import read_bytes, read_text
-from harness.formats.numbers import floats, pieces, typed
+from harness.formats.files import MAX_BUFFER, read_bytes, read_text
+from harness.formats.numbers import Number, floats, pieces, typed
 from harness.gpu.arrays import Array
 
 MAX_STRUCTS = 256
@@ -110,14 +112,11 @@ def _content(
     optional: bool,
 ) -> Array:
     how = "" if optional and not line.peek() else line.one_of(*_INITIALIZERS)
-    if how in ("DATA", "FILE"):
-        if how == "DATA":
-            values = [each.number("a value or END") for each in reader.words(line)]
-            content = layout.pack(values, line.place)
-        else:
-            content = _from_file(line, layout)
-        script.reserve(content.size, line.place)
-        return content
+    if how == "DATA":
+        values = (each.number("a value or END") for each in reader.words(line))
+        return _packed(values, line, script, layout)
+    if how == "FILE":
+        return _from_file(line, script, layout)
     if count is None:
         raise line.place.error(f"{how} needs a SIZE before it.")
     script.reserve(count * layout.size, line.place)
@@ -127,6 +126,14 @@ def _content(
     if how == "SERIES_FROM":
         _write_series(line, layout, content)
     return content
+
+
+def _packed(values: Iterable[Number], line: Statement, script: Script, layout: Layout) -> Array:
+    """Reads no further than the first value that is over the limit."""
+    fitting = MAX_BUFFER // layout.size * len(layout.slots)
+    taken = list(islice(values, fitting + 1))
+    script.reserve(layout.bytes_for(len(taken)), line.place)
+    return layout.pack(taken, line.place)
 
 
 def _write_series(line: Statement, layout: Layout, content: Array) -> None:
@@ -146,7 +153,7 @@ def _write_series(line: Statement, layout: Layout, content: Array) -> None:
         part[:], first = floats(series[:-1], column.dtype) if real else series[:-1], series[-1]
 
 
-def _from_file(line: Statement, layout: Layout) -> Array:
+def _from_file(line: Statement, script: Script, layout: Layout) -> Array:
     """The file decides the size, whatever SIZE says."""
     if line.peek() not in ("TEXT", "BINARY"):
         raise line.place.skip("FILE PNG")
@@ -155,12 +162,13 @@ def _from_file(line: Statement, layout: Layout) -> Array:
     try:
         if not binary:
             rows = Reader(path, read_text(path)).rows()
-            return layout.pack([value for each in rows for value in each.numbers()], line.place)
+            return _packed((value for row in rows for value in row.numbers()), line, script, layout)
         content = np.frombuffer(read_bytes(path), np.uint8)
     except InputError as error:
         raise line.place.error(str(error)) from None
     if content.size % layout.size:
         raise line.place.error(f"{path.name} does not hold whole elements of {layout.size} bytes.")
+    script.reserve(content.size, line.place)
     return content
 
 

@@ -1,6 +1,7 @@
 """Specialization constants: packing a case's values, and working out what follows from them."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -79,6 +80,21 @@ def pack_constants(module: Module, values: Mapping[Any, object]) -> dict[int, by
         kind = module.types[module.constants[by_key[key]].type]
         packed[ids[by_key[key]]] = _pack(key, value, kind)
     return packed
+
+
+def shared_defaults(module: Module) -> dict[int, bytes]:
+    """For each id that a named constant shares with another, such as the local size: its default.
+
+    Left unset, each keeps a default of its own, and `local_size_x_id` has 1.
+    """
+    ids = specialization_ids(module)
+    uses = Counter(ids.values())
+    defaults = {}
+    for result, number in ids.items():
+        constant = module.constants[result]
+        if uses[number] > 1 and module.names.get(result) and len(constant.operands) == 1:
+            defaults[number] = constant.operands[0].to_bytes(4, "little")
+    return defaults
 
 
 def _pack(key: object, value: object, kind: Declared) -> bytes:

@@ -42,6 +42,9 @@ class Descriptor(IntEnum):
     STORAGE_BUFFER_DYNAMIC = 9
 
 
+_STORAGE = (Descriptor.STORAGE_BUFFER, Descriptor.STORAGE_IMAGE, Descriptor.STORAGE_TEXEL_BUFFER)
+
+
 @dataclass(frozen=True)
 class ImageType:
     dimensions: int
@@ -71,6 +74,8 @@ class Binding:
     """numpy's name for the numbers in a buffer's last member, where they are of one type."""
     image: ImageType | None = None
     used: bool = True
+    writable: bool = True
+    """Whether the entry point uses it under a declaration that allows writing."""
 
 
 @dataclass(frozen=True)
@@ -129,9 +134,13 @@ class _Reflection:
                     shared += -shared % alignment + size
             elif storage in (_UNIFORM_CONSTANT, _UNIFORM, _STORAGE_BUFFER):
                 found = replace(self.binding(result, pointee, storage), used=result in used)
-                first = bindings.setdefault((found.set, found.binding), found)
-                if found.used and not first.used:
-                    bindings[found.set, found.binding] = found
+                # Several declarations may be views of one binding.
+                first = bindings.get((found.set, found.binding))
+                writable = found.used and found.type in _STORAGE and self.writable(result, pointee)
+                writable |= bool(first and first.writable)
+                if first and (first.used or not found.used):
+                    found = first
+                bindings[found.set, found.binding] = replace(found, writable=writable)
         ordered = tuple(bindings[place] for place in sorted(bindings))
         return Interface(ordered, pushed, push_size, *self.local_size(), shared + aliased)
 
@@ -198,6 +207,17 @@ class _Reflection:
         reads_as = dtype_of(module.types[texel]).kind
         shape = ImageType(dimensions, bool(layered), reads_as, layout, unnamed)
         return Binding(*place, descriptor, count, name=name, image=shape)
+
+    def writable(self, variable: int, pointee: int) -> bool:
+        """`readonly` marks either the variable or each member of its block."""
+        module = self.module
+        if module.types[pointee].op in (Op.ARRAY, Op.RUNTIME_ARRAY):
+            pointee = module.types[pointee].operands[0]
+        if Decoration.NON_WRITABLE in module.decorations[variable]:
+            return False
+        kind = module.types[pointee]
+        members = (module.decorations[pointee, at] for at in range(len(kind.operands)))
+        return any(Decoration.NON_WRITABLE not in marks for marks in members)
 
     def element(self, type_ids: tuple[int, ...]) -> str:
         kind = self.module.types.get(type_ids[0]) if type_ids else None

@@ -34,6 +34,8 @@ _LAYOUTS = {
     "--workgroup-scalar-block-layout": "workgroupMemoryExplicitLayoutScalarBlockLayout",
 }
 _INPUT = "harness-input.comp"
+_RULES = 2
+"""In the cache's keys. Raise it when the same source would get another target."""
 
 
 @cache
@@ -93,7 +95,8 @@ def compile_glsl(
     if flat.files or flat.missing:
         arguments.append("-P#extension GL_GOOGLE_include_directive : enable")
     compiler = tool_path("glslang").stat().st_size, _glslang_version()
-    key = hashlib.sha256(encode(ascii((compiler, flat.text, arguments, target)))).hexdigest()
+    inputs = _RULES, compiler, flat.text, arguments, target
+    key = hashlib.sha256(encode(ascii(inputs))).hexdigest()
     with suppress(OSError):
         kept = (cache_folder("spirv") / key).read_bytes()
         if kept[:32] == hashlib.sha256(kept[32:]).digest():
@@ -120,9 +123,9 @@ def _oldest(text: str, arguments: Sequence[str], target: str | None) -> tuple[by
         spirv, log = _glslang(text, arguments, candidate)
         if spirv:
             # glslang lets some features through on a SPIR-V version that lacks them.
-            if not re.search("requires SPIR-V version|not allowed by Vulkan", examine(spirv)[0]):
+            if not examine(spirv)[0]:
                 return spirv, log
-            invalid = spirv
+            invalid = invalid or spirv
         elif not re.search(r"SPIR-V|Vulkan|extension not supported", _first_error(log)):
             break
     return invalid, log
