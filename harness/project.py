@@ -8,6 +8,16 @@ CAPTURE = "gpu-capture.json"
 BUILTIN = "builtin"
 FORMAT_SUFFIXES = (".cl", ".amber")
 """Those of `harness.formats`, which the plugin imports only once it meets such a file."""
+MODEL_SUFFIXES = (".tflite", ".onnx", ".xml")
+"""Those of `harness.models.formats`."""
+
+
+def is_model(path: Path) -> bool:
+    """Of all the .xml files, only those with weights beside them are taken for models."""
+    suffix = path.suffix.lower()
+    if path.name.startswith(".") or (suffix == ".xml" and not path.with_suffix(".bin").exists()):
+        return False
+    return suffix in MODEL_SUFFIXES
 
 
 def is_case_file(path: Path) -> bool:

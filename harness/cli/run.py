@@ -1,4 +1,4 @@
-"""Run cases on the devices and print the matrix.
+"""Run cases or models on the devices and print the matrix.
 
 Where the folder has no cases it runs the built-in ones, and where it has no devices.yaml it uses
 this machine's GPU and a CPU driver. Files may lie anywhere, and a case's name from the matrix
@@ -8,6 +8,8 @@ This is pytest, and takes all of its arguments. `pytest --help` has the rest, un
   -k WORD           select by case, device, tag, GPU, API or version
   --where SELECTOR  select exactly, as in family=Mali,api=vulkan
   --device NAME     run on this device only; may be repeated
+  --runtime SPEC    run models on this release or library; may be repeated
+  --input FILE      give models this .npy, .npz or picture
   --full            also run the cases marked `library`
   --resume          continue the latest run of this selection
   --inventory FILE  the devices (default: devices.yaml)
@@ -15,6 +17,7 @@ This is pytest, and takes all of its arguments. `pytest --help` has the rest, un
 
 Example:
   harness run -k adreno
+  harness run hand.tflite --runtime ai-edge-litert==2.2.0 --runtime ai-edge-litert==2.4.1
   harness run builtin --full --device s23
 """
 

@@ -39,8 +39,9 @@ class Node:
     type: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    coarse: bool = False
-    """Whether it works on quantised or 16-bit values, whatever precision is asked for."""
+    quantised: bool = False
+    weights: int = 0
+    """How many values its largest constant has."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +76,7 @@ class Model:
     """Whether any of it works on quantised or 16-bit values."""
     companions: tuple[Path, ...] = ()
     """Files that must lie beside it, such as its weights."""
+    outputs: tuple[str, ...] = ()
+    """Their names, where the format has them."""
+    index_nodes: frozenset[str] = frozenset()
+    """The names of the operators that work on sizes and indices alone."""

@@ -9,7 +9,7 @@ import pytest
 from harness.plugin import project_of
 from harness.plugin.options import option
 from harness.plugin.targets import planned
-from harness.project import BUILTIN, builtin_cases, inventory_in, is_case_file, path_of
+from harness.project import BUILTIN, builtin_cases, inventory_in, is_case_file, is_model, path_of
 
 _TESTS = ("test_*.py", "*_test.py")
 _MANY = 10
@@ -111,8 +111,12 @@ class Arguments:
 
 
 def _holds_cases(folder: Path, depth: str) -> bool:
-    named = (p for p in folder.glob(f"{depth}*") if is_case_file(p) or any(map(p.match, _TESTS)))
+    named = (p for p in folder.glob(f"{depth}*") if _may_be_a_case(p, bool(depth)))
     files = filter(Path.is_file, named)
     if depth:
         return any(files)
     return any(file.suffix != ".py" or _TAKES_A_GPU.search(file.read_bytes()) for file in files)
+
+
+def _may_be_a_case(path: Path, among_cases: bool) -> bool:
+    return is_case_file(path) or (among_cases and is_model(path)) or any(map(path.match, _TESTS))

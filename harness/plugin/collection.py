@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,15 @@ from harness.plugin.options import option
 from harness.plugin.run import Run
 from harness.plugin.targets import PLANNED, Planned, Target, planned
 from harness.plugin.worker import Worker
-from harness.project import CAPTURE, SUBJECT, is_case_file, name_of, subject_file_over
+from harness.project import (
+    CAPTURE,
+    MODEL_SUFFIXES,
+    SUBJECT,
+    is_case_file,
+    is_model,
+    name_of,
+    subject_file_over,
+)
 from harness.results.cell import Api, Key
 
 if TYPE_CHECKING:
@@ -35,6 +44,7 @@ class Collection:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.subjects: dict[Path, Subject] = {}
+        self._models: dict[Path, list[Subject]] = {}
         self.worker: Worker | None = None
         self._arguments: Arguments | None = None
         self._selection: Selection | None = None
@@ -100,6 +110,8 @@ class Collection:
 
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         named = parent.session.isinitpath(path) or path in self._gathered.get(path.parent, ())
+        if path.suffix.lower() in MODEL_SUFFIXES and (named or self._is_model_case(path)):
+            return self._model_file(path, parent)
         if not (named or is_case_file(path)):
             return None
         from harness.formats import collect
@@ -125,6 +137,28 @@ class Collection:
         return CaseFile.from_parent(
             parent, path=path, label=label, entries=self.entries, content=content
         )
+
+    def _is_model_case(self, path: Path) -> bool:
+        """A subject.yaml runs the models in its folder itself."""
+        if not is_model(path) or subject_file_over(path, self.root):
+            return False
+        here, config = self.config.invocation_params.dir, self.config
+        folders = [self.root / "cases"]
+        if option(config, "harness-run"):
+            folders += (Path(os.path.normpath(here / word)) for word in config.args)
+        return any(map(path.is_relative_to, folders))
+
+    def _model_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        from harness.plugin.files import ModelFile
+        from harness.plugin.models import model_subjects
+
+        with self._reading():
+            subjects = self._models[path] = model_subjects(self.config, path)
+            label = name_of(path, self.root)
+            return ModelFile.from_parent(
+                parent, path=path, label=label, entries=self.entries, subjects=subjects
+            )
+        return None
 
     def _in_a_version(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, _folders(self._subject_over(path))))
@@ -218,7 +252,7 @@ class Collection:
             yield
             self._hint = [] if items or not self.config.option.keyword else selection.why_nothing()
             items[:] = selection.without_library(items)
-            subjects = list(self.subjects.values())
+            subjects = [*self.subjects.values(), *chain.from_iterable(self._models.values())]
             items[:] = self._run.arrange(items, self.entries, subjects, selection.present)
         except InputError as error:
             items.clear()

@@ -89,3 +89,22 @@ class CaseFile(pytest.File):
             yield CaseItem.from_parent(
                 self, name=f"{opened}{plan.target.id}]", plan=plan, case=case
             )
+
+
+class ModelFile(pytest.File):
+    """A model is one case, with a cell for each device and each version of its runtime."""
+
+    def __init__(
+        self, *, label: str, entries: Sequence[Entry], subjects: Sequence[Subject], **more: Any
+    ) -> None:
+        super().__init__(**more)
+        self._label, self._entries, self._subjects = label, entries, subjects
+
+    def collect(self) -> Iterator[pytest.Item]:
+        for subject in self._subjects:
+            [version], [case] = subject.versions, subject.workloads
+            for entry in self._entries:
+                target = Target(entry, case.api, version)
+                plan = Planned(target, self._label, partial(str, case.digest))
+                name = f"{subject.name}[{target.id}]"
+                yield CaseItem.from_parent(self, name=name, plan=plan, case=case)

@@ -36,6 +36,10 @@ _OPTIONS = {
     "results": _valued("DIR", f"where runs are stored (default: results, beside {INVENTORY})"),
     "device": _valued("NAME", "run on this device only; may be repeated", action="append"),
     "where": _valued("SELECTOR", "select exactly, as in family=Mali,api=vulkan", action="append"),
+    "runtime": _valued("SPEC", "run models on this, as in openvino==2026.5.1", action="append"),
+    "input": _valued("[NAME=]FILE", "give models this .npy, .npz or picture", action="append"),
+    "tolerance": _valued("[NAME=]LIMIT", "of a model's outputs: 0.01, or top-5", action="append"),
+    "cpu-ops": _valued("TYPES", "a model's operators that may run on the CPU", action="append"),
     "case-timeout": _valued("SECONDS", "the longest wait for one driver call", type=deadline),
     "retries": _valued("N", "attempts after an unexpected failure (default: 1)", type=_count),
     "resume": _flag("continue this selection's latest run with its missing and `error` cells"),
@@ -75,7 +79,8 @@ def option(config: pytest.Config, name: str, default: Any = None) -> Any:
 
 def joined(config: pytest.Config, always: bool = False) -> list[str]:
     """The arguments with `=` between each option of ours and a path that exists, or any value."""
-    ours = {f"--{name}" for name in ("inventory", "results", "device") if option(config, name)}
+    may_be_paths = ("inventory", "results", "device", "runtime", "input")
+    ours = {f"--{name}" for name in may_be_paths if option(config, name)}
     here = config.invocation_params.dir
     words: list[str] = []
     for word in map(str, config.invocation_params.args):

@@ -68,7 +68,12 @@ class Run:
         settings = read_settings(config, self._root, new_run_id())
         series = selected_series(config, self._root)
         self._recorder = Recorder(config, self._results, settings, present, series)
-        self._versions = {s.name: [v.version for v in s.versions] for s in subjects}
+        for subject in subjects:
+            numbers = [
+                *self._versions.get(subject.name, ()),
+                *(v.version for v in subject.versions),
+            ]
+            self._versions[subject.name] = list(dict.fromkeys(numbers))
         order = {entry.name: place for place, entry in enumerate(entries)}
         return sorted(
             self._recorder.resume(items) if resume else items,

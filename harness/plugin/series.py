@@ -29,6 +29,9 @@ def selected_series(config: pytest.Config, root: Path) -> Series:
     narrowed = [
         f"{name}={from_root(value)}" for name in NARROWING for value in config.getoption(name) or ()
     ]
+    # Another runtime gives other cells, and --resume must repeat the inputs.
+    for name in ("runtime", "input"):
+        narrowed += (f"--{name}={value}" for value in option(config, name, ()))
     if config.getoption("lf", False):
         narrowed.append("--lf")
     inventory = from_root(option(config, "inventory", str(root / INVENTORY)))

@@ -61,7 +61,7 @@ class Artifact:
 
     name: str
     kind: str
-    """"source", "spirv", "log" or "journal"."""
+    """"source", "spirv", "log", "journal" or "model"."""
     sha256: str
     data: bytes | None = field(default=None, compare=False, repr=False)
     """The content, on its way to the store. None in a cell that was read back."""
@@ -82,6 +82,8 @@ class Observation:
     call: str | None = None
     signal: str | None = None
     kernel: str | None = None
+    op: str | None = None
+    """A model's first guilty operator, as in "node 41, SOFTMAX"."""
     read_back: bool = False
     """Whether the case read any output of the device."""
     served: int = 0

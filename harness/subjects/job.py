@@ -32,9 +32,9 @@ class Job:
     @property
     def preset(self) -> Program | None:
         """Reads the output, and gives the command line unless the workload has its own."""
-        if self.case.framework is None:
+        preset = PRESETS.get(self.case.framework or "")
+        if preset is None:
             return None
-        preset = PRESETS[self.case.framework]
         return preset.native if self.case.own_start else preset.program(self.version.source)
 
     def read(self, ending: Ending) -> Reading:

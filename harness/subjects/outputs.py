@@ -8,16 +8,17 @@ import statistics
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
+from harness.errors import InputError
+from harness.models.graph import Tensor, Tensors
 from harness.subjects.frameworks.preset import Layout
 
 MAX_BYTES = 256 << 20
 _LEAST_HALF = 2.0**-14
 
-Tensor = np.ndarray[Any, Any]
 _ARRAYS = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 
@@ -71,6 +72,24 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
     if blank and any((np.abs(tensor.astype(float)) > _LEAST_HALF).any() for tensor in wanted):
         return "the output is all zeros"
     return None
+
+
+def reference_tensors(file: Path, like: Tensors) -> Tensors:
+    """What a `reference` says a model's outputs should be, under the names in `like`."""
+    data = file.read_bytes()
+    try:
+        tensors = _tensors(data)
+    except NotComparable as reason:
+        raise InputError(f"cannot be a reference: {reason}.", file) from None
+    if tensors is None:
+        tensors = _split(data, [(each.dtype.str, each.size) for each in like.values()])
+    elif zipfile.is_zipfile(file):
+        with np.load(file) as named:
+            if set(named) == set(like):
+                tensors = [named[name] for name in like]
+    if tensors is None or len(tensors) != len(like):
+        raise InputError(f"cannot be a reference: the model has {len(like)} other outputs.", file)
+    return dict(zip(like, tensors, strict=True))
 
 
 def _tensors(data: bytes) -> list[Tensor] | None:

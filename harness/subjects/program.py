@@ -1,28 +1,20 @@
 """A workload that is a program: run on the GPU, with its evidence gathered for the judge."""
 
 import re
-import shlex
-import signal
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from harness.capture.calls import Calls
-from harness.capture.launch import exports
-from harness.capture.watch import Unwatched, Watch
-from harness.devices.machine import Death
-from harness.errors import InputError, RackError
+from harness.capture.watch import Unwatched
+from harness.errors import InputError
 from harness.results.cell import Observation, Outcome
-from harness.subjects import outputs, shell
+from harness.subjects import outputs
 from harness.subjects.advice import with_advice
-from harness.subjects.evidence import NOT_COMPARED, Comparison, Ending, Evidence, Terms
+from harness.subjects.evidence import NOT_COMPARED, Comparison, Evidence, Terms
+from harness.subjects.execution import Execution
 from harness.subjects.frameworks.preset import SAMPLES, Launch, Reading, pooled
 from harness.subjects.job import Job
 from harness.subjects.judge import judge
 from harness.subjects.transcript import Transcript
-from harness.subjects.workload import fill
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
 
@@ -52,26 +44,18 @@ def run_program(job: Job, terms: Terms) -> Observation:
 
 class _Run:
     def __init__(self, job: Job, launch: Launch, space: Workspace) -> None:
-        self._job, self._launch, self._space = job, launch, space
+        self._job, self._launch = job, launch
         words = (*launch.argv, *job.case.env.values())
         self._printed = bool(job.case.reference) and not any("{output}" in word for word in words)
         """Whether the output to compare is what the program prints."""
         self._deadline = time.monotonic() + job.timeout
-        self._took = 0.0
-        """Seconds that the latest run on the GPU took."""
+        self._execution = Execution(job, space, launch.env, self._printed)
 
     def gather(self) -> Evidence:
         job = self._job
-        capture: Calls | Unwatched = Unwatched('the workload says "capture: false"')
-        if job.case.capture:
-            watch = Watch(job.transport, self._space.folder, job.device.machine.system().runner_abi)
-            ending = self._on_gpu(watch.environment)
-            if ending.lost:
-                return Evidence(ending, Unwatched(ending.lost))
-            segfaults = (Exit(signal=signal.SIGSEGV), Exit(code=128 + signal.SIGSEGV))
-            capture = watch.collect(ending.log, segfaulted=ending.exit in segfaults)
-        if not job.case.capture or (isinstance(capture, Unwatched) and capture.interfered):
-            ending = self._on_gpu({})
+        ending, capture = self._execution.watched(self._launch.argv)
+        if ending.lost:
+            return Evidence(ending, capture)
         reading = job.read(ending)
         if ending.exit != Exit(code=0) or reading.fallback:
             return Evidence(ending, capture, reading)
@@ -84,9 +68,9 @@ class _Run:
         """
         taken = first.reading.measurements
         while max(len(each.samples) for each in taken) < SAMPLES:
-            if time.monotonic() + self._took > self._deadline:
+            if time.monotonic() + self._execution.took > self._deadline:
                 break
-            ending = self._on_gpu({})
+            ending = self._execution.run(self._launch.argv)
             reading = self._job.read(ending)
             if ending.exit != Exit(code=0) or reading.fallback or not reading.measurements:
                 return Evidence(ending, Unwatched("this run was only for timings"), reading)
@@ -96,33 +80,11 @@ class _Run:
             taken = more
         return replace(first, reading=replace(first.reading, measurements=taken))
 
-    def _on_gpu(self, watching: Mapping[str, str]) -> Ending:
-        machine = self._job.device.machine
-        boot_id = machine.system().boot_id
-        transcript = Transcript()
-        status, death, lost = None, Death(), None
-        try:
-            started = time.monotonic()
-            status = self._execute(self._launch.argv, watching, transcript)
-            self._took = time.monotonic() - started
-            if self._printed:
-                transcript.add(self._take_output() or b"")
-            if status != Exit(code=0) and machine.boot_id() != boot_id:
-                lost = "the device restarted"
-            elif status and status.signal and (pid := self._pid()):
-                death = machine.examine(pid)
-        except RackError as error:
-            lost = str(error)
-        if death.cause:
-            transcript.add(f"\n{death.cause}\n{death.backtrace}\n".encode())
-        log = transcript.take_log()
-        return Ending(transcript.parts(), log, status, death, lost=lost, whole=transcript.whole)
-
     def _compare(self, reading: Reading) -> Comparison:
         case = self._job.case
         if reference := case.reference_file:
             try:
-                found = self._difference(self._take_output(), reference.read_bytes())
+                found = self._difference(self._execution.take_output(), reference.read_bytes())
             except outputs.NotComparable as reason:
                 raise InputError(f"cannot be a reference: {reason}.", reference) from None
             return _comparison(found, reference.name)
@@ -131,7 +93,7 @@ class _Run:
         if not self._launch.cpu_argv:
             return Comparison(Outcome.UNVERIFIED, self._launch.unchecked or NOT_COMPARED.message)
         try:
-            actual, expected = self._take_output(), self._from_cpu()
+            actual, expected = self._execution.take_output(), self._from_cpu()
             found = self._difference(actual, expected)
             if found and self._difference(again := self._from_cpu(), expected):
                 found = self._difference(actual, expected, same_inputs=False)
@@ -148,56 +110,19 @@ class _Run:
     def fails_on_cpu(self) -> bool:
         if not self._launch.cpu_argv:
             return False
-        status = self._execute(self._launch.cpu_argv, {}, Transcript())
+        status = self._execution.execute(self._launch.cpu_argv, {}, Transcript())
         return bool(status and status.code)
 
-    def _execute(
-        self, argv: Sequence[str], more: Mapping[str, str], transcript: Transcript
-    ) -> Exit | None:
-        job, space = self._job, self._space
-        own = {name: fill(text, space.values) for name, text in job.case.env.items()}
-        output = shlex.quote(space.output)
-        redirect = f">{output}" if self._printed else ""
-        script = (
-            f"{exports(own)}{space.preamble()}{exports(more)}"
-            f'echo $$ >{output}.pid\nexec "$@" {redirect}'
-        )
-        words = [fill(word, space.values) for word in (space.program, *argv[1:])]
-        process = shell.start(job.transport, script, *words, env={**self._launch.env, **job.env})
-        try:
-            return shell.follow(process, time.monotonic() + job.timeout, transcript.add)
-        finally:
-            process.close()
-
-    def _pid(self) -> int | None:
-        _, text = shell.attempt(self._job.transport, 'cat "$1.pid"', self._space.output)
-        return int(text) if text.isdecimal() else None
-
     def _from_cpu(self) -> bytes:
-        shell.run(self._job.transport, "remove a file", 'rm -f "$1"', self._space.output)
-        if self._execute(self._launch.cpu_argv, {}, Transcript()) != Exit(code=0):
+        if self._execution.execute(self._launch.cpu_argv, {}, Transcript()) != Exit(code=0):
             raise outputs.NotComparable("the model does not run there")
-        return self._take_output() or b""
-
-    def _take_output(self) -> bytes | None:
-        """None where the program wrote none."""
-        transport, path = self._job.transport, self._space.output
-        written, size = shell.attempt(transport, 'wc -c <"$1"', path)
-        if not written:
-            return None
-        if int(size.split()[-1]) > outputs.MAX_BYTES:
-            raise RackError(
-                f"the output is over the {outputs.MAX_BYTES >> 20} MiB that is compared"
-            )
-        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-            transport.pull(path, Path(folder, "output"))
-            return Path(folder, "output").read_bytes()
+        return self._execution.take_output() or b""
 
     def _difference(
         self, actual: bytes | None, expected: bytes, same_inputs: bool = True
     ) -> str | None:
-        launch, tolerance = self._launch, self._job.case.tolerance
-        tolerance = launch.tolerance if tolerance is None else tolerance
+        launch, tolerance = self._launch, self._job.case.tolerances.get("*")
+        tolerance = tolerance if isinstance(tolerance, float) else launch.tolerance
         rule = outputs.Rule(
             tolerance, launch.least_scale, launch.layout, self._printed, same_inputs
         )

@@ -21,7 +21,9 @@ from harness.subjects.app import run_app
 from harness.subjects.evidence import Terms
 from harness.subjects.frameworks.preset import Request
 from harness.subjects.job import Job
+from harness.subjects.model_check import check_model
 from harness.subjects.program import run_program
+from harness.subjects.runtimes import runtime_for
 from harness.subjects.variables import variables_named
 from harness.subjects.version import Source, Version, is_there
 from harness.subjects.workload import Workload
@@ -81,6 +83,8 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
         gpu=name,
         driver_version=driver_version,
     )
+    if runtime := runtime_for(case, version):
+        return check_model(job, terms, runtime)
     return run_app(job, terms) if case.component else run_program(job, terms)
 
 

@@ -6,9 +6,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.results.cell import Api
 from harness.subjects.version import beside
+
+if TYPE_CHECKING:
+    from harness.models.values import Tolerances
 
 PLACEHOLDERS = ("model", "stem", "output", "path", "version", "api")
 BRACES = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -38,8 +42,14 @@ class Workload:
     files: tuple[str, ...] = ()
     timeout: float | None = None
     reference: str | None = None
-    tolerance: float | None = None
+    tolerances: "Tolerances" = field(default_factory=dict)
     capture: bool = True
+    inputs: tuple[tuple[str | None, str], ...] = ()
+    """Files as typed, each with the name of the model's input that it is for, if that was given."""
+    cpu_ops: tuple[str, ...] = ()
+    fp32: bool = False
+    """Whether the model runs in full precision only."""
+    runs: int | None = None
 
     @property
     def digest(self) -> str:
@@ -48,7 +58,10 @@ class Workload:
         asked += [self.proof.pattern if self.proof else None, self.reference]
         if self.self_check:
             asked.append(self.self_check.pattern)
-        text = json.dumps([asked, self.tolerance, dict(self.env)], sort_keys=True)
+        if self.inputs or self.cpu_ops or self.fp32:
+            asked.append(repr((self.inputs, self.cpu_ops, self.fp32)))
+        tolerance = self.tolerances if set(self.tolerances) - {"*"} else self.tolerances.get("*")
+        text = json.dumps([asked, tolerance, dict(self.env)], sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
@@ -66,6 +79,11 @@ class Workload:
         if self.reference is None:
             return None
         return beside(self.file, fill(self.reference, {"stem": self.stem}))
+
+    @property
+    def input_files(self) -> list[tuple[str | None, Path]]:
+        values = {"stem": self.stem}
+        return [(name, beside(self.file, fill(typed, values))) for name, typed in self.inputs]
 
     @property
     def stem(self) -> str:

@@ -1,5 +1,6 @@
 """Reads the `workloads` of a subject.yaml, and refuses what could not run or prove anything."""
 
+import argparse
 import glob
 import re
 import shlex
@@ -8,8 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from harness.models.values import Tolerance, TopK, parse_tolerance
 from harness.results.cell import Api
 from harness.subjects.frameworks import PRESETS, SPELLINGS
+from harness.subjects.frameworks.preset import Program
+from harness.subjects.runtimes import RUNTIMES
+from harness.subjects.runtimes.interface import Runtime
 from harness.subjects.version import Source, Version, beside, is_there
 from harness.subjects.workload import BRACES, PLACEHOLDERS, Workload
 from harness.yamlfile import Node, quoted, suggestion
@@ -21,15 +26,14 @@ _STARTS = ("command", "activity", "instrumentation")
 _KEYS = (
     *("name", "framework", *_STARTS, "model", "models", "model_at", "proof", "api"),
     *("args", "env", "files", "timeout", "reference", "tolerance", "capture", "self_check"),
-    "pass_env",
+    *("pass_env", "inputs", "cpu_ops"),
 )
 
 
 def read_workloads(node: Node, versions: Sequence[Version]) -> tuple[Workload, ...]:
-    sources = {version.source for version in versions}
     cases: dict[str, Workload] = {}
     for item in node.items():
-        for case in _cases(item, sources):
+        for case in _cases(item, versions):
             if case.name in cases:
                 raise item.error(
                     f"the workload on line {cases[case.name].line} is named {quoted(case.name)} "
@@ -39,7 +43,8 @@ def read_workloads(node: Node, versions: Sequence[Version]) -> tuple[Workload, .
     return tuple(cases.values())
 
 
-def _cases(item: Node, sources: set[Source]) -> list[Workload]:
+def _cases(item: Node, versions: Sequence[Version]) -> list[Workload]:
+    sources = {version.source for version in versions}
     keys = item.mapping(_KEYS, "a workload", required=("name",))
     texts = {
         key: keys[key].text() if key in keys else None
@@ -62,13 +67,22 @@ def _cases(item: Node, sources: set[Source]) -> list[Workload]:
         files=keys["files"].texts() if "files" in keys else (),
         timeout=_amount(keys.get("timeout"), 1e-3, MAX_TIMEOUT),
         reference=texts["reference"],
-        tolerance=_amount(keys.get("tolerance"), 0, 1),
+        tolerances=_tolerances(keys["tolerance"]) if "tolerance" in keys else {},
+        inputs=_inputs(keys["inputs"]) if "inputs" in keys else (),
+        cpu_ops=keys["cpu_ops"].texts() if "cpu_ops" in keys else (),
         capture=keys["capture"].flag() if "capture" in keys else True,
     )
     if not case.name.isprintable() or "::" in case.name:
         raise keys["name"].error(f'{quoted(case.name)} must be printable text without "::".')
     _check_start(case, item, keys, sources)
-    case = replace(case, api=_api(case, item, keys.get("api"), sources))
+    has_model = "model" in keys or "models" in keys
+    runtime = RUNTIMES.get(case.framework or "") if has_model and not case.own_start else None
+    case = replace(case, api=_api(case, item, keys.get("api"), versions, runtime))
+    served = [bool(runtime and runtime.apis(version)) for version in versions]
+    if all(served):
+        case = _with_model_options(case, keys.get("args", item))
+    else:
+        _refuse_model_keys(case, keys)
     if "model" in keys and "models" in keys:
         raise keys["models"].error('"model" and "models" are one key. Keep one of them.')
     if models := keys.get("model") or keys.get("models"):
@@ -107,34 +121,94 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
         raise keys["model_at"].error('"model_at" is a whole path on the phone. Start it with "/".')
 
 
-def _api(case: Workload, item: Node, node: Node | None, sources: set[Source]) -> Api | None:
+def _with_model_options(case: Workload, node: Node) -> Workload:
+    """Takes from `args` the options that the harness answers, and leaves the program's own."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--input", action="append", default=[])
+    parser.add_argument("--runs", type=int)
+    parser.add_argument("--fp32", action="store_true")
+    try:
+        ours, others = parser.parse_known_args(case.args)
+    except argparse.ArgumentError as error:
+        raise node.error(f"{error}.") from None
+    inputs = (*case.inputs, *((None, file) for file in ours.input))
+    return replace(case, args=tuple(others), inputs=inputs, runs=ours.runs, fp32=ours.fp32)
+
+
+def _refuse_model_keys(case: Workload, keys: dict[str, Node]) -> None:
+    """Left unread, they would seem to have been checked."""
+    unusable = [key for key in ("inputs", "cpu_ops") if key in keys]
+    if set(case.tolerances) - {"*"} or isinstance(case.tolerances.get("*"), TopK):
+        unusable.append("tolerance")
+    if unusable:
+        raise keys[unusable[0]].error(
+            f'this "{unusable[0]}" is for a model that the harness runs through a runtime\'s '
+            "library, and here a command or a benchmark program runs it. Remove it."
+        )
+
+
+def _inputs(node: Node) -> tuple[tuple[str | None, str], ...]:
+    if node.is_mapping:
+        return tuple((name, file.text()) for name, file in node.mapping().items())
+    return tuple((None, file) for file in node.texts())
+
+
+def _tolerances(node: Node) -> dict[str, Tolerance]:
+    tolerances = {}
+    for name, value in (node.mapping() if node.is_mapping else {"*": node}).items():
+        try:
+            tolerances[name] = parse_tolerance(value.text())
+        except ValueError:
+            raise value.error(f"{value.name} must be from 0 to 1, or read like top-5.") from None
+    return tolerances
+
+
+def _api(
+    case: Workload,
+    item: Node,
+    node: Node | None,
+    versions: Sequence[Version],
+    runtime: Runtime | None,
+) -> Api | None:
     named = None
     if node:
         named = Api(replace(node, value=node.text().lower()).choice(list(Api)))
     if not case.framework:
         return named
-    preset = PRESETS[case.framework]
+    preset = PRESETS.get(case.framework)
     if case.own_start:
-        return named or preset.native.apis[0]
-    offers = [preset.native.apis] if Source.PATH in sources else []
-    if Source.PIP in sources:
-        if preset.wheel is None:
-            raise item.error(
-                f"the wheels of {case.framework} cannot use a GPU. Give each version the "
-                '{path: FOLDER} of a build, or write a "command".'
-            )
-        offers.append(preset.wheel.apis)
-    common = [api for api in offers[0] if api in offers[-1]]
+        return named or (preset.native.apis[0] if preset else None)
+    offers = []
+    for version in versions:
+        if runtime and runtime.apis(version):
+            offers.append(runtime.apis(version))
+        elif version.source is not Source.APK:
+            offers.append(_preset_for(case, item, version).apis)
+    common = [api for api in offers[0] if all(api in offer for offer in offers)]
     if not common:
         raise item.error(
-            f"builds of {case.framework} use {offers[0][0]} and its wheels {offers[1][0]}. "
-            "Make them two subjects."
+            f"these versions of {case.framework} have no API in common: they use "
+            f"{' and '.join(dict.fromkeys(offer[0] for offer in offers))}. Make them two subjects."
         )
     if named and named not in common:
         raise (node or item).error(
             f"these versions of {case.framework} cannot use {named}. Use: {', '.join(common)}."
         )
     return named or common[0]
+
+
+def _preset_for(case: Workload, item: Node, version: Version) -> Program:
+    preset, runtime = PRESETS.get(case.framework or ""), RUNTIMES.get(case.framework or "")
+    if preset and (preset.wheel or version.source is not Source.PIP):
+        return preset.program(version.source)
+    if runtime and runtime.apis(version):
+        raise item.error(f'workload {quoted(case.name)} needs a "model". Add it.')
+    if preset is None:
+        raise item.error(f"version {version.version} holds no library of {case.framework}.")
+    raise item.error(
+        f"the wheels of {case.framework} cannot use a GPU. Give each version the "
+        '{path: FOLDER} of a build, or write a "command".'
+    )
 
 
 def _needs_model(case: Workload, sources: set[Source]) -> bool:
@@ -185,9 +259,10 @@ def _model_name(file: Path, model: Path, stems: Counter[str]) -> str:
 def _framework(node: Node) -> str:
     name = node.text().lower()
     name = SPELLINGS.get(name, name)
-    if name not in PRESETS:
+    known = sorted({*PRESETS, *RUNTIMES})
+    if name not in known:
         raise node.error(
-            f"there is no preset for {quoted(node.text())}. {suggestion(name, PRESETS)} "
+            f"there is no preset for {quoted(node.text())}. {suggestion(name, known)} "
             'Any other program takes a "command" and a "proof".'
         )
     return name

@@ -8,7 +8,7 @@ import contextlib
 import glob
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from harness.errors import InputError, RackError
@@ -28,7 +28,14 @@ _OWN = ".harness"
 class Workspace:
     """Making one checks the files and touches nothing. `enter` puts them on the device."""
 
-    def __init__(self, job: Job, argv: Sequence[str]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        argv: Sequence[str],
+        files: Mapping[str, Path] | None = None,
+        companions: Sequence[Path] = (),
+    ) -> None:
+        """`files` go into the folder under their keys, and `companions` beside the model."""
         self._job = job
         self._system = job.device.machine.system()
         self._links: dict[str, Path] = {}
@@ -41,7 +48,8 @@ class Workspace:
             self._links[PACKAGE] = Path(__file__).with_name("scripts")
         else:
             self._add_version()
-        self._model = self._add_model()
+        self._links |= files or {}
+        self._model = self._add_model(companions)
         self._add_files(argv)
         self.program, file = self._locate(fill(argv[0], job.values))
         self._loader = (file, abi.loader_of(file, self._system)) if file else None
@@ -95,7 +103,7 @@ class Workspace:
             self._links |= {p.name: p for p in _entries(version.path) if not abi.is_build(p)}
         self._links |= {path.name: path for path in _entries(self._build)}
 
-    def _add_model(self) -> str | None:
+    def _add_model(self, companions: Sequence[Path]) -> str | None:
         model = self._job.case.model
         if model is None:
             return None
@@ -110,6 +118,7 @@ class Workspace:
         comma = "," if self._job.case.own_start else "_"
         names = [f"{_OWN}/model/{file.name.replace(',', comma)}" for file in files]
         self._links |= dict(zip(names, files, strict=True))
+        self._links |= {f"{_OWN}/model/{p.relative_to(model.parent)}": p for p in companions}
         return names[0]
 
     def _add_files(self, argv: Sequence[str]) -> None:

@@ -1,10 +1,9 @@
-"""LiteRT and TensorFlow Lite: benchmark_model in a build, CompiledModel in a wheel."""
+"""LiteRT and TensorFlow Lite: benchmark_model in a build."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
-from harness.models.formats.flatbuffer import root_table
+from harness.models.formats.tflite import output_types
 from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.preset import (
     NUMBER,
@@ -18,11 +17,9 @@ from harness.subjects.frameworks.preset import (
     find,
     timing,
 )
-from harness.subjects.frameworks.wheel import launch_script, read_script
 
 ADAPTER = r"Selected adapter: (.+?), arch="
 
-_TYPES = {0: "<f4", 1: "<f2", 2: "<i4", 3: "u1", 4: "<i8", 6: "?", 7: "<i2", 9: "i1", 10: "<f8"}
 _SOME_ON_CPU = (
     r"(?:First )?\d+ operations will run on the GPU, and the remaining [1-9].*"
     r"|No operations will run on the GPU.*"
@@ -43,13 +40,12 @@ def partial_delegation(text: str) -> str | None:
 
 def output_layout(model: Path) -> Layout:
     """Empty where an output has a type that is not compared, such as strings."""
-    with root_table(model, b"TFL3", "a .tflite model") as root:
-        graph = root.tables(2)[0]
-        tensors = graph.tables(0)
-        outputs = [(tensors[i].byte(1), tensors[i].integers(0)) for i in graph.integers(2)]
-    if any(kind not in _TYPES for kind, _ in outputs):
-        return ()
-    return [(_TYPES[kind], math.prod(shape)) for kind, shape in outputs]
+    layout = []
+    for kind, shape in output_types(model):
+        if kind is None:
+            return ()
+        layout.append((kind, math.prod(shape)))
+    return layout
 
 
 def _launch(request: Request) -> Launch:
@@ -92,24 +88,4 @@ def _read(text: str, request: Request) -> Reading:
     )
 
 
-def _launch_wheel(request: Request) -> Launch:
-    if request.model:
-        output_layout(request.model)
-    return launch_script("litert", request)
-
-
-def _read_wheel(text: str, request: Request) -> Reading:
-    reading = read_script(text)
-    adapter = find(ADAPTER, text)
-    if partial := partial_delegation(text):
-        return replace(reading, gpu=adapter, fallback=partial, stage=Stage.COMPILE)
-    on_vulkan = find(r"Selected adapter: .*backend=Vulkan.*", text)
-    # The adapter is chosen inside the call that compiles.
-    stage = Stage.LOAD if reading.stage and not adapter else reading.stage
-    return replace(reading, gpu=adapter, proof=reading.proof and on_vulkan, stage=stage)
-
-
-PRESET = Preset(
-    native=Program((Api.OPENCL, Api.GLES), _launch, _read),
-    wheel=Program((Api.VULKAN,), _launch_wheel, _read_wheel),
-)
+PRESET = Preset(native=Program((Api.OPENCL, Api.GLES), _launch, _read))

@@ -1,4 +1,4 @@
-"""OpenVINO: benchmark_app in a build, the Python API in a wheel."""
+"""OpenVINO: benchmark_app in a build."""
 
 import re
 from dataclasses import replace
@@ -15,10 +15,9 @@ from harness.subjects.frameworks.preset import (
     find,
     timing,
 )
-from harness.subjects.frameworks.wheel import launch_script, read_script
 
 
-def _placement(text: str, reading: Reading) -> Reading:
+def with_placement(text: str, reading: Reading) -> Reading:
     """AUTO and HETERO take the CPU silently, so only the devices that executed count."""
     lists = re.findall(r"(?:EXECUTION_DEVICES|Execution Devices):.*", text)
     if not lists:
@@ -55,18 +54,7 @@ def _read(text: str, request: Request) -> Reading:
         stage=stages.get(steps[-1]) if steps else None,
         measurements=measurements,
     )
-    return _placement(text, reading)
+    return with_placement(text, reading)
 
 
-def _launch_wheel(request: Request) -> Launch:
-    return launch_script("openvino", request, f"--gpu={request.gpu_name or ''}")
-
-
-def _read_wheel(text: str, request: Request) -> Reading:
-    return _placement(text, read_script(text))
-
-
-PRESET = Preset(
-    native=Program((Api.OPENCL,), _launch, _read),
-    wheel=Program((Api.OPENCL,), _launch_wheel, _read_wheel),
-)
+PRESET = Preset(native=Program((Api.OPENCL,), _launch, _read))

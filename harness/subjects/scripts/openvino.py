@@ -4,11 +4,11 @@ import importlib
 import sys
 from typing import Any
 
-from . import steps
+from . import program
 
 
 def main() -> None:
-    options = steps.parser()
+    options = program.parser()
     options.add_argument("--gpu", default="", help="part of the name of the GPU to take")
     options.add_argument("--device", help="instead of that GPU: AUTO, HETERO:GPU,CPU, ...")
     options.add_argument("--property", action="append", default=[], metavar="NAME=VALUE")
@@ -18,19 +18,19 @@ def main() -> None:
     core = importlib.import_module("openvino").Core()
     model = core.read_model(args.model)
 
-    steps.say("stage", "load")
-    device = "CPU" if args.cpu else args.device or _gpu(core, args.gpu)
-    settings = dict(text.split("=", 1) for text in args.property)
-    with steps.compiling():
-        compiled = core.compile_model(
-            model, device, {"INFERENCE_PRECISION_HINT": "f32"} if args.cpu else settings
-        )
+    program.say("stage", "load")
+    settings = {"INFERENCE_PRECISION_HINT": "f32"} if args.precision == "fp32" else {}
+    device = "CPU"
+    if args.backend != "cpu":
+        device = args.device or _gpu(core, args.gpu)
+        settings |= dict(text.split("=", 1) for text in args.property)
+    with program.compiling():
+        compiled = core.compile_model(model, device, settings)
 
-    steps.say("stage", "allocation")
+    program.say("stage", "allocation")
     request = compiled.create_infer_request()
-    forms = [(_shape(port), port.get_element_type().to_dtype()) for port in compiled.inputs]
-    tensors = steps.inputs(args.input, forms)
-    steps.measure(lambda: request.infer(tensors).to_tuple(), args)
+    tensors = program.in_order(program.read_tensors(args.inputs), _names(compiled.inputs))
+    program.measure(lambda: list(request.infer(tensors).to_tuple()), _names(compiled.outputs), args)
     executed = compiled.get_property("EXECUTION_DEVICES")
     print("EXECUTION_DEVICES:", executed, file=sys.stderr)
 
@@ -41,12 +41,12 @@ def _gpu(core: Any, wanted: str) -> str:
         sys.exit("OpenVINO lists no GPU device. Its GPU plugin is made for Intel's.")
     names = {device: core.get_property(device, "FULL_DEVICE_NAME") for device in gpus}
     device = next((device for device in gpus if wanted in names[device]), gpus[0])
-    steps.say("gpu", names[device])
+    program.say("gpu", names[device])
     return str(device)
 
 
-def _shape(port: Any) -> list[int]:
-    return [max(size.get_min_length(), 1) for size in port.get_partial_shape()]
+def _names(ports: Any) -> list[str]:
+    return [port.get_any_name() if port.get_names() else "" for port in ports]
 
 
 if __name__ == "__main__":

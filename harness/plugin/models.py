@@ -1,0 +1,63 @@
+"""A model file as a case: short for a subject.yaml that the command line fills in."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from harness.errors import InputError
+from harness.models.values import Tolerances, parse_tolerance
+from harness.plugin.options import option
+from harness.subjects.runtimes.choose import versions_for
+from harness.subjects.subject import Subject
+from harness.subjects.workload import Workload
+
+
+def model_subjects(config: pytest.Config, path: Path) -> list[Subject]:
+    """One for each version, since versions of one runtime may use different APIs."""
+    here = config.invocation_params.dir
+    case = Workload(
+        name=path.name,
+        file=path,
+        line=0,
+        model=path,
+        inputs=tuple(_input(typed, here) for typed in option(config, "input", ())),
+        cpu_ops=tuple(_listed(option(config, "cpu-ops", ()))),
+        tolerances=_tolerances(_listed(option(config, "tolerance", ()))),
+    )
+    subjects = []
+    for runtime, version in versions_for(path, option(config, "runtime", ())):
+        apis = runtime.apis(version)
+        if not apis:
+            raise InputError(f"{runtime.name} cannot run from {version.locations[0]}.", path)
+        workload = replace(case, framework=runtime.name, api=apis[0])
+        subjects.append(Subject(runtime.name, (version,), (workload,)))
+    return subjects
+
+
+def _input(typed: str, here: Path) -> tuple[str | None, str]:
+    """FILE or NAME=FILE."""
+    name, _, file = typed.partition("=")
+    if not file or (here / typed).exists():
+        name, file = "", typed
+    path = Path(os.path.normpath(here / Path(file).expanduser()))
+    if not path.is_file() and "{stem}" not in file:
+        raise InputError("there is no such file to give as --input.", file)
+    return name or None, str(path)
+
+
+def _listed(typed: list[str]) -> list[str]:
+    return [word.strip() for text in typed for word in text.split(",") if word.strip()]
+
+
+def _tolerances(typed: list[str]) -> Tolerances:
+    tolerances = {}
+    for text in typed:
+        name, _, value = text.rpartition("=")
+        try:
+            tolerances[name or "*"] = parse_tolerance(value)
+        except ValueError:
+            message = f"--tolerance {text} must be from 0 to 1, or read like top-5 or NAME=0.01."
+            raise InputError(message) from None
+    return tolerances

@@ -1,0 +1,110 @@
+"""Starting a workload's program in its folder on the device, and seeing how it ends."""
+
+import shlex
+import signal
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness.capture.calls import Calls
+from harness.capture.launch import exports
+from harness.capture.watch import Unwatched, Watch
+from harness.devices.machine import Death
+from harness.errors import RackError
+from harness.subjects import shell
+from harness.subjects.evidence import Ending
+from harness.subjects.job import Job
+from harness.subjects.transcript import Transcript
+from harness.subjects.workload import fill
+from harness.subjects.workspace import Workspace
+from harness.transport import Exit
+
+
+class Execution:
+    def __init__(
+        self, job: Job, space: Workspace, env: Mapping[str, str], printed: bool = False
+    ) -> None:
+        """With `printed`, what the program prints is its output."""
+        self._job, self._space, self._env, self._printed = job, space, env, printed
+        self._watches = 0
+        self.took = 0.0
+        """Seconds that the latest run took."""
+
+    def watched(self, argv: Sequence[str]) -> tuple[Ending, Calls | Unwatched]:
+        """A run under capture, where that is possible."""
+        job = self._job
+        if not job.case.capture:
+            return self.run(argv), Unwatched('the workload says "capture: false"')
+        folder = self._space.folder
+        if self._watches:
+            # Each journal needs a folder of its own.
+            folder = f"{self._space.output}.{self._watches}"
+            shell.run(job.transport, "prepare a folder", 'mkdir "$1"', folder)
+        self._watches += 1
+        watch = Watch(job.transport, folder, job.device.machine.system().runner_abi)
+        ending = self.run(argv, watch.environment)
+        if ending.lost:
+            return ending, Unwatched(ending.lost)
+        segfaults = (Exit(signal=signal.SIGSEGV), Exit(code=128 + signal.SIGSEGV))
+        capture = watch.collect(ending.log, segfaulted=ending.exit in segfaults)
+        if isinstance(capture, Unwatched) and capture.interfered:
+            ending = self.run(argv)
+        return ending, capture
+
+    def run(self, argv: Sequence[str], watching: Mapping[str, str] | None = None) -> Ending:
+        machine = self._job.device.machine
+        boot_id = machine.system().boot_id
+        transcript = Transcript()
+        status, death, lost = None, Death(), None
+        try:
+            started = time.monotonic()
+            status = self.execute(argv, watching or {}, transcript)
+            self.took = time.monotonic() - started
+            if self._printed:
+                transcript.add(self.take_output() or b"")
+            if status != Exit(code=0) and machine.boot_id() != boot_id:
+                lost = "the device restarted"
+            elif status and status.signal and (pid := self._pid()):
+                death = machine.examine(pid)
+        except RackError as error:
+            lost = str(error)
+        if death.cause:
+            transcript.add(f"\n{death.cause}\n{death.backtrace}\n".encode())
+        log = transcript.take_log()
+        return Ending(transcript.parts(), log, status, death, lost=lost, whole=transcript.whole)
+
+    def execute(
+        self, argv: Sequence[str], more: Mapping[str, str], transcript: Transcript
+    ) -> Exit | None:
+        job, space = self._job, self._space
+        own = {name: fill(text, space.values) for name, text in job.case.env.items()}
+        output = shlex.quote(space.output)
+        redirect = f">{output}" if self._printed else ""
+        # An earlier run's output must not pass for this one's.
+        script = (
+            f"{exports(own)}{space.preamble()}rm -f {output}\n{exports(more)}"
+            f'echo $$ >{output}.pid\nexec "$@" {redirect}'
+        )
+        words = [fill(word, space.values) for word in (space.program, *argv[1:])]
+        process = shell.start(job.transport, script, *words, env={**self._env, **job.env})
+        try:
+            return shell.follow(process, time.monotonic() + job.timeout, transcript.add)
+        finally:
+            process.close()
+
+    def take_output(self, most: int = 256 << 20) -> bytes | None:
+        """None where the program wrote none."""
+        transport, path = self._job.transport, self._space.output
+        written, size = shell.attempt(transport, 'wc -c <"$1"', path)
+        if not written:
+            return None
+        if int(size.split()[-1]) > most:
+            raise RackError(f"the output is over the {most >> 20} MiB that is compared")
+        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+            transport.pull(path, Path(folder, "output"))
+            return Path(folder, "output").read_bytes()
+
+    def _pid(self) -> int | None:
+        _, text = shell.attempt(self._job.transport, 'cat "$1.pid"', self._space.output)
+        return int(text) if text.isdecimal() else None

@@ -1,0 +1,82 @@
+"""What every script that runs a model does. runtimes/program.md is the contract."""
+
+import argparse
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Tensor = np.ndarray[Any, Any]
+
+
+def parser() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(allow_abbrev=False)
+    options.add_argument("--model", required=True)
+    options.add_argument("--inputs", type=Path, required=True)
+    options.add_argument("--outputs", type=Path, required=True)
+    options.add_argument("--backend", required=True)
+    options.add_argument("--precision", choices=["fp32", "fp16"], required=True)
+    options.add_argument("--runs", type=int, required=True)
+    options.add_argument("--placement", action="store_true")
+    return options
+
+
+def say(word: str, *values: object) -> None:
+    # Drivers print banners with no newline.
+    print(f"\nharness: {word}", *values, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    say("stage", "compile")
+    start = time.perf_counter()
+    yield
+    say("init", (time.perf_counter() - start) * 1000)
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    tensors = {}
+    with path.open("rb") as file:
+        while line := file.readline():
+            dtype, shape, size, name = line.decode()[:-1].split(" ", 3)
+            sizes = [] if shape == "-" else [int(each) for each in shape.split("x")]
+            tensors[name] = np.frombuffer(file.read(int(size)), dtype).reshape(sizes).copy()
+    return tensors
+
+
+def in_order(tensors: Mapping[str, Tensor], names: list[str]) -> list[Tensor]:
+    if set(names) == set(tensors):
+        return [tensors[name] for name in names]
+    return list(tensors.values())
+
+
+def measure(infer: Callable[[], list[Any]], names: list[str], args: argparse.Namespace) -> None:
+    say("stage", "execution")
+    _write_tensors(args.outputs, names, infer())
+    times = []
+    for _ in range(args.runs):
+        start = time.perf_counter()
+        outputs = infer()
+        times.append((time.perf_counter() - start) * 1000)
+    if times:
+        _write_tensors(args.outputs, names, outputs)
+    say("inference", *times)
+    say("memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+    say("done")
+
+
+def _write_tensors(path: Path, names: list[str], outputs: list[Any]) -> None:
+    with path.open("wb") as file:
+        for name, output in zip(names, outputs, strict=True):
+            tensor = np.asarray(output)
+            if tensor.dtype.kind not in "biuf":
+                say("error", f"the output {name} is not numbers, so it cannot be compared")
+                sys.exit(2)
+            shape = "x".join(map(str, tensor.shape)) or "-"
+            file.write(f"{tensor.dtype.name} {shape} {tensor.nbytes} {name}\n".encode())
+            file.write(tensor.tobytes())
