@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
-Tensor = np.ndarray[Any, Any]
+# Collecting a subject's cases imports this, and need not wait for numpy.
+Tensor: TypeAlias = "np.ndarray[Any, Any]"
 Tensors = Mapping[str, Tensor]
 """By name, in the model's order."""
 

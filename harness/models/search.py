@@ -1,6 +1,6 @@
 """Which operator is to blame, or that none is.
 
-Wrong values take two main runs to trace, however large the model: one on the GPU with every tensor as
+Wrong values take two runs to trace, however large the model: one on the GPU with every tensor as
 an output, and one on the CPU in which each operator gets the inputs that it had on the GPU. That
 run on the GPU also shows how far rounding alone moves this model's outputs. What shows only while
 operators are fused, and what fails outright, is found by halving the model.

@@ -5,13 +5,12 @@ precision is off by 0.0004 on one model and by 0.2 on another. `search` settles 
 """
 
 import math
-import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from harness.models.graph import Tensor, Tensors
+from harness.models.tolerance import Tolerance, TopK
 
 WORST_SHARE = 10
 """One element may be off by this many times what the output as a whole may."""
@@ -38,28 +37,6 @@ class Limits:
 
 FP32 = Limits(plainly_right=3e-4, unexamined=1e-3, plainly_wrong=1e-2, tiny=1e-6)
 FP16 = Limits(plainly_right=3e-3, unexamined=2e-2, plainly_wrong=MEANINGLESS, tiny=2.0**-14)
-
-
-@dataclass(frozen=True)
-class TopK:
-    """The same k classes come first, in any order."""
-
-    k: int
-
-
-Tolerance = float | TopK
-Tolerances = Mapping[str, Tolerance]
-"""By an output's name or place. The key "*" is for all others."""
-
-
-def parse_tolerance(text: str) -> Tolerance:
-    """Raises ValueError."""
-    top = re.fullmatch(r"top[- _]?([1-9]\d*)", text.strip().lower())
-    if top:
-        return TopK(int(top[1]))
-    if not 0 <= float(text) <= 1:
-        raise ValueError(text)
-    return float(text)
 
 
 @dataclass(frozen=True)
@@ -179,13 +156,6 @@ def rms(values: Tensor) -> float:
 
 def _place(index: int, tensor: Tensor) -> tuple[int, ...]:
     return tuple(int(each) for each in np.unravel_index(index, tensor.shape))
-
-
-def tolerance_for(tolerances: Tolerances, names: Sequence[str], place: int) -> Tolerance | None:
-    for key in (names[place], str(place), "*"):
-        if key in tolerances:
-            return tolerances[key]
-    return None
 
 
 def beyond(tolerance: Tolerance, found: Difference, got: Tensor, wanted: Tensor) -> str | None:

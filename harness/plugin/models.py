@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.errors import InputError
-from harness.models.values import Tolerances, parse_tolerance
+from harness.models.tolerance import Tolerances, parse_tolerance
 from harness.plugin.options import option
 from harness.subjects.runtimes.choose import versions_for
 from harness.subjects.subject import Subject

@@ -52,6 +52,8 @@ class Measurement:
     """"higher" or "lower" for a timing or a rate, else None."""
     limit: str | None = None
     """The advertised limit that this is the measured counterpart of."""
+    kernel: str | None = None
+    """The shader that this statistic is of."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
 
 

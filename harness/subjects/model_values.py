@@ -7,6 +7,7 @@ from harness.errors import InputError, RackError, did_you_mean
 from harness.models import values
 from harness.models.graph import Model, Precision, Tensors
 from harness.models.search import CannotRun, Culprit, Innocent, Search
+from harness.models.tolerance import Tolerance, tolerance_for
 from harness.models.values import Difference, Limits
 from harness.results.cell import Outcome
 from harness.subjects.evidence import Comparison
@@ -107,8 +108,8 @@ class Outputs:
             message += f". No operator is named, since {found}"
         return Finding(Comparison(Outcome.WRONG, message))
 
-    def _own(self, place: int) -> values.Tolerance | None:
-        return values.tolerance_for(self._case.tolerances, list(self._wanted), place)
+    def _own(self, place: int) -> Tolerance | None:
+        return tolerance_for(self._case.tolerances, list(self._wanted), place)
 
     def _breach(self) -> str | None:
         """Of the workload's own tolerance."""

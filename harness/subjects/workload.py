@@ -6,13 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from harness.models.tolerance import Tolerances
 from harness.results.cell import Api
 from harness.subjects.version import beside
-
-if TYPE_CHECKING:
-    from harness.models.values import Tolerances
 
 PLACEHOLDERS = ("model", "stem", "output", "path", "version", "api")
 BRACES = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -42,7 +39,7 @@ class Workload:
     files: tuple[str, ...] = ()
     timeout: float | None = None
     reference: str | None = None
-    tolerances: "Tolerances" = field(default_factory=dict)
+    tolerances: Tolerances = field(default_factory=dict)
     capture: bool = True
     inputs: tuple[tuple[str | None, str], ...] = ()
     """Files as typed, each with the name of the model's input that it is for, if that was given."""

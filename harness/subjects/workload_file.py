@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.models.values import Tolerance, TopK, parse_tolerance
+from harness.models.tolerance import Tolerance, TopK, parse_tolerance
 from harness.results.cell import Api
 from harness.subjects.frameworks import PRESETS, SPELLINGS
 from harness.subjects.frameworks.preset import Program
