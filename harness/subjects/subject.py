@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.devices.conda import parse_spec
 from harness.results.cell import Observation
 from harness.subjects.kernels import kernel_case, kernel_cases
 from harness.subjects.version import Source, Version
@@ -52,7 +53,7 @@ def load_subject(path: Path) -> Subject:
     if not workloads:
         # No cell would say that the folder is missing: the version would just drop out.
         for version in versions:
-            if version.source is not Source.PIP:
+            if not version.source.installed:
                 version.files()
     return Subject(name, versions, workloads)
 
@@ -101,11 +102,16 @@ def _version(subject: str, number: str, node: Node, kernels: tuple[str, ...]) ->
     sources = {} if node.is_text else node.mapping(list(Source), what)
     if len(sources) != 1:
         raise node.error(
-            f"{what} needs exactly one of {{path: FOLDER}}, {{pip: NAME==VERSION}} "
-            "and {apk: FILE}."
+            f"{what} needs exactly one of {{path: FOLDER}}, {{pip: NAME==VERSION}}, "
+            "{conda: NAME=VERSION} and {apk: FILE}."
         )
     [(key, value)] = sources.items()
-    locations = (value.text(),) if key == Source.PATH else value.texts()
+    locations = (value.text(),) if key in (Source.PATH, Source.CONDA) else value.texts()
     if not locations:
         raise value.error(f'"{key}" has no value. Give it one.')
+    if key == Source.CONDA:
+        try:
+            parse_spec(locations[0])
+        except ValueError as error:
+            raise value.error(f'"conda" {error}.') from None
     return Version(subject, number, Source(key), locations, node.path, node.line, kernels)

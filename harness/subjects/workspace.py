@@ -15,7 +15,7 @@ from harness.errors import InputError, RackError
 from harness.subjects import abi, shell
 from harness.subjects.frameworks.wheel import PACKAGE
 from harness.subjects.job import Job
-from harness.subjects.version import Source, beside, is_there
+from harness.subjects.version import beside, is_there
 from harness.subjects.workload import fill
 
 _PROGRAMS = ("", "bin")
@@ -43,7 +43,7 @@ class Workspace:
         self._build: Path | None = None
         self.folder = ""
         """On the device, once entered."""
-        if job.version.source is Source.PIP:
+        if job.version.source.installed:
             self._search.append(job.version.path / "bin")
             self._links[PACKAGE] = Path(__file__).with_name("scripts")
         else:
@@ -160,7 +160,7 @@ class Workspace:
         elif is_there(file := beside(case.file, word)):
             self._links[f"{_OWN}/{file.name}"] = file
             return f"{_OWN}/{file.name}", file
-        if "/" in word or not (case.command or version.source is Source.PIP):
+        if "/" in word or not (case.command or version.source.installed):
             raise InputError(
                 f"there is no program {word} for version {version.version}: not in its folder, "
                 f"a subfolder for the ABI {self._system.facts.abi}, or beside {case.file.name}.",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.devices.conda import parse_spec
 from harness.errors import InputError, did_you_mean
 from harness.subjects.runtimes import RUNTIMES
 from harness.subjects.runtimes.interface import Runtime
@@ -33,7 +34,24 @@ def _default(runtime: Runtime, model: Path) -> tuple[Runtime, Version]:
 
 
 def _version(text: str, model: Path) -> tuple[Runtime, Version]:
+    if text.startswith("conda:"):
+        return _from_conda(text.removeprefix("conda:"), model)
     return _from_pip(text, model)
+
+
+def _from_conda(spec: str, model: Path) -> tuple[Runtime, Version]:
+    """NAME=VERSION, or NAME for the tested release."""
+    try:
+        package, number = parse_spec(spec)
+    except ValueError as error:
+        raise InputError(f"--runtime conda:{spec} {error}.") from None
+    known = {each.conda_package: each for each in RUNTIMES.values() if each.conda_package}
+    runtime = known.get(package)
+    if runtime is None:
+        raise InputError(f"--runtime conda:{spec} is no runtime. There is: {', '.join(known)}.")
+    if number is None:
+        return _default(runtime, model)
+    return runtime, Version(runtime.name, number, Source.CONDA, (f"{package}={number}",), model, 0)
 
 
 def _from_pip(text: str, model: Path) -> tuple[Runtime, Version]:
@@ -47,7 +65,11 @@ def _from_pip(text: str, model: Path) -> tuple[Runtime, Version]:
     if runtime is None:
         hint = did_you_mean(name, [*known, *RUNTIMES])
         raise InputError(f'there is no runtime "{name}".{hint} There are: {", ".join(RUNTIMES)}.')
-    if number is None or not runtime.packages:
+    if number is None:
         return _default(runtime, model)
+    if runtime.conda_package:
+        return _from_conda(f"{runtime.conda_package}={number}", model)
+    if not runtime.packages:
+        raise InputError(f"{runtime.name} {number} cannot be installed. {runtime.how_to_get}")
     package = name if name in known else runtime.packages[0]
     return runtime, Version(runtime.name, number, Source.PIP, (f"{package}=={number}",), model, 0)

@@ -57,6 +57,7 @@ class Runtime(ABC):
     """Of the models that it runs."""
     packages: tuple[str, ...] = ()
     """The names under which it is installed, by which `--runtime` recognises it."""
+    conda_package: str | None = None
     default: str | None = None
     """A tested release, written as for `--runtime`."""
     how_to_get: str = ""

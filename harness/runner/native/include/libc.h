@@ -147,6 +147,7 @@ extern int pthread_setspecific(pthread_key_t, const void *);
 extern int raise(int);
 extern ssize_t read(int, void *, size_t);
 extern void *realloc(void *, size_t);
+extern int setenv(const char *, const char *, int);
 extern int setrlimit(int, const struct rlimit *);
 extern int setvbuf(FILE *, char *, int, size_t);
 extern sighandler_t signal(int, sighandler_t);

@@ -3,7 +3,7 @@
 
 #define MAX_RUNS 100000
 
-static const Runtime *const runtimes[] = {&litert, &litert_lm, &onnxruntime, &tflite};
+static const Runtime *const runtimes[] = {&litert, &litert_lm, &llama, &onnxruntime, &tflite};
 static const char *const backends[] = {
     [BACKEND_CPU] = "cpu",
     [BACKEND_OPENCL] = "opencl",
@@ -87,7 +87,7 @@ static Command parse_command(int count, char **words) {
     return command;
 }
 
-static double now_ms(void) {
+double now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;

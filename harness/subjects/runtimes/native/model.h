@@ -50,7 +50,11 @@ typedef struct {
     void (*release)(void);
 } Runtime;
 
-extern const Runtime litert, litert_lm, onnxruntime, tflite;
+extern const Runtime litert, litert_lm, llama, onnxruntime, tflite;
+
+// main.c
+
+double now_ms(void);
 
 // report.c
 
