@@ -29,6 +29,7 @@ benchmark: .venv/test-parts
 
 regression: .venv/drivers
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/pocl-regression/show.sh
+	PATH="$(CURDIR)/$(BIN):$$PATH" examples/mali-regression/show.sh
 
 .venv/installed: pyproject.toml
 	@PYTHON=$(PYTHON) scripts/system-packages python

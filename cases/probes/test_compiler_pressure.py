@@ -72,6 +72,27 @@ def test_pooling_window(gpu, window):
 
 
 @pytest.mark.library
+@pytest.mark.parametrize("tile", [4, 16])
+def test_register_tile(vulkan, tile):
+    """A matrix product whose invocations each keep tile x tile sums in registers. 4 is the control.
+
+    Exposes a register allocator that gives up, or takes many times longer, once it has to spill.
+
+    https://github.com/ggml-org/llama.cpp/issues/8437
+    """
+    random, depth = np.random.default_rng(4), 8
+    a = random.integers(-8, 9, (depth, 128, tile)).astype(np.float32)
+    b = random.integers(-8, 9, (depth, tile)).astype(np.float32)
+
+    kernel = vulkan.compile(KERNELS / "outer_product.comp", defines={"TILE": tile})
+    vulkan.record("compile time", kernel.compile_time, "s", better="lower")
+    c = vulkan.empty((128, tile, tile), np.float32)
+    kernel.run(vulkan.buffer(a), vulkan.buffer(b), c, np.uint32(depth), grid=128)
+
+    np.testing.assert_array_equal(c.read(), np.einsum("kir,kc->irc", a, b))
+
+
+@pytest.mark.library
 @pytest.mark.parametrize("count", [1, 8, 32])
 def test_kernels_in_one_program(opencl, count):
     """Build many kernels as one program, create them all, and run the first and the last.

@@ -58,8 +58,11 @@ def _ask(entry: Entry) -> Survey:
 
 
 def _probe(device: Device, system: Facts, remembered: Mapping[Api, Facts]) -> Survey:
-    facts, lacks = {}, []
-    for api in Api:
+    facts, lacks, apis = {}, [], list(Api)
+    if system.compile_only:
+        # Each API names the same GPU and Mesa, and Rusticl takes seconds to start.
+        facts, apis = dict(remembered), [Api.VULKAN]
+    for api in apis:
         try:
             facts[api] = device.connect(api).driver.profile.facts
         except ApiAbsent as error:

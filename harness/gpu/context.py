@@ -192,7 +192,12 @@ class Context:
         for child in [other for other in self.handles.values() if other.parent is handle]:
             self.free(child)
         del self.handles[handle.id]
-        self.trace.request(handle.stage, "free", {"id": handle.id}, handle.code)
+        if self._in_runner(handle):
+            self.trace.request(handle.stage, "free", {"id": handle.id}, handle.code)
+
+    def _in_runner(self, handle: Handle) -> bool:
+        """A device that only compiles is given no memory, which would be the host's."""
+        return handle.stage in self.driver.stages
 
     def outside_batch(self, what: str) -> None:
         if self.batch:
@@ -241,6 +246,8 @@ class Context:
 
     def _make(self, handle: Handle) -> Record:
         handle.launched.clear()
+        if not self._in_runner(handle):
+            return {}
         fields = {"id": handle.id, **handle.fields}
         return self.trace.request(handle.stage, handle.op, fields, handle.code)
 
@@ -258,7 +265,7 @@ class Context:
         return {**fields, "properties": list(self._properties)} if self._properties else fields
 
     def _reopen_in_new_runner(self, fields: Record) -> None:
-        """Over a shim PanVK crashes in a process's second vkCreateDevice. No memory has content."""
+        """Over a shim PanVK crashes in a process's second vkCreateDevice."""
         trace = self.trace
         if trace.link.opened and trace.link.alive:
             trace.link.restart()
