@@ -8,5 +8,5 @@ finds() {
     [ $? = 1 ] || { echo "That should have found the regression." >&2; exit 1; }
 }
 
-finds run -q --tb=no --case-timeout 15 --retries 0
+finds run -q --tb=no --case-timeout 20 --retries 0
 finds diff device=g610-old device=g610
