@@ -297,7 +297,9 @@ def _folders(subject: "Subject | None") -> list[Path]:
 
 def _chosen(entries: tuple[Entry, ...], names: list[str] | None) -> tuple[Entry, ...]:
     known = [entry.name for entry in entries]
-    for name in names or ():
+    # Tables mark software and compile-only devices with a last character of their own.
+    names = [name if name in known else name.rstrip("*^") for name in names or ()]
+    for name in names:
         if name not in known:
             hint = did_you_mean(name, known)
             raise InputError(f'there is no device "{name}".{hint} There are: {", ".join(known)}.')

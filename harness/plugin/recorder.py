@@ -1,6 +1,7 @@
 """The one writer of a run: its plan, its cells, and the matrix at the end."""
 
 import contextlib
+import os
 import shlex
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from harness.devices.entry import Entry
 from harness.devices.facts_cache import remember
 from harness.errors import InputError
 from harness.plugin.contents import Contents
+from harness.plugin.reports import has_long_log, log_name
 from harness.plugin.settings import Settings
 from harness.plugin.targets import planned
 from harness.report.summary import Summary, load_summary
@@ -203,9 +205,19 @@ class Recorder:
         if cell.facts:
             cell = replace(cell, facts={**cell.facts, "settings": self._hashes[cell.device]})
         with _stopping_the_run():
-            self._writer.add_cell(self._mask.cell(cell))
+            cell = self._mask.cell(cell)
+            self._writer.add_cell(cell)
+        if (cell.outcome.failed or cell.outcome == Outcome.ERROR) and has_long_log(cell):
+            self._write_log(cell)
         self._owed.discard(cell.key)
         self._meet(cell)
+
+    def _write_log(self, cell: Cell) -> None:
+        """For people to open. The cell holds the same text, so a failure to write loses nothing."""
+        path = self._store.path(self._settings.run) / log_name(cell)
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(printable(cell.log), encoding="utf-8")
 
     def _meet(self, cell: Cell) -> None:
         if cell.outcome != Outcome.SKIPPED:
@@ -224,6 +236,13 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._excused += getattr(report, "harness_excused", False)
+        if name := getattr(report, "harness_log", None):
+            path = self._store.path(self._settings.run) / name
+            line = f"log: {os.path.relpath(path, self._config.invocation_params.dir)}"
+            if isinstance(report.longrepr, str):
+                report.longrepr += f"\n{line}"
+            else:
+                report.sections.append(("driver's log", line))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._writer:

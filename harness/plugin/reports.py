@@ -1,5 +1,7 @@
 """A cell in pytest's own terms: passed, failed, skipped or xfailed, and the text to show."""
 
+import hashlib
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +17,8 @@ from harness.results.expectations import Verdict
 
 _PACKAGE = Path(__file__).parents[1]
 _LOG_LINES = 40
+_LOG_LINES_SHOWN = 10
+"""A longer log of the driver's is left to a file."""
 _SENDABLE = (bool, int, float, str, type(None))
 _LETTERS = {
     "wrong": "W",
@@ -60,7 +64,12 @@ def announce(
         outcome, longrepr = "skipped", (str(item.path), line, printable(cell.message))
     sections = list(attempt[-1].sections) if attempt else []
     if outcome == "failed":
-        texts = {"build log": cell.build_log, "backtrace": cell.backtrace, "driver's log": cell.log}
+        texts = {"build log": cell.build_log, "backtrace": cell.backtrace}
+        if has_long_log(cell):
+            # The recorder knows where the results are, and turns this into a path.
+            extra["harness_log"] = log_name(cell)
+        else:
+            texts["driver's log"] = cell.log
         sections += [(title, _excerpt(text)) for title, text in texts.items() if text.strip()]
     stop, keywords = time.time(), dict.fromkeys(item.keywords, 1)
     # As text, which is how JUnit has them: a worker cannot send a numpy number.
@@ -85,6 +94,18 @@ def announce(
             **(extra if call else {}),
         )
         item.ihook.pytest_runtest_logreport(report=report)
+
+
+def has_long_log(cell: Cell) -> bool:
+    return cell.log.count("\n") > _LOG_LINES_SHOWN
+
+
+def log_name(cell: Cell) -> str:
+    """Of a failing cell's log, within the folder of its run."""
+    words = (cell.case.rpartition("/")[2], cell.device, cell.version)
+    readable = re.sub(r"[^\w.]+", "-", "-".join(filter(None, words)), flags=re.ASCII)[-80:]
+    digest = hashlib.sha256(ascii(tuple(map(str, cell.key))).encode()).hexdigest()[:6]
+    return f"logs/{readable.strip('.-')}-{digest}.txt"
 
 
 def own_frames(item: pytest.Function, raised: pytest.ExceptionInfo[BaseException]) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from xml.etree import ElementTree
 
 from harness.report.text import printable, variant
+from harness.results import models
 from harness.results.cell import Cell, Stage
 from harness.results.diff import state
 from harness.results.expectations import Expectations, Verdict, expectation_for, judge
@@ -20,6 +21,15 @@ from harness.results.selector import text_of
 
 _CSV_FIELDS = ("run", "case", "device", "api", "subject", "version", "outcome", "stage")
 _CSV_LATER_FIELDS = ("flaky", "duration", "message")
+_CSV_FIGURES = {
+    models.ON_GPU: "operators_on_gpu",
+    models.OPERATORS: "operators",
+    models.ERROR: "error",
+    models.INIT: "init_ms",
+    models.INFERENCE: "inference_ms",
+    models.CPU_INFERENCE: "cpu_inference_ms",
+    models.PEAK_MEMORY: "peak_memory_bytes",
+}
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _MOST_IN_A_SPREADSHEET_CELL = 32_000
 _JUNIT_TAGS = {
@@ -78,12 +88,22 @@ def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
     # Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
     facts = list(Facts())
-    out.write(",".join([*_CSV_FIELDS, *Stage, *_CSV_LATER_FIELDS, *facts]) + "\n")
+    last = ["op", *_CSV_FIGURES.values(), "measurements"]
+    out.write(",".join([*_CSV_FIELDS, *Stage, *_CSV_LATER_FIELDS, *facts, *last]) + "\n")
     for cell in cells:
         row = [getattr(cell, name) for name in _CSV_FIELDS]
         row += [cell.stages.get(stage) for stage in Stage]
         row += [getattr(cell, name) for name in _CSV_LATER_FIELDS]
-        writer.writerow(map(_inert, row + [cell.facts.get(name) for name in facts]))
+        row += [cell.facts.get(name) for name in facts]
+        writer.writerow(map(_inert, [*row, cell.op, *_figures(cell)]))
+
+
+def _figures(cell: Cell) -> list[object]:
+    """A model's have a column each. Other cases name their own, so all share the last column."""
+    own = [each for each in cell.measurements if not each.kernel]
+    values = {each.name: each.value for each in own if cell.subject}
+    every = "; ".join(f"{each.name}={each.value:.6g} {each.unit}".strip() for each in own)
+    return [*map(values.get, _CSV_FIGURES), every]
 
 
 def write_junit(cells: Iterable[Cell], out: TextIO, expectations: Expectations) -> None:

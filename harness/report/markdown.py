@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from harness.report import changes, summary
+from harness.report.figures import MODEL_COLUMNS, SPEED_COLUMNS
 from harness.report.summary import SHOWN_STAGES, Group, Summary
 from harness.report.text import device_label, device_legend, one_line, places
 from harness.results.cell import Outcome
@@ -123,6 +124,13 @@ def run_markdown(run: Summary) -> str:
                 page.table(title, head, map(_group_row, found), folded=folded)
 
     groups(folded=False)
+    for title, columns, lines in (
+        ("Models", MODEL_COLUMNS, run.models),
+        ("Speed", SPEED_COLUMNS, run.speeds),
+    ):
+        if lines:
+            head = [name[:1].upper() + name[1:] for name in ("case", *columns)]
+            page.table(title, head, ([line.title, *line.fields] for line in lines))
     _updates(page, run.diff)
     devices = (
         [

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.errors import InputError
+from harness.report.figures import Line, figure_lines
 from harness.report.text import cases_title, counted
 from harness.results.cell import FAILURES, Fact, Key, Outcome, Stage
 from harness.results.diff import Diff, Kind, state
@@ -90,6 +91,9 @@ class Summary:
     missing: int
     """Planned cells that were never written. They count as errors."""
     diff: Diff
+    models: Sequence[Line] = ()
+    speeds: Sequence[Line] = ()
+    """Passes that have a line in one of these two tables are in no group."""
 
     @property
     def totals(self) -> str:
@@ -146,6 +150,8 @@ def summarise(
     every = sorted(cells, key=lambda cell: (cell.case, natural(cell.device), str(cell.api)))
     groups: dict[Verdict, dict[tuple[object, ...], Group]] = defaultdict(dict)
     tallies: dict[tuple[str, str], Tally] = {}
+    models, speeds = figure_lines(every)
+    tabled = {line.cell.key for line in (*models, *speeds)}
     for cell in every:
         verdict, stages = judge(cell, expectations), stage_outcomes(cell)
         column = (cell.device, cell.api or "-")
@@ -156,6 +162,8 @@ def summarise(
             if outcome in (Outcome.PASS, Outcome.UNVERIFIED, *FAILURES):
                 tally.reached[stage] += 1
                 tally.passed[stage] += outcome == Outcome.PASS
+        if verdict == Verdict.PASS and tabled and cell.key in tabled:
+            continue
         message = "" if verdict == Verdict.PASS else cell.message
         alike = (stages, state(cell), message, _note(cell, verdict, expectations))
         name = (cell.case, *alike)
@@ -169,6 +177,8 @@ def summarise(
         sorted(tallies.values(), key=lambda t: (rank(t.worst), natural(t.device), t.api)),
         sum(cell.message == NEVER_RAN for cell in every),
         diff,
+        models,
+        speeds,
     )
 
 

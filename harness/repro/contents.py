@@ -16,9 +16,11 @@ from harness.capture.reduce.specimen import Specimen
 from harness.errors import InputError
 from harness.formats import amber, collect
 from harness.formats.files import read_text
-from harness.project import BUILTIN, SUBJECT, path_of, subject_file_over
+from harness.project import BUILTIN, MODEL_SUFFIXES, SUBJECT, path_of, subject_file_over
 from harness.repro.reach import Reach, plain
+from harness.results import models
 from harness.results.cell import Cell
+from harness.results.store import Store
 from harness.subjects.subject import load_subject
 from harness.subjects.version import Source, Version
 
@@ -35,6 +37,8 @@ class Contents:
     """Its name in the folder. None where nothing there can show the failure."""
     files: dict[str, bytes] = field(default_factory=dict)
     large: dict[str, Path] = field(default_factory=dict)
+    options: list[str] = field(default_factory=list)
+    """What `harness run` needs beside the case."""
     has_versions: bool = False
     runnable: bool = True
     """False for a program that the user did not add."""
@@ -60,7 +64,33 @@ def _of_batch(suspects: Sequence[Specimen]) -> Contents:
     return Contents(f"kernel/{MANIFEST}", placed, remarks=[remark])
 
 
+def _of_operator(cell: Cell, kept: dict[str, bytes]) -> Contents:
+    """The guilty operator as a model of its own. The rest of the model stays out."""
+    runtime = kept.pop(models.OPERATOR_RUNTIME, b"").decode(errors="replace")
+    [model] = set(kept) - {models.OPERATOR_INPUTS}
+    options = [f"--input={models.OPERATOR_INPUTS}", f"--runtime={runtime or 'LIBRARY'}"]
+    remarks = [f"{model} holds the weights of {cell.op}, and its inputs come from the model's."]
+    if not runtime:
+        remarks.append(
+            f"For LIBRARY, give the APK, AAR or folder of {cell.subject} {cell.version}."
+        )
+    return Contents(model, kept, options=options, runnable=bool(runtime), remarks=remarks)
+
+
+def _kept_models(store: Store, cell: Cell) -> dict[str, bytes]:
+    """Empty unless the cell kept an operator whole. An imported cell may name any file."""
+    known = [models.OPERATOR + suffix for suffix in MODEL_SUFFIXES]
+    known += [models.OPERATOR_INPUTS, models.OPERATOR_RUNTIME]
+    kept = {}
+    for artifact in cell.artifacts:
+        if artifact.kind == models.ARTIFACT_KIND and artifact.name in known:
+            kept[artifact.name] = store.artifact(cell.run, artifact) or b""
+    whole = len(set(kept) - {models.OPERATOR_RUNTIME}) == 2 and models.OPERATOR_INPUTS in kept
+    return kept if whole and all(kept.values()) else {}
+
+
 def gather(
+    store: Store,
     cell: Cell,
     suspects: Sequence[Specimen],
     root: Path,
@@ -69,7 +99,8 @@ def gather(
 ) -> Contents:
     """`versions` are those of the subject to take along."""
     named = [(plain(top), path) for top in include for path in files_under([top])]
-    contents = _of_case(cell, suspects, root, versions)
+    kept = _kept_models(store, cell)
+    contents = _of_operator(cell, kept) if kept else _of_case(cell, suspects, root, versions)
     contents.runnable |= bool(named)
     outside: dict[str, Path] = {}
     for top, path in named:
@@ -99,6 +130,8 @@ def _of_case(
     is_case_file = path.suffix == ".py" or (path.is_file() and collect(path))
     if suspects and not (is_case_file and path.is_file()):
         return of_kernel(suspects[0]) if len(suspects) == 1 else _of_batch(suspects)
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        return Contents(remarks=["No operator was singled out. Add the model with --include."])
     if not path.is_file() or path.suffix.lower() not in _CASE_FILES:
         return Contents(remarks=["The case's file is not here, so no command comes with this."])
     gathering = _Gathering(cell, root)

@@ -104,6 +104,7 @@ def _sections(report: Report) -> Iterator[str]:
     yield f"# {escape(f'{_verdict(cell)} on {on}: {cell.case}')}"
     yield fenced(cell.message or str(cell.outcome))
     own = {"API": cell.api, "Call": cell.call, "Signal": cell.signal, "Kernel": cell.kernel}
+    own["Operator"] = cell.op
     own |= {"Version": cell.version and f"{cell.subject} {cell.version}", "Run": cell.run}
     shown = [name for name in _FACTS if name in _ALWAYS or facts.get(name)]
     rows = [(_FACTS[name], _fact(facts, name)) for name in shown]

@@ -25,6 +25,7 @@ from harness.repro.page import Report, markdown, shell_word
 from harness.repro.private import redacted, still_private
 from harness.results.cell import Cell
 from harness.results.failure import Found
+from harness.results.models import ARTIFACT_KIND
 from harness.results.store import Store
 
 PAGE = "README.md"
@@ -60,7 +61,7 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
     entry = next((entry for entry in request.entries if entry.name == cell.device), None)
     setup, boundary = setup_for(cell, entry, redactor), past.subject_boundary(found)
     versions = [cell.version or "", (boundary and boundary.last_good) or ""]
-    contents = gather(cell, of_cell(store, cell), request.root, versions, request.include)
+    contents = gather(store, cell, of_cell(store, cell), request.root, versions, request.include)
     evidence = _reduced(request.reduced) | _evidence(store, cell, contents)
     named = {_safe(name, redactor): data for name, data in (evidence | contents.files).items()}
     files = {name: redacted(name, data, redactor) for name, data in named.items()}
@@ -153,7 +154,8 @@ def _evidence(store: Store, cell: Cell, contents: Contents) -> dict[str, bytes]:
         return files
     kernels = {}
     for artifact in cell.artifacts:
-        if (data := store.artifact(cell.run, artifact)) is not None:
+        data = store.artifact(cell.run, artifact)
+        if data is not None and artifact.kind != ARTIFACT_KIND:
             stem, suffix = os.path.splitext(re.sub(r"[^\w.+-]", "_", artifact.name)[-100:])  # noqa: PTH122
             names = (
                 f"{stem.strip('.') or 'file'}{f'-{n}' * (n > 1)}{suffix}"
@@ -194,6 +196,7 @@ def _selection(cell: Cell, contents: Contents, redactor: Redactor) -> list[str]:
     # pytest takes a leading "-" for an option, and "@" for a file of arguments.
     return [
         f"./{case}" if case[0] in "-@" else case,
+        *contents.options,
         *(["--where", ",".join(terms)] if terms else []),
     ]
 

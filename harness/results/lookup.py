@@ -11,9 +11,10 @@ from harness.results.selector import Selector, listing, matches_pattern
 
 def find_case(typed: str, names: Collection[str]) -> str:
     """The one case that is meant: by its whole name, else its end, else any part of it."""
-    lower = typed.casefold()
+    lower, of_node = typed.casefold(), _case_of_node(typed, names)
     ways = (
         lambda name: name == typed,
+        lambda name: name == of_node,
         lambda name: name.endswith((f"::{typed}", f"/{typed}", f"::test_{typed}")),
         lambda name: matches_pattern(f"*{lower}*", name.casefold()),
     )
@@ -31,12 +32,40 @@ def find_case(typed: str, names: Collection[str]) -> str:
     )
 
 
+def _case_of_node(typed: str, names: Collection[str]) -> str | None:
+    """The case behind a node id of pytest's, whose brackets also hold device, API and version."""
+    test, bracket, inside = typed.removesuffix("]").partition("[")
+    if not bracket or "::" not in test:
+        return None
+    fitting = []
+    for name in names:
+        start, _, own = name.removesuffix("]").partition("[")
+        has_own = inside.startswith(f"{own}-") or inside.endswith(f"-{own}")
+        # A file that is one case, such as a model, has nothing after its path.
+        if name == test.partition("::")[0] or (start == test and (has_own or not own)):
+            fitting.append(name)
+    return max(fitting, key=len, default=None)
+
+
+def _rows_of_node(typed: str, rows: list[Row]) -> list[Row]:
+    """Those on the device that a node id names, or all of them for a case's own name."""
+    if typed == rows[0].case:
+        return rows
+    inside = f"-{typed.removesuffix(']').partition('[')[2]}-"
+    named = [
+        row
+        for row in rows
+        if f"-{'-'.join(filter(None, (row.device, row.api, row.version)))}-" in inside
+    ]
+    return named or rows
+
+
 def case_history(history: History, typed: str, where: Selector) -> list[Row]:
     """Oldest first, and never empty."""
     every = history.store.runs_with_cells()
     runs = [run for run in every if where.only("run").matches({"run": run})]
     names = {name for run in runs or every for name in history.case_names(run).values()}
-    rows = history.of_case(find_case(typed, names), runs or every)
+    rows = _rows_of_node(typed, history.of_case(find_case(typed, names), runs or every))
     if not (chosen := [row for row in rows if where.matches(selectable(row))]):
         why = where.why_nothing(map(selectable, rows))
         raise InputError(f"no cell of {rows[0].case} matches {where}. {why}")
