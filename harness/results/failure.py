@@ -88,7 +88,9 @@ def find_failure(store: Store, case: str, device: str | None, where: str | None)
     """Of the cells whose latest verdict is a failure: the newest run's, at the oldest version."""
     store.resolve()
     terms = parse_side(store, where).terms if where else ()
-    selector = Selector((*terms, *([Term("device", "=", (device.rstrip("*^"),))] if device else ())))
+    selector = Selector(
+        (*terms, *([Term("device", "=", (device.rstrip("*^"),))] if device else ()))
+    )
     with History(store) as history:
         chosen = case_history(history, case, selector)
         every = [row for row in history.of_case(chosen[0].case) if row.outcome in VERDICTS]
