@@ -27,6 +27,7 @@ from harness.gpu.image import Form, Format
 from harness.gpu.kernel import Build, Kernel, Program
 from harness.gpu.matrices import MatrixShape
 from harness.gpu.source import Language
+from harness.results.profile import Facts
 from harness.runner.protocol import Record
 
 
@@ -78,6 +79,10 @@ class Backend(Protocol):
         """Variables for whichever driver it is. `scratch` gives a folder that is removed later."""
         return {}
 
+    def check_host(self, facts: Facts, env: Mapping[str, str]) -> None:
+        """Raises RackError if the driver that answered needs something that this machine lacks."""
+        return
+
     # Features
 
     extension_pattern: str
@@ -115,6 +120,9 @@ class Backend(Protocol):
 
     def buffer_fields(self, context: Context, form: BufferForm) -> tuple[Record, bool]:
         """The fields of the `buffer` request, and whether that buffer can be mapped."""
+
+    def buffer_address(self, context: Context, handle: Handle) -> int:
+        raise Unsupported(f"on {self.title}, a buffer has no address")
 
     def memory_types(self, context: Context) -> dict[int, int]:
         raise Unsupported(f"{self.title} has no memory types")

@@ -46,6 +46,8 @@ class Device:
             driver = load_driver(
                 link, self.entry, choice, system, timeout, api=api, transport=self.machine.transport
             )
+            if not self.entry.kind.remote:
+                api.backend.check_host(driver.profile.facts, self.entry.env)
         except BaseException:
             link.close()
             self.load_log = link.take_log()

@@ -1,8 +1,26 @@
-"""Asserts that cannot fail. pytest warns of some, and only when it first compiles their file."""
+"""Cases whose source shows that they cannot fail.
+
+pytest warns of some asserts that are always true, and only when it first compiles their file.
+"""
 
 import ast
+import re
 
 from harness.gpu.reach import Reach
+
+_CHECK = re.compile("assert|fail|raise|testing|exit|^eval$|^exec$", re.IGNORECASE)
+# These compare nothing, except under a name that `_CHECK` matches.
+_NO_CHECKS = re.compile(r"pytest$|(builtins|harness|math|pathlib|time|numpy(?!\.testing))\b")
+
+
+def checks_nothing(reach: Reach) -> bool:
+    """False wherever a check could hide, as in a library or a fixture that is not known here."""
+    if reach.wrapped or not all(map(_NO_CHECKS.match, reach.libraries)):
+        return False
+    for _, code in reach.code:
+        if code.may_raise or any(map(_CHECK.search, (*code.names, *code.attributes))):
+            return False
+    return True
 
 
 def always_true_assert(reach: Reach) -> str | None:

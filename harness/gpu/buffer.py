@@ -69,6 +69,15 @@ class Buffer:
     def __array__(self, *args: object, **kwargs: object) -> Array:
         raise not_read(self)
 
+    @property
+    def address(self) -> np.uint64:
+        """Where it starts on the device, for a shader's `buffer_reference`."""
+        context, handle = self._context, self.handle
+        with context.trace.lock:
+            context.alive(handle)
+            handle.address = handle.address or context.backend.buffer_address(context, handle)
+        return np.uint64(handle.address + self.offset)
+
     def read(self, *, mapped: bool = False) -> Array:
         """The content, in the buffer's shape and dtype."""
         array = np.empty(self.shape, self.dtype)

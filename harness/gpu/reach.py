@@ -37,6 +37,8 @@ class Code:
     imports: Sequence[str] = ()
     asserts: Sequence[ast.Assert] = ()
     """With the line numbers of their file."""
+    may_raise: bool = True
+    """False where the source was read, and has no `assert`, `raise` or relative import."""
 
 
 class Reach:
@@ -57,6 +59,10 @@ class Reach:
         self.values: list[str] = []
         self.strings: set[str] = set()
         self.paths: set[Path] = set()
+        self.libraries: set[str] = set()
+        """The modules outside the project that the things it names come from."""
+        self.wrapped = test is not function or bool(test.__closure__)
+        """Whether it has a decorator or a closure, which are not followed."""
         self._attributes = set(_CALLED_UNNAMED)
         self._namespaces: list[Any] = []
         self._seen: set[object] = set()
@@ -87,6 +93,8 @@ class Reach:
             if module and module not in self._seen and self._is_own(module):
                 self._seen.add(module)
                 self._add_code(module, _read_module(module))
+            elif not module or not self._is_own(module):
+                self.libraries.add(name)
 
     def _follow_attributes(self) -> None:
         """Of a module, a class or an object, only the attributes that some code names count."""
@@ -142,6 +150,9 @@ class Reach:
             value = value.__func__
         if callable(value) and not inspect.isclass(value):
             value = inspect.unwrap(value)
+        home = inspect.getmodule(value) or inspect.getmodule(type(value))
+        if home and not self._is_own_namespace(home):
+            self.libraries.add(home.__name__)
         if inspect.isfunction(value):
             if self._is_own(Path(value.__code__.co_filename)):
                 self._add_function(value)
@@ -247,6 +258,11 @@ def _changed(nodes: Sequence[ast.AST]) -> set[str]:
     return changed
 
 
+def _may_raise(node: ast.AST) -> bool:
+    unfollowed = isinstance(node, ast.ImportFrom) and node.level > 0
+    return unfollowed or isinstance(node, ast.Assert | ast.Raise)
+
+
 def _read(tree: ast.Module) -> Code:
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
@@ -272,4 +288,5 @@ def _read(tree: ast.Module) -> Code:
         strings=strings,
         imports=imports,
         asserts=[node for node in nodes if isinstance(node, ast.Assert)],
+        may_raise=any(map(_may_raise, nodes)),
     )

@@ -112,6 +112,8 @@ class Attempt:
             seen = self._gpu.finish(error)
             if not self.set_up and (seen.outcome, seen.stage) == (Outcome.WRONG, Stage.LOAD):
                 seen = _of_fixture(seen)
+            elif seen.outcome == Outcome.PASS and seen.read_back and self.plan.checks_nothing():
+                seen = _unchecked(seen)
         elif self.seen:
             seen = self.seen
         elif isinstance(error, Skipped):
@@ -120,6 +122,17 @@ class Attempt:
             why = f"{type(error).__name__}: {error}" if error else "the case did not run"
             return Observation(outcome=Outcome.ERROR, message=why)
         return self.device_session.end(self.plan.target.api, seen, self.workload)
+
+
+def _unchecked(seen: Observation) -> Observation:
+    return replace(
+        seen,
+        outcome=Outcome.UNVERIFIED,
+        message="the case read its output and checks nothing. Compare it with expected values",
+        stage=Stage.EXECUTION,
+        stage_source="check",
+        stages={**seen.stages, Stage.EXECUTION: Outcome.UNVERIFIED},
+    )
 
 
 def _of_fixture(seen: Observation) -> Observation:

@@ -36,6 +36,7 @@ class Planned:
     """What in its source keeps it from ever failing."""
     deadline: float | None = None
     """Seconds, where it is marked with its own."""
+    checks_nothing: Callable[[], bool] = lambda: False
 
     @property
     def key(self) -> Key:

@@ -1,6 +1,8 @@
 """Bare kernel files in a version's folder, each a compile case."""
 
 import hashlib
+from collections.abc import Mapping
+from contextlib import chdir
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,16 +10,40 @@ from typing import TYPE_CHECKING
 
 from harness.errors import InputError
 from harness.formats import collect
+from harness.gpu.errors import CaseError
 from harness.gpu.filecase import FileCase
 from harness.project import CAPTURE, FORMAT_SUFFIXES
 from harness.results.cell import Api
 from harness.subjects.version import Source, Version, is_there
+from harness.yamlfile import Node
 
 if TYPE_CHECKING:
     from harness.gpu.device import Gpu
 
 # The kernel is the subject's, so a change in it never makes the case an edited one.
 _DIGEST = hashlib.sha256(b"create every kernel in the file").hexdigest()[:16]
+_TRUTHS = {"": True, "true": True, "false": False}
+
+
+def with_flags(version: Version, keys: Mapping[str, Node]) -> Version:
+    """With the `options` and `defines` of its subject.yaml. Raises InputError."""
+    options: dict[str, str] = {}
+    if "options" in keys and keys["options"].is_mapping:
+        by_api = keys["options"].mapping(list(Api))
+        options = {api: node.text(empty=True) for api, node in by_api.items()}
+    elif "options" in keys:
+        options = dict.fromkeys(map(str, Api), keys["options"].text(empty=True))
+    defines: dict[str, str] = {}
+    for name, node in (keys["defines"].mapping() if "defines" in keys else {}).items():
+        # Not at the top, since it brings numpy.
+        from harness.gpu.source import macros
+
+        value = node.text(empty=True).strip()
+        try:
+            defines |= macros({name: _TRUTHS.get(value.lower(), value)})
+        except CaseError as error:
+            raise node.error(f"{error}. Write it like TILE: 4") from None
+    return replace(version, options=tuple(options.items()), defines=tuple(defines.items()))
 
 
 def kernel_cases(version: Version) -> list[FileCase]:
@@ -35,7 +61,7 @@ def kernel_cases(version: Version) -> list[FileCase]:
         and not path.is_dir()
         and path.parent not in captured
     }
-    cases = [_case(folder / name, name) for name in sorted(names) if not _hidden(name)]
+    cases = [_case(version, name) for name in sorted(names) if not _hidden(name)]
     if captured:
         from harness.capture.replay import version_cases
 
@@ -43,13 +69,24 @@ def kernel_cases(version: Version) -> list[FileCase]:
     return cases
 
 
-def _case(path: Path, name: Path) -> FileCase:
+def _case(version: Version, name: Path) -> FileCase:
     """A file with tests of its own must not pass by compiling alone."""
+    path = version.declared[0] / name
     if tests := collect(path):
         return replace(tests, name=name.as_posix(), digest=_DIGEST)
     api = _api_of(path)
     assert api
-    return FileCase(name.as_posix(), api, _DIGEST, partial(_build, path))
+    options, defines = dict(version.options).get(api, ""), dict(version.defines)
+    if path.suffix.lower() == ".spv" or not (options or defines):
+        return FileCase(name.as_posix(), api, _DIGEST, partial(_build, path))
+
+    def build(gpu: "Gpu") -> None:
+        # So that `-I include` means the folder of that name in each version.
+        with chdir(version.declared[0]):
+            _build(path, gpu, options, defines)
+
+    digest = hashlib.sha256(ascii((options, sorted(defines.items()))).encode()).hexdigest()[:16]
+    return FileCase(name.as_posix(), api, digest, build)
 
 
 def _api_of(path: Path) -> Api | None:
@@ -74,8 +111,10 @@ def kernel_case(path: Path) -> FileCase | None:
     return FileCase(path.name, api, kernel_hash(path), partial(_build, path))
 
 
-def _build(path: Path, gpu: "Gpu") -> None:
-    program = gpu.program(path)
+def _build(
+    path: Path, gpu: "Gpu", options: str = "", defines: Mapping[str, str] | None = None
+) -> None:
+    program = gpu.program(path, options=options, defines=defines)
     # A file with no kernel proves nothing, and asking for its only one says so.
     for name in program.kernels or [None]:
         program.kernel(name)

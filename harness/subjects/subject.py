@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from harness.devices.conda import parse_spec
 from harness.results.cell import Observation
-from harness.subjects.kernels import kernel_case, kernel_cases
+from harness.subjects.kernels import kernel_case, kernel_cases, with_flags
 from harness.subjects.version import Source, Version
 from harness.subjects.workload import Workload
 from harness.subjects.workload_file import read_workloads
@@ -26,7 +26,7 @@ __all__ = [
     "workload_cases",
 ]
 
-_KEYS = ("name", "versions", "workloads", "kernels")
+_KEYS = ("name", "versions", "workloads", "kernels", "options", "defines")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def load_subject(path: Path) -> Subject:
     name = _label(keys["name"].text(), keys["name"])
     kernels = _kernel_globs(keys["kernels"]) if "kernels" in keys else Version.kernels
     versions = tuple(
-        _version(name, _label(number, node), node, kernels)
+        with_flags(_version(name, _label(number, node), node, kernels), keys)
         for number, node in keys["versions"].mapping().items()
     )
     if not versions:

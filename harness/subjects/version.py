@@ -34,6 +34,9 @@ class Version:
     line: int
     kernels: tuple[str, ...] = ("**/*",)
     """Globs for the files in its folder that are compile cases."""
+    options: tuple[tuple[str, str], ...] = ()
+    """For compiling those, by API."""
+    defines: tuple[tuple[str, str], ...] = ()
 
     @property
     def subject(self) -> str:

@@ -73,6 +73,12 @@ def test_each_vendor_packs_its_driver_version_differently(vendor, version, drive
     ("raw", "driver"),
     [
         ({"deviceName": "Turnip Adreno (TM) 650", "driverVersion": 24 << 22}, "Mesa 24.0.0"),
+        ({"deviceName": "Adreno 750", "driverID": 18, "driverVersion": 25 << 22}, "Mesa 25.0.0"),
+        ({"GL_RENDERER": "Vivante GC7000", "GL_VERSION": "OpenGL ES 3.1 V6.4.3.p4"}, "6.4.3.p4"),
+        (
+            {"CL_DEVICE_VENDOR": "Vivante", "CL_DRIVER_VERSION": "OpenCL 3.0 V6.4.11.p2.745085"},
+            "6.4.11.p2.745085",
+        ),
         ({"CL_PLATFORM_NAME": "rusticl", "CL_DRIVER_VERSION": "22.3.6"}, "Mesa 22.3.6"),
         (
             {"CL_DEVICE_NAME": "Mali-LODX r0p0", "CL_DEVICE_VERSION": "OpenCL 2.1 v1.g6p0-01"},

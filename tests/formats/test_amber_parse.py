@@ -111,6 +111,11 @@ def within_pipeline(line):
         ("BUFFER c DATA_TYPE int32 SIZE 1 FILE BINARY /dev/zero", 12, "not a plain file"),
         ("BUFFER c DATA_TYPE int32 SIZE 99999999999 FILL 0", 12, "limit of 256 MiB"),
         ("IMAGE c FORMAT R8_UINT DIM_2D WIDTH 99999 HEIGHT 99999", 12, "limit of 256 MiB"),
+        (
+            "STRUCT w STRIDE 99999999\nint8 a\nEND\nBUFFER c DATA_TYPE w DATA 1 2 3 unread END",
+            15,
+            "limit of 256 MiB",
+        ),
         ("IMAGE c FORMAT R8_UINT DIM_2D WIDTH 2", 12, "WIDTH and HEIGHT"),
         ("IMAGE c FORMAT R8_UINT DIM_1D WIDTH 2 DATA 1 END", 12, "2 texels, and data for 1"),
         (

@@ -5,9 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose as same
 
-from harness.gpu.asserts import why_always_true
+from harness.gpu.asserts import checks_nothing, why_always_true
 from harness.gpu.evidence import unwritten_in
+from harness.gpu.reach import Reach
+from harness.results.cell import Api
 from tests.gpu.running import CL, SCALE, VK, X, both, glsl, observe, observe_with, passes
 from tests.layers import LAUNCH, Fault, fault_env
 
@@ -65,6 +68,46 @@ def test_a_launch_whose_result_was_not_seen_is_unverified(cpu, case, said):
     assert (seen.outcome, seen.read_back) == ("unverified", False)
     assert list(seen.stages.values()) == ["pass", "pass", "pass", "unverified"]
     assert said in seen.message
+
+
+def shader(api, first):
+    """Copies from `a`, which `first` declares, to `b`."""
+    if api == CL:
+        return f"kernel void k({first}, global uint *b) {{ b[0] = a[0]; }}"
+    version = "450" if api == VK else "310 es"
+    return f"""#version {version}
+    layout(local_size_x = 1) in;
+    layout(binding = 0) {first};
+    layout(binding = 1) buffer B {{ uint b[]; }};
+    void main() {{ b[0] = a[0]; }}"""
+
+
+@pytest.mark.parametrize(
+    ("api", "first", "outcome"),
+    [
+        (CL, "global const uint *a", "unverified"),
+        (CL, "constant uint *a", "unverified"),
+        (CL, "global uint *const a", "pass"),
+        *(
+            (api, first, outcome)
+            for api in (VK, Api.GLES)
+            for first, outcome in [
+                ("readonly buffer A { uint a[]; }", "unverified"),
+                ("buffer A { readonly uint a[]; }", "unverified"),
+                ("uniform A { uvec4 a; }", "unverified"),
+                ("buffer A { readonly uint n; uint a[]; }", "pass"),
+            ]
+        ),
+    ],
+)
+def test_reading_back_what_no_kernel_could_write_is_unverified(cpu, api, first, outcome):
+    def case(gpu):
+        a = gpu.buffer(np.ones(4, np.uint32))
+        gpu.compile(shader(api, first)).run(a, gpu.empty(1, np.uint32), grid=1)
+        np.testing.assert_array_equal(a.read(), 1)
+
+    seen = observe(cpu, api, case)
+    assert seen.outcome == outcome, seen.message
 
 
 @both
@@ -175,3 +218,24 @@ def test_a_copy_that_does_nothing_cannot_match_zeros_anywhere_in_a_large_read():
 )
 def test_asserts_that_cannot_fail(test, always):
     assert bool(why_always_true(ast.parse(test, mode="eval").body)) == always
+
+
+def compares(y):
+    if y.any():
+        raise ValueError(y)
+
+
+@pytest.mark.parametrize(
+    ("case", "nothing"),
+    [
+        (lambda y: print(y.read()), True),
+        (lambda y: np.allclose(y.read(), X), True),
+        (lambda y: np.testing.assert_allclose(y.read(), X), False),
+        (lambda y: same(y.read(), X), False),
+        (lambda y: compares(y.read()), False),
+        (lambda y: y.read().any() and pytest.fail("not zero"), False),
+        (lambda y: ThreadPoolExecutor(y.read()), False),
+    ],
+)
+def test_a_case_checks_nothing_only_where_no_check_can_hide(case, nothing):
+    assert checks_nothing(Reach(case)) == nothing

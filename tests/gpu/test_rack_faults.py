@@ -1,7 +1,13 @@
+from contextlib import closing
+
 import pytest
 
+from harness.devices import software
+from harness.devices.device import Device
+from harness.devices.entry import Entry, Kind
+from harness.errors import RackError
 from harness.gpu.rack_faults import RackState, as_rack_error, rack_fault
-from harness.results.cell import Key, Observation, Outcome, Stage, cell_of
+from harness.results.cell import Api, Key, Observation, Outcome, Stage, cell_of
 
 SOUND = RackState(free_storage=1 << 30)
 FULL, PAUSED = RackState(free_storage=0), RackState(paused=65)
@@ -46,3 +52,10 @@ def test_only_a_pass_makes_a_failure_flaky(attempts, outcome, flaky):
     seen = [Observation(outcome=Outcome(word)) for word in attempts.split()]
     cell = cell_of("run", Key("device", "case", None), seen, {}, None)
     assert (cell.outcome, cell.flaky) == (outcome, flaky)
+
+
+def test_a_local_pocl_without_its_linker_is_the_racks_fault(tmp_path):
+    env = {**software.choose("default", Api.OPENCL).env, "PATH": str(tmp_path)}
+    device = Device(Entry("here", Kind.LOCAL, allow_software=True, env=env))
+    with closing(device), pytest.raises(RackError, match="ld, which is not on PATH"):
+        device.connect(Api.OPENCL)

@@ -1,3 +1,6 @@
+import pytest
+
+from harness.errors import InputError
 from harness.subjects.subject import kernel_cases, load_subject
 from tests.formats.running import ADD, DOUBLING, piglit
 from tests.gpu.running import observe
@@ -49,3 +52,26 @@ def test_a_versions_piglit_and_amber_files_run_their_tests(tmp_path, cpu):
         ("add.cl", "wrong"),
     ]
     assert cases[0].digest == cases[2].digest
+
+
+def test_kernel_files_get_the_subjects_options_and_defines(tmp_path, cpu):
+    checks = "#include <unit.h>\n#if TILE != 4 || !BARE || OFF || !FROM_OPTION\n#error\n#endif\n"
+    write(tmp_path / "one/include/unit.h", "")
+    write(tmp_path / "one/ops/a.cl", f"{checks}{SCALE}")
+    write(tmp_path / "one/ops/b.comp", SHADER.replace("layout", f"{checks}layout"))
+    head = "name: e\nversions: {1: {path: one}}\n"
+    flags = """defines: {TILE: 4, BARE: , OFF: false}
+options:
+  opencl: -cl-mad-enable -I include -DFROM_OPTION
+  vulkan: -Iinclude -DFROM_OPTION=1
+"""
+
+    def cases(text):
+        return kernel_cases(load_subject(write(tmp_path / "subject.yaml", text)).versions[0])
+
+    assert [observe(cpu, each.api, each.run).message for each in cases(head + flags)] == ["", ""]
+    assert cases(head + flags)[0].digest != cases(head)[0].digest
+    with pytest.raises(InputError, match=r"subject.yaml:3: 'TILE=4' cannot be the name"):
+        cases(head + "defines: {TILE=4}")
+    with pytest.raises(InputError, match='Did you mean "opencl"'):
+        cases(head + "options: {opencll: -w}")

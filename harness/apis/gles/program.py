@@ -142,14 +142,15 @@ class GlesKernel(Kernel):
             uniforms.append({"call": "glUniform1iv", "location": location, "data": data})
         record = {"kernel": self.handle.id, "groups": self._groups(geometry, checked)}
         uses = [each.handle for each in buffers] + [each.handle for each in images]
-        memories = [*buffers, *(each for each in images if isinstance(each, Image))]
+        memories = [each.handle for each in buffers]
+        memories += [each.handle for each in images if isinstance(each, Image)]
         slots = zip(memories, (*taken.blocks, *taken.images), strict=True)
         return Launch(
             self.handle,
             {**record, "arguments": bound, "uniforms": uniforms},
             self.program.code,
             tuple(uses),
-            tuple(memory.handle for memory, slot in slots if slot.writable),
+            tuple(memory for memory, slot in slots if slot.writable),
             # A driver may compile the shader anew for the formats of its images.
             variant=tuple(each.form.format for each in images if isinstance(each, Image)),
         )

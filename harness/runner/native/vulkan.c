@@ -189,6 +189,7 @@ static const Op ops[] = {
     {"query", vulkan_query, false},
     {"open", vulkan_open, false},
     {"buffer", vulkan_buffer, true},
+    {"address", vulkan_address, true},
     {"view", vulkan_view, true},
     {"image", vulkan_image, true},
     {"sampler", vulkan_sampler, true},

@@ -129,6 +129,7 @@ void vulkan_query(Record request);
 void vulkan_matrix_shapes(Record request);
 void vulkan_open(Record request);
 void vulkan_buffer(Record request);
+void vulkan_address(Record request);
 void vulkan_view(Record request);
 void vulkan_image(Record request);
 void vulkan_sampler(Record request);

@@ -64,6 +64,32 @@ void vulkan_buffer(Record request) {
     put_int("memory_type", buffer->memory.type);
 }
 
+#define BUFFER_DEVICE_ADDRESS_INFO 1000244001
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    VkBuffer buffer;
+} AddressInfo;
+typedef uint64_t (*GetAddress)(VkDevice, const AddressInfo *);
+
+void vulkan_address(Record request) {
+    // Its name in Vulkan 1.2, and in the extensions before that.
+    static const char *const calls[] = {"vkGetBufferDeviceAddress", "vkGetBufferDeviceAddressKHR",
+                                        "vkGetBufferDeviceAddressEXT"};
+    const Buffer *buffer = object_get(request, "id", BUFFER);
+    uint64_t address = 0;
+    for (size_t i = 0; i < COUNT(calls) && !address; i++) {
+        announce(calls[i]);
+        GetAddress get = (GetAddress)vk.vkGetDeviceProcAddr(vk.device, calls[i]);
+        if (get)
+            address =
+                get(vk.device, &(AddressInfo){BUFFER_DEVICE_ADDRESS_INFO, NULL, buffer->handle});
+    }
+    if (!address)
+        fail(calls[0], 0);
+    put_int("address", (int64_t)address);
+}
+
 static void destroy_handle(Object *base) {
     Handle *object = (Handle *)base;
     if (base->kind == VIEW)
