@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from harness.capture.watch import Unwatched
 from harness.errors import InputError
+from harness.models.formats.pte import read_method
 from harness.results.cell import Api, Outcome
 from harness.subjects.advice import with_advice
 from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
 from harness.subjects.frameworks import PRESETS
-from harness.subjects.frameworks.executorch import placement
 from harness.subjects.frameworks.litert import output_layout
 from harness.subjects.frameworks.preset import SAMPLES, Request
 from harness.subjects.judge import judge
@@ -102,7 +102,7 @@ def test_a_damaged_model_is_read_or_refused(tmp_path_factory, data):
     whole, read = data.draw(
         st.sampled_from(
             [
-                (pte(["a"]), lambda path: placement(path, None)),
+                (pte(["a"]), read_method),
                 (SMALL_MUL.read_bytes(), output_layout),
             ]
         )

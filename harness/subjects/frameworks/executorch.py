@@ -1,13 +1,12 @@
-"""ExecuTorch: executor_runner with the Vulkan backend.
+"""ExecuTorch: executor_runner, for the builds and workloads that runtimes/executorch.py leaves.
 
 Its log never names the GPU, and it never falls back while it runs: what goes where was settled
 at export. So the proof is read from the .pte file.
 """
 
 import re
-from pathlib import Path
 
-from harness.models.formats.flatbuffer import root_table
+from harness.models.formats.pte import VULKAN, read_method
 from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.preset import (
     NUMBER,
@@ -21,24 +20,10 @@ from harness.subjects.frameworks.preset import (
     timing,
 )
 
-_VULKAN = "VulkanBackend"
-
-
-def placement(model: Path, method: str | None) -> tuple[int, list[str]]:
-    """How many parts of a method go to Vulkan, and the operators and backends that do not."""
-    with root_table(model, b"ET", "an ExecuTorch .pte program") as program:
-        plans = program.tables(1)
-        plan = next((plan for plan in plans if plan.text(0) == method), plans[0])
-        operators = [operator.text(0) for operator in plan.tables(6)]
-        backends = [delegate.text(0) for delegate in plan.tables(7)]
-    # Primitives do sums on sizes and make views. They touch no tensor's values.
-    others = {name for name in operators if not name.startswith("executorch_prim::")}
-    return backends.count(_VULKAN), sorted(others | (set(backends) - {_VULKAN}))
-
 
 def _launch(request: Request) -> Launch:
     if request.model:
-        placement(request.model, None)
+        read_method(request.model)
     runs = defaults(request.args, {"--num_executions -num_executions": ["--num_executions=10"]})
     argv = ("executor_runner", "--model_path={model}", *runs, *request.args)
     return Launch(argv, tolerance=0.02, repeat=True)
@@ -54,12 +39,13 @@ def _read(text: str, request: Request) -> Reading:
     finished = find(ran, text) is not None and not (total and total[1] == "0")
     proof = fallback = None
     if request.model and request.model.suffix != ".bpte":
-        parts, others = placement(request.model, find(r"Using method (\S+)", text))
+        method = read_method(request.model, find(r"Using method (\S+)", text))
+        others = method.on_cpu
         left = ", ".join(others[:8]) + (" and more" if len(others) > 8 else "")
-        if parts and not others:
-            proof = f"{request.model.name} is delegated wholly to {_VULKAN}"
+        if method.uses_vulkan and not others:
+            proof = f"{request.model.name} is delegated wholly to {VULKAN}"
         elif finished or request.ended_well:
-            share = "partly" if parts else "not"
+            share = "partly" if method.uses_vulkan else "not"
             fallback = f"the model was {share} exported for Vulkan. On the CPU: {left or 'all'}"
     return Reading(
         proof=proof,

@@ -1,4 +1,5 @@
-"""llama.cpp: llama-bench on a model, or test-backend-ops where the workload has none."""
+"""llama.cpp's own programs: test-backend-ops where the workload has no model, and llama-bench
+for the builds and workloads that runtimes/llamacpp.py does not take."""
 
 import re
 
@@ -37,18 +38,24 @@ _SPLITS = re.compile(
     r"(?:(?: / | \(with bs=\d+\), )(\d+))?"
 )
 _UNCHECKED = (
-    "llama-bench does not check its values. A workload with no model runs test-backend-ops, which "
-    'does; or run a "command" that generates text, with a "reference"'
+    "llama-bench does not check its values. Logits are compared for a workload without "
+    '"args", on a build of September 2025 or later that has libllama.so'
 )
 _WHOLE_GRAPH_SPLITS = 2
 """The embedding lookup always stays on the CPU, and everything after it is one piece."""
 
 
-def _launch(request: Request) -> Launch:
-    env = {}
+def environment(request: Request) -> dict[str, str]:
+    # A cached kernel would hide a compiler that has broken since.
+    env = {"GGML_OPENCL_KERNEL_CACHE_DIR": "off"}
     if request.api == Api.VULKAN and request.gpu_index is not None:
         # Left alone it spreads over every GPU, and passes a CPU driver over.
         env["GGML_VK_VISIBLE_DEVICES"] = str(request.gpu_index)
+    return env
+
+
+def _launch(request: Request) -> Launch:
+    env = environment(request)
     if request.model is None:
         return Launch(("test-backend-ops", "test", *request.args), env)
     with request.model.open("rb") as model:
