@@ -4,7 +4,7 @@ Each package has a `backend.py`, whose `BACKEND` is an instance of a subclass of
 with a value or a body here is optional, and mypy names any other that a subclass leaves out.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +27,7 @@ from harness.gpu.image import Form, Format
 from harness.gpu.kernel import Build, Kernel, Program
 from harness.gpu.matrices import MatrixShape
 from harness.gpu.source import Language
+from harness.results.cell import Measurement
 from harness.results.profile import Facts
 from harness.runner.protocol import Record
 
@@ -108,6 +109,10 @@ class Backend(Protocol):
     """Whether a launch can size a kernel's local memory."""
 
     def program(self, context: Context, build: Build) -> Program: ...
+
+    def statistics(self, context: Context) -> Iterable[Measurement]:
+        """What the compiler says of a case's kernels. Asked past the trace, as the case ends."""
+        return ()
 
     # Buffers
 

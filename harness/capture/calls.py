@@ -45,13 +45,13 @@ def with_details(seen: Observation, calls: Calls, blamed: Sequence[Step]) -> Obs
     """Adds the shaders, the memory and the other errors. The outcome stays as it is."""
     steps, local = calls.steps, calls.local
     artifacts, notes = [], []
-    if listing := "".join(f"{shader.name}\n" for shader in gather(steps, local).shaders):
-        artifacts.append(_artifact(SHADERS, listing.encode()))
+    if shaders := gather(steps, local).shaders:
+        artifacts.append(listing_of(shaders))
     errors = dict.fromkeys(describe(s, local) for s in steps if s.failed and s not in blamed)
     if blamed:
         step = blamed[0]
         suspects, held = _suspects(blamed, local), held_before(steps, step)
-        artifacts += _kept(step, suspects[:MAX_KEPT], held)
+        artifacts += _suspected(step, suspects, held)
         notes = [_held(held), *(f"Also in flight: {describe(s, local)}" for s in blamed[1:9])]
         if step.stage is Stage.COMPILE and len(suspects) > 1:
             notes.append("To tell which, give this case to `harness reduce` or `harness repro`")
@@ -105,12 +105,23 @@ def _held(held: Sequence[Allocation]) -> str:
     )
 
 
-def _kept(step: Step, suspects: Sequence[Shader], held: Sequence[Allocation]) -> list[Artifact]:
-    """Put in one folder, these are a capture that replays the suspects and the memory."""
+def _suspected(
+    step: Step, suspects: Sequence[Shader], held: Sequence[Allocation]
+) -> list[Artifact]:
     asked = tuple(each for each in (*held, step.allocation) if each and each.size)
     if not suspects and not asked:
         return []
-    files = files_of(Capture(tuple(suspects), ((step.api, asked),)))
+    return kept(Capture(tuple(suspects), ((step.api, asked),)))
+
+
+def listing_of(shaders: Sequence[Shader]) -> Artifact:
+    return _artifact(SHADERS, "".join(f"{shader.name}\n" for shader in shaders).encode())
+
+
+def kept(capture: Capture) -> list[Artifact]:
+    """Put in one folder, these replay it."""
+    suspects = capture.shaders[:MAX_KEPT]
+    files = files_of(replace(capture, shaders=suspects))
     if len(suspects) == 1 and suspects[0].options:
         files["options.txt"] = encode(suspects[0].options)
     return [_artifact(name, data) for name, data in files.items()]

@@ -1,5 +1,6 @@
 """A captured folder: gpu-capture.json beside the shaders' files. docs/capture.md has the format."""
 
+import dataclasses
 import hashlib
 import json
 import os
@@ -36,7 +37,10 @@ def files_of(capture: Capture) -> dict[str, bytes]:
             "name": shader.name,
             "api": shader.api,
             "file": names.setdefault(shader.code, shader.name + shader.suffix),
-            **{key: getattr(shader, key) for key in ("options", "entry", "sets", "bindings")},
+            **{
+                key: getattr(shader, key)
+                for key in ("label", "options", "entry", "sets", "bindings")
+            },
             "push_ranges": shader.push_ranges,
             "constants": [[number, data.hex()] for number, data in shader.constants],
             **{key: getattr(shader, key) for key in ("flags", "stage_flags", "subgroup_size")},
@@ -88,10 +92,21 @@ def _old_files(folder: Path) -> set[str]:
     return {row.name("file") for row in _Row(_manifest(folder), folder / MANIFEST).rows("shaders")}
 
 
+def _under_old_names(capture: Capture, folder: Path) -> Capture:
+    """History and known failures go by a case's name, so a shader keeps the one that it has."""
+    rows = _Row(_manifest(folder), folder / MANIFEST).rows("shaders") if _old_files(folder) else []
+    names = {row.name("name").rpartition("-")[2]: row.name("name") for row in rows}
+    shaders = (
+        dataclasses.replace(shader, called=names.get(shader.digest[:12], shader.called))
+        for shader in capture.shaders
+    )
+    return dataclasses.replace(capture, shaders=tuple(shaders))
+
+
 def write_capture(capture: Capture, folder: Path) -> None:
     """Takes the place of a capture that is there. A write that fails leaves that one whole."""
     folder.mkdir(parents=True, exist_ok=True)
-    old, files = _old_files(folder), files_of(capture)
+    old, files = _old_files(folder), files_of(_under_old_names(capture, folder))
     work = Path(tempfile.mkdtemp(prefix=".", dir=folder))
     try:
         for name, data in files.items():
@@ -170,6 +185,7 @@ def _shader(
         api=api,
         code=codes[file],
         called=row.name("name"),
+        label=row.name("label") if "label" in row.values else "",
         options=row.text("options"),
         entry=row.text("entry"),
         sets=row.number("sets"),

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from harness.results.cell import Api
@@ -36,6 +36,8 @@ class Shader:
     """What the program also asked for, and a replay does not."""
     called: str = ""
     """The name that it was stored under, which an edit to its file does not change."""
+    label: str = field(default="", compare=False)
+    """What its framework calls it, where the code has no kernel's name. A word of ASCII."""
 
     @property
     def suffix(self) -> str:
@@ -55,13 +57,20 @@ class Shader:
 
     @cached_property
     def name(self) -> str:
-        """The same wherever and whenever the same shader is captured."""
+        """That of its case. The hash is the same wherever the same shader is captured."""
         if self.called:
             return self.called
-        label = self.kernels[0] if self.kernels else self.entry
+        label = self.kernels[0] if self.kernels else self.label or self.entry
         if label == "main" or not re.fullmatch(r"\w+", label, re.ASCII):
             label = "shader"
         return f"{label[:48]}-{self.digest[:12]}"
+
+    @property
+    def title(self) -> str:
+        """For messages. It has the label also where the case was stored before that was known."""
+        if self.label and self.name.startswith("shader-"):
+            return self.label + self.name.removeprefix("shader")
+        return self.name
 
 
 @dataclass(frozen=True)

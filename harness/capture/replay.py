@@ -55,7 +55,7 @@ def _compile_all(shaders: Sequence[Shader], gpu: Gpu) -> None:
     unbuilt: list[Exception] = []
     for shader in shaders:
         try:
-            with gpu.step(shader.name):
+            with gpu.step(shader.title):
                 compile_shader(shader, gpu, remarks=False)
         except (Unsupported, Skipped) as reason:
             unbuilt.append(reason)

@@ -1,6 +1,7 @@
 """A mobile GPU's compiler on this machine: Mesa's driver over a kernel driver that does nothing."""
 
 import platform
+import shlex
 from dataclasses import replace
 
 from harness.devices import linux, mesa
@@ -69,6 +70,14 @@ class CompileOnlyMachine(HostMachine):
             *(str(loader), "--inhibit-cache", "--library-path", str(root.libraries)),
             *("--preload", self._shim()),
         ]
+
+    def program_launcher(self) -> tuple[str, ...]:
+        """As `launcher`, for a program of this machine's that has its own folder and libraries."""
+        root = self.root()
+        loader = root.libraries / _LOADERS[root.machine]
+        options = f"--preload {self._shim()} --library-path {shlex.quote(str(root.libraries))}"
+        script = f'exec {shlex.quote(str(loader))} {options}:"$LD_LIBRARY_PATH" "$program" "$@"'
+        return "sh", "-c", f'program=$(command -v "$0") && {script}'
 
     def _shim(self) -> str:
         return f"lib{self.gpu.driver.shim}_noop_drm_shim.so"

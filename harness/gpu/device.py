@@ -15,6 +15,7 @@ import numpy.typing as npt
 
 from harness.devices.device import Connection
 from harness.devices.features import UnknownFeature, resolve
+from harness.devices.link import DriverFailed, RunnerLost
 from harness.errors import HarnessError
 from harness.gpu.arrays import Array, Extent, count, counts, device_array, device_dtype
 from harness.gpu.backing import HUGE, Backing
@@ -360,7 +361,14 @@ class Gpu:
         if self._observation is None:
             trace = self._trace
             with trace.lock:
+                if not self.driver.executes:
+                    self._add_statistics()
                 seen = within_reach(judge(trace, error, self._free_all()), self.driver.stages)
+                if self.driver.executes and seen.outcome in (Outcome.PASS, Outcome.UNVERIFIED):
+                    # A GPU compiles again for them, so its verdict comes first.
+                    self._add_statistics()
+                    measurements, notes = tuple(trace.measurements), tuple(trace.notes)
+                    seen = replace(seen, measurements=measurements, notes=notes)
                 trace.finished = True
             if trace.fatal or trace.faults or seen.outcome.failed or seen.outcome == Outcome.ERROR:
                 with suppress(HarnessError, OSError):
@@ -373,6 +381,17 @@ class Gpu:
                 log=trace.link.take_log(),
             )
         return self._observation
+
+    def _add_statistics(self) -> None:
+        trace = self._trace
+        if trace.fatal or trace.stopped:
+            return
+        try:
+            trace.measurements += list(self._backend.statistics(self._context))
+        except (DriverFailed, RunnerLost, HarnessError) as error:
+            trace.note(f"Shader statistics are missing: {error}")
+            trace.link.close()
+            self._context.handles.clear()
 
     def _free_all(self) -> Fault | None:
         trace, stages = self._trace, {handle.stage for handle in self._context.handles.values()}

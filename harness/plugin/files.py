@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from harness.devices.entry import Entry
+from harness.devices.entry import Entry, Kind
 from harness.errors import InputError
 from harness.gpu.filecase import FileCase
 from harness.plugin.execution import ATTEMPT
@@ -37,9 +37,9 @@ class CaseItem(pytest.Item):
             attempt.workload = True
             run = partial(run_workload, case, version)
             # Only a preset reads timings from a program's output.
-            attempt.seen = attempt.device_session.workload(
-                case.api, run, timed=case.framework is not None
-            )
+            compiles_only = attempt.plan.target.entry.kind is Kind.COMPILE_ONLY
+            timed = case.framework is not None and not compiles_only
+            attempt.seen = attempt.device_session.workload(case.api, run, timed)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         # A traceback would show only our code.

@@ -35,12 +35,20 @@ HEADINGS = {
     Kind.FLAKY: "Flaky",
     Kind.SLOWER: "Slower",
     Kind.FASTER: "Faster",
+    Kind.GREW: "Shaders that grew, worst first",
+    Kind.SHRANK: "Shaders that shrank",
     Kind.EDITED: "Edited (the case itself changed)",
     Kind.ADDED: "Added",
     Kind.REMOVED: "Removed",
 }
 _NOUNS = {Kind.REGRESSION: ("regression", "regressions"), Kind.FIX: ("fix", "fixes")}
-_COLOURS = {Kind.REGRESSION: RED, Kind.LOST: MAGENTA, Kind.FIX: GREEN, Kind.FLAKY: YELLOW}
+_COLOURS = {
+    Kind.REGRESSION: RED,
+    Kind.LOST: MAGENTA,
+    Kind.FIX: GREEN,
+    Kind.FLAKY: YELLOW,
+    Kind.GREW: YELLOW,
+}
 PRESSING = {kind: (HEADINGS[kind], _COLOURS[kind]) for kind in (Kind.REGRESSION, Kind.LOST)}
 """The changes that the summary of a run lists too, with their heading and colour."""
 _ALWAYS_WHOLE = (Kind.REGRESSION, Kind.FIX, Kind.FLAKY, Kind.SLOWER, Kind.FASTER)
@@ -205,4 +213,5 @@ def changes_to_json(store: Store, diff: Diff) -> Iterator[Record]:
             "differs": {name: list(values) for name, values in change.differs.items()},
             "new_shaders": new_shaders(store, change),
             "timings": [asdict(shift) for shift in change.timings],
+            "statistics": [asdict(growth) for growth in change.growth],
         }

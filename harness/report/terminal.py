@@ -78,6 +78,7 @@ class _Drawing:
         diff = summary.diff
         yield from diff.doubts
         kinds = {Kind.FIX: "fixed", Kind.SLOWER: "slower", Kind.FASTER: "faster"}
+        kinds[Kind.GREW] = "with shaders that grew"
         found = [f"{diff.count(k):,} {word}" for k, word in kinds.items() if diff.count(k)]
         if found:
             yield f"Since the last run: {', '.join(found)}. See: harness diff"

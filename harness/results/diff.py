@@ -30,9 +30,11 @@ from harness.results.regression import (
     works,
 )
 from harness.results.rows import Row, Seen, proven_outcome
+from harness.results.statistics import Growth, compare_statistics
 from harness.results.timing import THRESHOLD, Shift, compare_timings
 
 RUNS = frozenset({"run"})
+_MOST_FIGURES = 4
 _UPDATED = (
     *("android", "os", "build", "driver", "driver_package", "compiler", "api_version"),
     "settings",
@@ -49,6 +51,8 @@ class Kind(StrEnum):
     FLAKY = "flaky"
     SLOWER = "slower"
     FASTER = "faster"
+    GREW = "grew"
+    SHRANK = "shrank"
     EDITED = "edited"
     ADDED = "added"
     REMOVED = "removed"
@@ -86,6 +90,8 @@ class Change:
     timings: tuple[Shift, ...] = ()
     cause: Cause | None = None
     """Of a regression."""
+    growth: tuple[Growth, ...] = ()
+    """The shader statistics that moved, worst first."""
 
     @property
     def cell(self) -> Seen:
@@ -104,8 +110,14 @@ class Change:
 
     @property
     def movement(self) -> str:
-        if self.timings:
-            return "; ".join(map(str, self.timings))
+        if self.timings or self.growth:
+            shown = self.growth[:_MOST_FIGURES]
+            if self.kind == Kind.SHRANK:
+                shown = self.growth[::-1][:_MOST_FIGURES]
+            more = (
+                [f"and {len(self.growth) - len(shown)} more"] if self.growth[len(shown) :] else []
+            )
+            return "; ".join(map(str, [*self.timings, *shown, *more]))
         return f"{_side_text(self.before, self.after)} -> {_side_text(self.after, self.before)}"
 
 
@@ -178,6 +190,16 @@ def _harmless_kind(before: Seen, after: Seen) -> Kind | None:
     return Kind.CHANGED
 
 
+def _measured_kind(timings: Sequence[Shift], growth: Sequence[Growth]) -> Kind | None:
+    if any(shift.slower for shift in timings):
+        return Kind.SLOWER
+    if growth and growth[0].ratio > 1:
+        return Kind.GREW
+    if timings:
+        return Kind.FASTER
+    return Kind.SHRANK if growth else None
+
+
 def updated(before: Mapping[str, Fact], after: Mapping[str, Fact]) -> Differences:
     """The facts that tell of a system or driver update, each with its old and new value."""
     pairs = {name: (before.get(name), after.get(name)) for name in _UPDATED}
@@ -193,6 +215,7 @@ def ordered(changes: Iterable[Change]) -> list[Change]:
         cell = change.cell
         return (
             _RANK[change.kind],
+            -change.growth[0].ratio if change.kind == Kind.GREW else 0,
             cell.case,
             natural(cell.device),
             str(cell.api),
@@ -293,11 +316,13 @@ class Comparison:
                 return Change(Kind.LOST, old, new, paired, differs)
             if kind := _harmless_kind(old, new):
                 return Change(kind, old, new, paired, differs)
-        timed = paired == Paired.DEVICE and works(old) and works(new) and new.measurements
-        if timed and (moved := self._shifts(old, new)):
-            kind = Kind.SLOWER if any(shift.slower for shift in moved) else Kind.FASTER
-            return Change(kind, old, new, paired, differs, moved)
-        return None
+        if paired == Paired.ANY or not (works(old) and works(new) and new.measurements):
+            return None
+        # Timings are one device's own, but any two with the same GPU compile for the same thing.
+        moved = self._shifts(old, new) if paired == Paired.DEVICE else ()
+        growth = compare_statistics(old.measurements, new.measurements)
+        kind = _measured_kind(moved, growth)
+        return Change(kind, old, new, paired, differs, moved, growth=growth) if kind else None
 
     def _shifts(self, old: Seen, new: Seen) -> tuple[Shift, ...]:
         before, after = old.measurements, new.measurements

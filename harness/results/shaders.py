@@ -17,8 +17,9 @@ def new_shaders(store: Store, change: Change) -> list[str] | None:
     before = _names(store, change.before) if after else None
     if before is None or after is None:
         return None
-    known = set(before)
-    return [name for name in after if name not in known]
+    # By the hash at its end, since only one side may have known a shader's name.
+    known = {name.rpartition("-")[2] for name in before}
+    return [name for name in after if name.rpartition("-")[2] not in known]
 
 
 def _names(store: Store, seen: Seen) -> list[str] | None:

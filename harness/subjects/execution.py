@@ -87,7 +87,9 @@ class Execution:
             f'echo $$ >{output}.pid\nexec "$@" {redirect}'
         )
         words = [fill(word, space.values) for word in (space.program, *argv[1:])]
-        process = shell.start(job.transport, script, *words, env={**self._env, **job.env})
+        process = shell.start(
+            job.transport, script, *job.launcher, *words, env={**self._env, **job.env}
+        )
         try:
             return shell.follow(process, time.monotonic() + job.timeout, transcript.add)
         finally:

@@ -24,6 +24,8 @@ class Job:
     request: Request
     env: Mapping[str, str]
     """Selects the device's driver."""
+    launcher: tuple[str, ...] = ()
+    """Goes before the program's command line."""
 
     @property
     def transport(self) -> Transport:

@@ -21,11 +21,23 @@ from harness.transport import Exit
 _SHELL_OPERATOR = re.compile(r"&&?|\|\|?|;|<|2?>>?|2>&1")
 
 
+def _launch_of(job: Job) -> Launch:
+    if job.preset and not job.case.command:
+        return job.preset.launch(job.request)
+    return Launch((*job.case.command, *job.case.args))
+
+
+def watch_program(job: Job) -> Evidence:
+    """One run, whose values are compared with nothing."""
+    launch = _launch_of(job)
+    space = Workspace(job, launch.argv)
+    with space.enter():
+        ending, capture = Execution(job, space, launch.env).watched(launch.argv)
+    return Evidence(ending, capture, job.read(ending))
+
+
 def run_program(job: Job, terms: Terms) -> Observation:
-    case, preset = job.case, job.preset
-    launch = Launch((*case.command, *case.args))
-    if preset and not case.command:
-        launch = preset.launch(job.request)
+    launch = _launch_of(job)
     space = Workspace(job, launch.argv)
     with space.enter():
         run = _Run(job, launch, space)

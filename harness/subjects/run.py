@@ -18,6 +18,7 @@ from harness.results.private import Mask, Private
 from harness.results.secrets import secrets_in
 from harness.subjects import outputs
 from harness.subjects.app import run_app
+from harness.subjects.compile_only import compile_program
 from harness.subjects.evidence import Terms
 from harness.subjects.frameworks.preset import Request
 from harness.subjects.job import Job
@@ -57,9 +58,18 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
         return Observation(outcome=Outcome.SKIPPED, message=reason)
     _check_files(case, version)
     try:
-        driver, env = _driver(device, case.api)
+        job, terms = _prepare(case, version, device, timeout)
     except ApiAbsent as error:
         return api_absent(device.entry, str(error), _has_any_gpu(device))
+    if device.entry.kind is Kind.COMPILE_ONLY:
+        return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
+    if runtime := runtime_for(case, version):
+        return check_model(job, terms, runtime)
+    return run_app(job, terms) if case.component else run_program(job, terms)
+
+
+def _prepare(case: Workload, version: Version, device: Device, timeout: float) -> tuple[Job, Terms]:
+    driver, env = _driver(device, case.api)
     name, driver_version = None, ""
     if driver:
         name_key, _, version_key = KEYS[driver.profile.api]
@@ -83,9 +93,7 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
         gpu=name,
         driver_version=driver_version,
     )
-    if runtime := runtime_for(case, version):
-        return check_model(job, terms, runtime)
-    return run_app(job, terms) if case.component else run_program(job, terms)
+    return job, terms
 
 
 def _left_out(case: Workload, version: Version, device: Device) -> str | None:

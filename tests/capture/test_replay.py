@@ -103,7 +103,7 @@ def test_captures_serve_as_versions_and_are_compared_by_workload(project):
     failed = {key for key, cell in cells.items() if cell["outcome"] != "pass"}
     assert failed == {("2", f"decode/{new.name}"), ("2", "decode/all-shaders")}
     said = project.harness("diff", "version=1", "version=2", status=1)
-    assert "all-shaders" in said.partition("Regressions: 1")[2].partition("Added")[0]
+    assert "all-shaders" in said.partition("Regressions: 2")[2].partition("Added")[0]
     assert new.name in cells["2", "decode/all-shaders"]["message"]
     listed = project.harness("capture", "--compare", "cases/1", "cases/2").splitlines()
     assert listed[0] == f"decode/{new.name}  opencl  new code"

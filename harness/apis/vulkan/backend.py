@@ -12,6 +12,7 @@ from harness.apis.vulkan import (
     replay,
     software,
     specimens,
+    statistics,
 )
 from harness.apis.vulkan.decoder import VulkanDecoder
 from harness.apis.vulkan.matrices import matrix_shapes
@@ -45,6 +46,8 @@ class Vulkan(Backend):
     languages = (Language.GLSL, Language.ASSEMBLY, Language.SPIRV)
     case_suffixes = (".comp", ".spv")
     kernel_suffixes = (".comp", ".spv", ".spvasm", ".glsl", ".h")
+
+    statistics = staticmethod(statistics.statistics)
 
     counted_objects = buffers.COUNTED
     buffer_fields = staticmethod(buffers.buffer_fields)

@@ -2,8 +2,10 @@
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
+from harness.apis.vulkan import names
 from harness.apis.vulkan.driver import DEVICE_LOCAL
 from harness.apis.vulkan.registry import features_in, structures
 from harness.capture.journal import Entry, text
@@ -48,6 +50,17 @@ class VulkanDecoder(Decoder):
     def remark(self, entry: Entry) -> None:
         if entry.name == "memory":
             self.objects["types", entry.fields["physical"]] = entry.fields["types"]
+        elif entry.name == "label":
+            self._label(entry.fields, names.of_label(text(entry.fields["name"])))
+
+    def _label(self, fields: Record, label: str) -> None:
+        """A pipeline gets its label after it is made, so the step that made it is mended."""
+        if label and "module" in fields:
+            self.objects[fields["device"], "label", fields["module"]] = label
+        elif label and (step := self.objects.get(("step", fields["kernel"]))):
+            old = self.objects["kernel", fields["kernel"]]
+            new = self.objects["kernel", fields["kernel"]] = replace(old, label=label)
+            step.shaders = tuple(new if each is old else each for each in step.shaders)
 
     def allocation(self, fields: Record) -> Allocation | None:
         if "size" not in fields:
@@ -63,14 +76,17 @@ class VulkanDecoder(Decoder):
         device, own = fields.get("device"), made[0] if made else 0
         if step.call == "vkCreateDevice":
             links = [(0, fields["features"]), *_chain(fields["chain"]).items()]
-            names = set(text(fields["extensions"]).split()).union(*(features_in(*n) for n in links))
-            objects["features", own] = tuple(sorted(names))
+            enabled = set(text(fields["extensions"]).split()).union(
+                *(features_in(*n) for n in links)
+            )
+            objects["features", own] = tuple(sorted(enabled))
             objects["physical", own] = fields["physical"]
         elif step.call == "vkCreateShaderModule":
             objects[device, "module", own] = fields["spirv"] if own else None
+            label = objects[device, "label", own] = _label_of(fields)
             if step.code != 0:
-                features = objects.get(("features", device), ())
-                step.shaders = (Shader(api=Api.VULKAN, code=fields["spirv"], features=features),)
+                code, features = fields["spirv"], objects.get(("features", device), ())
+                step.shaders = (Shader(api=Api.VULKAN, code=code, features=features, label=label),)
         elif step.call == "vkCreateDescriptorSetLayout":
             objects[device, "set", own] = fields
         elif step.call == "vkCreatePipelineLayout":
@@ -81,6 +97,7 @@ class VulkanDecoder(Decoder):
             step.shaders = tuple(filter(None, shaders))
             pairs = list(zip(shaders, made, strict=False))
             objects |= {("kernel", each): shader for shader, each in pairs if each}
+            objects |= {("step", each): step if shader else None for shader, each in pairs if each}
             step.blamed = tuple(shader for shader, each in pairs if shader and not each)
             # Some Adreno drivers refuse a pipeline with VK_INCOMPLETE, which is no error code.
             step.made_nothing = (step.code or 0) > 0 and step.code != _PIPELINE_COMPILE_REQUIRED
@@ -108,9 +125,11 @@ class VulkanDecoder(Decoder):
         omitted += ["immutable samplers"] * any(row[-1] for row in rows)
         data, robustness = part["data"], links.get(ROBUSTNESS, b"")
         values = {n: data[at : at + size] for n, at, size in _rows(part.get("constants", []), 3)}
+        label = self.objects.get((device, "label", part["module"])) or _label_of(part)
         return Shader(
             api=Api.VULKAN,
             code=code,
+            label="" if names.of_label(text(part["entry"])) else label,
             entry=text(part["entry"]),
             sets=len(sets or ()),
             bindings=None if sets is None else tuple(sorted(row[:-1] for row in rows)),
@@ -123,6 +142,10 @@ class VulkanDecoder(Decoder):
             features=self.objects.get(("features", device), ()),
             omitted=tuple(omitted),
         )
+
+
+def _label_of(module: Record) -> str:
+    return names.of_symbol(text(module["symbol"])) or names.in_spirv(module["spirv"])
 
 
 def _rows(numbers: Sequence[int], columns: int) -> Iterator[Numbers]:

@@ -7,6 +7,7 @@ from harness.apis.vulkan.enabling import Offer
 from harness.devices.driver import Driver
 from harness.runner.protocol import Record
 
+STATISTICS = "pipelineExecutableInfo"
 DEVICE_LOCAL = 1
 HOST_VISIBLE = 2
 HOST_COHERENT = 4
@@ -68,6 +69,8 @@ class VulkanDriver(Driver):
 
     def open_fields(self, features: Iterable[str] = ()) -> Record:
         staging = self.vulkan.types_with(HOST_VISIBLE, HOST_COHERENT | HOST_CACHED, DEVICE_LOCAL)
+        if not self.executes:
+            features = [*features, STATISTICS]
         return {
             "device": self.index,
             "queue_family": self.vulkan.queue_family,

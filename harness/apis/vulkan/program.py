@@ -13,9 +13,11 @@ import numpy as np
 
 from harness.apis.vulkan import descriptors
 from harness.apis.vulkan.buffers import ADDRESSES
+from harness.apis.vulkan.driver import STATISTICS
 from harness.apis.vulkan.images import for_integers
 from harness.apis.vulkan.needs import features_for
 from harness.apis.vulkan.push import pack_push
+from harness.apis.vulkan.statistics import CAPTURE_STATISTICS, PipelineHandle
 from harness.gpu.arrays import count
 from harness.gpu.buffer import Buffer
 from harness.gpu.context import Context, Handle, Launch
@@ -174,8 +176,13 @@ class VulkanKernel(Kernel):
         }
         said = _beyond_the_module(program, fields, pipeline, subgroup_size)
         code = replace(program.code, name=name, files={**program.code.files, **said})
-        handle = Handle("kernel", fields, Stage.COMPILE, code, program.handle)
-        super().__init__(program, name, handle, context.create(handle).get("elapsed", 0))
+        if not context.driver.executes and STATISTICS in context.features:
+            # Mesa compiles alike with this flag, so one compile serves.
+            fields["flags"] = pipeline.flags | CAPTURE_STATISTICS
+        handle = PipelineHandle("kernel", fields, Stage.COMPILE, code, program.handle)
+        reply = context.create(handle)
+        handle.cpu_time = reply.get("cpu", 0) / 1e9
+        super().__init__(program, name, handle, reply.get("elapsed", 0))
         self._made = program, entry, constants, subgroup_size, pipeline
         self._resized: dict[tuple[int, ...], VulkanKernel] = {}
         self._sampler: Sampler | None = None

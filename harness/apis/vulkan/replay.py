@@ -30,7 +30,7 @@ def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
     # Programs enable all that their device offers. Only what the shader declares is required.
     gpu.require(*gpu.features.intersection(shader.features))
     statistics = "pipelineExecutableInfo" in gpu.features.intersection(shader.features)
-    program = gpu.program(shader.code, name=shader.name, validate=False)
+    program = gpu.program(shader.code, name=shader.title, validate=False)
     if remarks and (complaint := tools.examine(shader.code)[0]):
         gpu.note(f"spirv-val rejects it: {complaint}")
     if shader.bindings is None and not shader.entry:

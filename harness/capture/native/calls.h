@@ -137,6 +137,10 @@ typedef int Nothing;
         VkDeviceMemory *)) \
     X(void, vkFreeMemory, (VkDevice, VkDeviceMemory, ALLOCATOR))
 
+// The loader does not export it.
+#define VULKAN_LABELS(X) \
+    X(VkResult, vkSetDebugUtilsObjectNameEXT, (VkDevice, const VkDebugUtilsObjectNameInfoEXT *))
+
 #define EGL_CALLS(X) \
     X(Procedure, eglGetProcAddress, (const char *)) \
     X(EGLBoolean, eglInitialize, (EGLDisplay, EGLint *, EGLint *)) \

@@ -13,7 +13,8 @@ struct VkSemaphoreWaitInfo;
 
 // Pixel's OpenCL library hands out its entry points through this one, which nothing links to.
 #define ALL_CALLS(X)                                                                               \
-    STANDARD_CALLS(X) OPENCL_COMMAND_BUFFERS(X) X(void *, loadOpenCLPointer, (const char *))
+    STANDARD_CALLS(X)                                                                              \
+    OPENCL_COMMAND_BUFFERS(X) VULKAN_LABELS(X) X(void *, loadOpenCLPointer, (const char *))
 
 // PARAMETERS(int, char) declares a1 and a0, and ARGUMENTS(int, char) passes them on.
 // clang-format off

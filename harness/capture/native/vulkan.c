@@ -2,6 +2,7 @@
 #include "devices.h"
 #include "hooks.h"
 #include "journal.h"
+#include "names.h"
 #include "symbols.h"
 
 #define MAX_CHAIN 1024
@@ -100,7 +101,7 @@ static Record call_on(VkDevice device, const char *name) {
 VkResult HOOK(vkCreateShaderModule, VkDevice device, const VkShaderModuleCreateInfo *info,
               ALLOCATOR allocator, VkShaderModule *module) {
     Record call = call_on(device, "vkCreateShaderModule");
-    put_bytes(&call, "spirv", info->pCode, info->codeSize);
+    put_spirv(&call, info->pCode, info->codeSize);
     CREATE(call, module, device, info, allocator);
 }
 
@@ -149,7 +150,7 @@ static void append_part(const VkComputePipelineCreateInfo *info) {
     for (const VkBaseOutStructure *link = stage->pNext; link; link = link->pNext)
         if (link->sType == VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO) {
             const VkShaderModuleCreateInfo *module = (const void *)link;
-            put_bytes(&part, "spirv", module->pCode, module->codeSize);
+            put_spirv(&part, module->pCode, module->codeSize);
         }
     const VkSpecializationInfo *constants = stage->pSpecializationInfo;
     if (constants) {
@@ -175,6 +176,25 @@ VkResult HOOK(vkCreateComputePipelines, VkDevice device, VkPipelineCache cache, 
     put_list(&result, "all");
     more_bytes(&result, made, count * sizeof *made);
     append(&result);
+    return code;
+}
+
+VkResult HOOK(vkSetDebugUtilsObjectNameEXT, VkDevice device,
+              const VkDebugUtilsObjectNameInfoEXT *info) {
+    enum {
+        SHADER_MODULE = 15,
+        PIPELINE = 19
+    };
+    if (info->pObjectName && (info->objectType == SHADER_MODULE || info->objectType == PIPELINE)) {
+        Record record = record_of("label");
+        put_number(&record, "device", HANDLE(device));
+        put_number(&record, info->objectType == PIPELINE ? "kernel" : "module", info->objectHandle);
+        put_text(&record, "name", info->pObjectName);
+        append(&record);
+    }
+    enter();
+    VkResult code = real(device, info);
+    leave();
     return code;
 }
 

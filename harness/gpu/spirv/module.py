@@ -95,7 +95,7 @@ def if_malformed() -> Iterator[None]:
         raise CaseError(f"the SPIR-V is malformed ({type(error).__name__}: {error})") from error
 
 
-def _instructions(words: Words) -> Iterator[tuple[int, int, Words]]:
+def instructions(words: Words) -> Iterator[tuple[int, int, Words]]:
     at = _HEADER_WORDS
     while at < len(words):
         count, op = divmod(words[at], 1 << 16)
@@ -105,7 +105,7 @@ def _instructions(words: Words) -> Iterator[tuple[int, int, Words]]:
         at += count
 
 
-def _text(words: Words) -> str:
+def text_of(words: Words) -> str:
     return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0].decode(errors="replace")
 
 
@@ -138,7 +138,7 @@ class Module:
                 f"the SPIR-V's id bound is {self._bound}, over the limit of {_MAX_BOUND}"
             )
         mentions: set[int] | None = None
-        for at, op, operands in _instructions(words):
+        for at, op, operands in instructions(words):
             try:
                 if op == Op.FUNCTION:
                     self._code_start = min(self._code_start, 4 * at)
@@ -155,15 +155,15 @@ class Module:
         if op == Op.CAPABILITY:
             self.capabilities.add(words[0])
         elif op == Op.EXTENSION:
-            self.extensions.add(_text(words))
+            self.extensions.add(text_of(words))
         elif op == Op.ENTRY_POINT and words[0] in (_GL_COMPUTE, _KERNEL):
-            self.entries[_text(words[2:])] = words[1]
+            self.entries[text_of(words[2:])] = words[1]
         elif op in (Op.EXECUTION_MODE, Op.EXECUTION_MODE_ID):
             self.modes.append((words[0], words[1], *words[2:]))
         elif op == Op.NAME:
-            self.names[words[0]] = _text(words[1:])
+            self.names[words[0]] = text_of(words[1:])
         elif op == Op.MEMBER_NAME:
-            self.names[words[0], words[1]] = _text(words[2:])
+            self.names[words[0], words[1]] = text_of(words[2:])
         elif op == Op.DECORATE:
             self.decorations[words[0]][words[1]] = words[2] if len(words) > 2 else 0
         elif op == Op.MEMBER_DECORATE:

@@ -17,7 +17,9 @@ from harness.results.deletions import Line
 from harness.results.lines import dump
 from harness.results.order import natural, version_order
 from harness.results.records import profile_to_json
+from harness.results.regression import works
 from harness.results.rows import Row, Seen, wholes
+from harness.results.statistics import with_totals
 from harness.results.store import RunInfo, State, Store
 
 CELLS_PER_CHUNK = 4000
@@ -238,7 +240,7 @@ class NightWriter:
             cell = next(stored)
             entry = self._details.entry(cell)
             at[place] = entries[dump(entry | elsewhere)]
-            for found in self._public.measurements(cell):
+            for found in with_totals(self._public.measurements(cell), whole=works(row)):
                 name, unit = self._hide.text(found.name), self._hide.text(found.unit)
                 metric = (name, unit, found.better if found.better in ("higher", "lower") else None)
                 # The speed of a kernel that gave wrong values is no result.

@@ -13,6 +13,7 @@ from harness.results.diff import Change, Diff, Update
 from harness.results.order import natural
 from harness.results.pairing import Differences
 from harness.results.rows import NEVER_RAN, NOT_FOUND, Row, Seen
+from harness.results.statistics import Growth
 from harness.results.timing import Shift
 
 Attempt = TypeVar("Attempt", bound=Observation)
@@ -102,6 +103,7 @@ class Public:
                 after=change.after and self._seen(change.after),
                 differs=self._differences(change.differs),
                 timings=self.redactor.value(self._timings(change)),
+                growth=self.redactor.value(self._growth(change)),
             )
             for change in changes
         ]
@@ -141,6 +143,13 @@ class Public:
         pairs = zip(change.after.measurements, self.measurements(change.after), strict=True)
         names = {stored.name: shown.name for stored, shown in pairs}
         return tuple(replace(shift, name=names[shift.name]) for shift in change.timings)
+
+    def _growth(self, change: Change) -> tuple[Growth, ...]:
+        if not change.growth or not change.after:
+            return ()
+        pairs = zip(change.after.measurements, self.measurements(change.after), strict=True)
+        names = {stored.kernel: shown.kernel for stored, shown in pairs}
+        return tuple(replace(one, kernel=names.get(one.kernel)) for one in change.growth)
 
     def _message(self, message: str) -> str:
         own_words = message in (NEVER_RAN, NOT_FOUND)
@@ -188,7 +197,10 @@ def _numbered(measurements: tuple[Measurement, ...], case: str) -> tuple[Measure
     shown = []
     for measurement in measurements:
         kernel, _, figure = measurement.name.rpartition(" ")
-        if kernel and measurement.samples and (figure, measurement.unit) in _BENCHMARK_FIGURES:
+        if measurement.kernel:
+            number = numbers.setdefault(measurement.kernel, len(numbers) + 1)
+            measurement = replace(measurement, kernel=f"kernel {number}")
+        elif kernel and measurement.samples and (figure, measurement.unit) in _BENCHMARK_FIGURES:
             number = numbers.setdefault(kernel, len(numbers) + 1)
             measurement = replace(measurement, name=f"kernel {number} {figure}")
         shown.append(measurement)

@@ -8,10 +8,18 @@
 
 static atomic_uint steps; // Odd while a request is being served.
 
-uint64_t now_ns(void) {
+static uint64_t read_clock(int clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t now_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t cpu_ns(void) {
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void sleep_ms(long ms) {

@@ -12,6 +12,8 @@ void process_step(void);
 _Noreturn void process_end(int code);
 
 uint64_t now_ns(void);
+// The CPU time of all threads so far.
+uint64_t cpu_ns(void);
 // The start of a file as text; empty if it cannot be read. Safe in a signal handler.
 void read_text(const char *path, char *text, size_t capacity);
 bool write_text(const char *path, const char *text);

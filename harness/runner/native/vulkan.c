@@ -199,6 +199,7 @@ static const Op ops[] = {
     {"program", vulkan_program, true},
     {"kernel", vulkan_kernel, true},
     {"binary", vulkan_binary, true},
+    {"statistics", vulkan_statistics, true},
     {"dispatch", vulkan_dispatch, true},
     {0},
 };

@@ -96,7 +96,7 @@ extern Vulkan vk;
         handle = 0;                                                                                \
     } while (0)
 
-// A function of the instance or of a physical device. Null if no driver has it.
+// A function of an extension. Null if no driver has it.
 PFN_vkVoidFunction vulkan_extension_function(const char *name);
 // The device that the request's `device` numbers.
 VkPhysicalDevice vulkan_physical_device(Record request);
@@ -139,4 +139,5 @@ void vulkan_read(Record request);
 void vulkan_program(Record request);
 void vulkan_kernel(Record request);
 void vulkan_binary(Record request);
+void vulkan_statistics(Record request);
 void vulkan_dispatch(Record request);

@@ -1,4 +1,5 @@
 // Vulkan shader modules and compute pipelines.
+#include "process.h"
 #include "vulkan.h"
 
 #define SPIRV_MAGIC 0x07230203
@@ -147,10 +148,12 @@ void vulkan_kernel(Record request) {
     create_layout(kernel);
     info.layout = kernel->layout;
     VkPipeline pipeline = 0;
+    uint64_t start = cpu_ns();
     VK(vkCreateComputePipelines, vk.device, kernel->cache, 1, &info, NULL, &pipeline);
     if (!pipeline)
         fail("vkCreateComputePipelines", 0);
     kernel->pipeline = pipeline;
+    put_int("cpu", (int64_t)(cpu_ns() - start));
 }
 
 void vulkan_binary(Record request) {
@@ -162,4 +165,42 @@ void vulkan_binary(Record request) {
     uint8_t *data = scratch(size, 1);
     VK(vkGetPipelineCacheData, vk.device, kernel->cache, &size, data);
     put_last("data", 'b', (Bytes){data, size});
+}
+
+// Both calls take a structure that names what is asked about, and fill a list.
+static void list_with(const char *call, const void *info, uint32_t *count, void *items) {
+    typedef VkResult (*List)(VkDevice, const void *, uint32_t *, void *);
+    List list = (List)vk.vkGetDeviceProcAddr(vk.device, call);
+    if (!list)
+        fail(call, 0);
+    announce(call);
+    check(call, list(vk.device, info, count, items));
+}
+
+void vulkan_statistics(Record request) {
+    const char *call = "vkGetPipelineExecutableStatisticsKHR";
+    Kernel *kernel = object_get(request, "id", KERNEL);
+    VkPipelineInfoKHR pipeline = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, NULL, kernel->pipeline};
+    VkPipelineExecutableInfoKHR first = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR, NULL,
+                                         kernel->pipeline, 0};
+    uint32_t executables = 0, room = 0;
+    list_with("vkGetPipelineExecutablePropertiesKHR", &pipeline, &executables, NULL);
+    if (executables)
+        list_with(call, &first, &room, NULL);
+    VkPipelineExecutableStatisticKHR *found = scratch(room, sizeof *found);
+    for (size_t i = 0; i < room; i++)
+        found[i].sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR;
+    uint32_t count = room;
+    if (room)
+        list_with(call, &first, &count, found);
+    size_t list = open_list("statistics");
+    for (size_t i = 0; i < count && i < room; i++) {
+        size_t record = open_record();
+        found[i].name[sizeof found[i].name - 1] = 0;
+        put_text("name", found[i].name);
+        put_int("format", found[i].format);
+        put_bytes("value", &found[i].value, sizeof found[i].value);
+        close_mark(record);
+    }
+    close_mark(list);
 }

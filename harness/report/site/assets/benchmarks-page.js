@@ -5,7 +5,27 @@ const BenchmarksPage = (() => {
   const idOf = ({ row, name, unit }) =>
     [row.case, row.api, row.subject, row.version, name, unit].filter(Boolean).join(" ");
 
-  async function charts(metric, devices) {
+  /** The picked devices' newest figure for each version of the subject, if it has several. */
+  async function versions(metric, metrics, picked) {
+    const withoutVersion = (one) => idOf({ ...one, row: { ...one.row, version: null } });
+    const alike = metrics
+      .filter((one) => withoutVersion(one) === withoutVersion(metric))
+      .sort((a, b) => `${a.row.version}`.localeCompare(b.row.version, "en", { numeric: true }));
+    if (alike.length < 2) return null;
+    const label = (device, { row }) => `${device} · ${row.version}`;
+    const histories = await Promise.all(alike.map((one) => Data.history(one.row)));
+    const nights = histories.flatMap((own, at) =>
+      own.map((night) => ({ ...night, devices: night.devices.map((d) => label(d, alike[at])) })),
+    );
+    const { unit, byDevice } = Charts.readable(nights, metric);
+    const bars = picked
+      .flatMap((device) => alike.map((one) => label(device, one)))
+      .filter((name) => byDevice.has(name))
+      .map((name) => ({ label: h("span.who", name), point: byDevice.get(name).at(-1) }));
+    return Dom.section(["Across versions", h("small", unit)], Charts.bars(bars, unit, 25));
+  }
+
+  async function charts(metric, metrics, devices) {
     const { unit, byDevice: points } = Charts.readable(await Data.history(metric.row), metric);
     const sign = metric.better === "lower" ? 1 : -1;
     const wanted = Words.matcher(Route.get("devices"));
@@ -62,6 +82,7 @@ const BenchmarksPage = (() => {
         "div",
         h(
           "div.stays",
+          await versions(metric, metrics, picked),
           Dom.section(
             ["Over time", h("small", unit, better)],
             Charts.lines({
@@ -108,7 +129,7 @@ const BenchmarksPage = (() => {
       async update() {
         const focused =
           holder.contains(document.activeElement) && document.activeElement.dataset.control;
-        Dom.put(holder, await charts(metric, devices));
+        Dom.put(holder, await charts(metric, metrics, devices));
         [...holder.querySelectorAll("input")]
           .find((one) => one.dataset.control === focused)
           ?.focus();

@@ -24,6 +24,8 @@ const Marks = (() => {
     ["flaky", ["~", "flaky"]],
     ["slower", ["−", "slower"]],
     ["faster", ["+", "faster"]],
+    ["grew", ["↑", "shaders grew"]],
+    ["shrank", ["↓", "shaders shrank"]],
     ["edited", ["✎", "edited"]],
     ["added", ["+", "added"]],
     ["removed", ["−", "removed"]],

@@ -21,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -60,7 +61,9 @@ struct rlimit {
 #define errno (*__errno())
 #define SIG_DFL ((sighandler_t)0)
 
+#define AT_EXECFN 31
 #define CLOCK_MONOTONIC 1
+#define CLOCK_PROCESS_CPUTIME_ID 2
 #define EAGAIN 11
 #define EINTR 4
 #define ENOENT 2
@@ -123,6 +126,7 @@ extern int dup2(int, int);
 extern int fcntl(int, int, ...);
 extern int fputs(const char *, FILE *);
 extern void free(void *);
+extern unsigned long getauxval(unsigned long);
 extern char *getenv(const char *);
 extern pid_t getpid(void);
 extern int kill(pid_t, int);

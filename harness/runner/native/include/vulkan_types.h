@@ -465,3 +465,32 @@ typedef struct {
     uint32_t queryType, queryCount;
     VkFlags pipelineStatistics;
 } VkQueryPoolCreateInfo;
+
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    VkPipeline pipeline;
+} VkPipelineInfoKHR;
+
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    VkPipeline pipeline;
+    uint32_t executableIndex;
+} VkPipelineExecutableInfoKHR;
+
+typedef struct {
+    VkStructureType sType;
+    void *pNext;
+    char name[256], description[256];
+    uint32_t format;
+    uint64_t value;
+} VkPipelineExecutableStatisticKHR;
+
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    uint32_t objectType;
+    uint64_t objectHandle;
+    const char *pObjectName;
+} VkDebugUtilsObjectNameInfoEXT;

@@ -1,0 +1,151 @@
+"""A workload on a compile-only device: its shaders are captured, and then compiled one by one."""
+
+import contextlib
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from harness.capture.calls import kept, listing_of
+from harness.capture.gather import gather, left_out
+from harness.capture.model import Capture, Shader
+from harness.capture.replay import compile_shader
+from harness.devices.compile_only import CompileOnlyMachine
+from harness.devices.device import Device
+from harness.devices.entry import Entry, Kind
+from harness.devices.machine import ApiAbsent
+from harness.gpu.device import Gpu
+from harness.gpu.timeouts import Timeouts
+from harness.models.formats import read_model
+from harness.models.graph import Precision
+from harness.models.inputs import inputs_for
+from harness.results.cell import Api, Observation, Outcome, Stage
+from harness.subjects.evidence import Evidence, Terms
+from harness.subjects.job import Job
+from harness.subjects.judge import judge
+from harness.subjects.model_runs import ModelRuns
+from harness.subjects.program import watch_program
+from harness.subjects.runtimes import runtime_for
+from harness.transport import Exit
+
+_CPU_DRIVER = Entry("the CPU driver", Kind.SOFTWARE, "default")
+_MOST_NAMED = 8
+
+Prepare = Callable[[Device], tuple[Job, Terms]]
+
+
+def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
+    """`prepare` makes the same job for another device."""
+    if not job.case.capture:
+        message = 'a compile-only device needs its shaders, and it says "capture: false"'
+        return Observation(outcome=Outcome.SKIPPED, message=message)
+    machine = job.device.machine
+    assert isinstance(machine, CompileOnlyMachine)
+    notes = []
+    with contextlib.closing(Device(_CPU_DRIVER)) as host:
+        # Rusticl works only from a folder of its own, so this is for Vulkan alone.
+        if job.case.api == Api.VULKAN and machine.root().machine == platform.machine():
+            evidence = _watch(replace(job, device=host, launcher=machine.program_launcher()))
+            ran = judge(evidence, terms)
+            if _shaders(evidence) and (_ran_through(evidence, ran) or _broke_in_compile(ran)):
+                notes.append("The program ran against this driver, and chose its shaders for it")
+                return _compiled(job, evidence, ran, notes)
+            notes.append(f"Against this driver the program came to: {ran.message}"[:500])
+        on_cpu, cpu_terms = prepare(host)
+        evidence = _watch(on_cpu)
+    ran = judge(evidence, cpu_terms)
+    if not _shaders(evidence) or not _ran_through(evidence, ran):
+        why = ran.message if evidence.calls else "capture cannot see into this program"
+        message = f"its shaders could not be captured on the CPU driver: {why or 'it built none'}"
+        return Observation(outcome=Outcome.ERROR, message=message, log=ran.log, notes=tuple(notes))
+    notes.append("Captured on the CPU driver. On this GPU the program may choose other shaders")
+    return _compiled(job, evidence, replace(ran, stage=None), notes)
+
+
+def _watch(job: Job) -> Evidence:
+    """One run under capture. A model runs in its runtime's usual precision."""
+    runtime = runtime_for(job.case, job.version)
+    if runtime is None:
+        return watch_program(job)
+    assert job.case.model
+    model = read_model(job.case.model)
+    runs = ModelRuns(job, runtime, model)
+    precision = Precision.FP32 if job.case.fp32 else runtime.precisions[0]
+    with runs.enter():
+        return runs.watched(inputs_for(model, job.case.input_files), precision).evidence
+
+
+def _shaders(evidence: Evidence) -> tuple[Shader, ...]:
+    return gather(evidence.calls.steps, local=True).shaders if evidence.calls else ()
+
+
+def _ran_through(evidence: Evidence, ran: Observation) -> bool:
+    """Where nothing runs, a program that checks its values finds them wrong."""
+    ended_well = evidence.ending.exit == Exit(code=0) and not ran.call
+    return ran.outcome is Outcome.WRONG or (ended_well and ran.outcome is not Outcome.ERROR)
+
+
+def _broke_in_compile(ran: Observation) -> bool:
+    return ran.outcome.failed and (ran.stage, ran.stage_source) == (Stage.COMPILE, "capture")
+
+
+def _compiled(job: Job, evidence: Evidence, ran: Observation, notes: list[str]) -> Observation:
+    assert evidence.calls
+    builds = [(shader, _build(job, shader)) for shader in _shaders(evidence)]
+    missed = left_out(evidence.calls.steps)
+    seen = verdict(
+        builds, [f"{count} could not be captured: {why}" for why, count in missed.items()]
+    )
+    if _broke_in_compile(ran):
+        notes.append("The program got no further, so it may have more shaders")
+        if not seen.outcome.failed:
+            # It takes the program's own process to fail, or its batch.
+            stages = {Stage.LOAD: Outcome.PASS, Stage.COMPILE: ran.outcome}
+            return replace(ran, stages=stages, notes=(*notes, "Alone, no shader fails"))
+    elif ran.outcome is Outcome.FALLBACK:
+        notes.append(f"Not all of it went to the GPU: {ran.message}")
+    return replace(seen, notes=(*notes, *seen.notes))
+
+
+def _build(job: Job, shader: Shader) -> Observation:
+    """A runner that a shader kills is replaced, so one failure hides no other."""
+    try:
+        gpu = Gpu(job.device.connect(shader.api), Timeouts.of(job.timeout))
+    except ApiAbsent as error:
+        return Observation(outcome=Outcome.UNSUPPORTED, message=str(error))
+    return gpu.attempt(partial(compile_shader, shader, remarks=False))
+
+
+def verdict(builds: Sequence[tuple[Shader, Observation]], gaps: Sequence[str]) -> Observation:
+    """One cell for all the shaders. Only if every one compiled does the stage pass."""
+    count = len(builds)
+    failed = [(shader, seen) for shader, seen in builds if seen.outcome.failed]
+    unbuilt = [seen for _, seen in builds if seen.outcome is not Outcome.PASS]
+    artifacts = [listing_of([shader for shader, _ in builds])]
+    stages = {Stage.LOAD: Outcome.PASS}
+    if failed:
+        names = ", ".join(shader.name for shader, _ in failed[:_MOST_NAMED])
+        shader, cell = failed[0]
+        message = f"{cell.message}; {len(failed)} of {count} shaders failed"
+        if failed[1:]:
+            message += f": {names}" + ", ..." * (len(failed) > _MOST_NAMED)
+        cell = replace(cell, message=message, kernel=shader.name)
+        artifacts += kept(Capture(tuple(shader for shader, _ in failed)))
+    elif unbuilt:
+        # An error must not hide behind a shader that the GPU cannot take.
+        cell = min(unbuilt, key=lambda seen: seen.outcome is Outcome.UNSUPPORTED)
+        message = f"{len(unbuilt)} of {count} shaders were not built: {cell.message}"
+        cell = Observation(outcome=cell.outcome, message=message, stages=stages, log=cell.log)
+    else:
+        if not gaps:
+            stages[Stage.COMPILE] = Outcome.PASS
+        compiled = "; ".join([f"{count} of its shaders compiled", *gaps])
+        message = f"{compiled}. To verify its results, run it on a GPU"
+        cell = Observation(outcome=Outcome.UNVERIFIED, message=message, stages=stages)
+    return replace(
+        cell,
+        measurements=tuple(each for _, seen in builds for each in seen.measurements),
+        times={Stage.COMPILE: sum(seen.times.get(Stage.COMPILE, 0.0) for _, seen in builds)},
+        notes=tuple(f"{seen.outcome}: {seen.message}"[:500] for seen in unbuilt[:50]),
+        artifacts=tuple(artifacts),
+    )
