@@ -47,7 +47,7 @@ class Growth:
 
     def __str__(self) -> str:
         if self.name == COMPILE_TIME:
-            figures = f"{self.before:.2g} -> {self.after:.2f} s"
+            figures = f"{self.before:.2f} -> {self.after:.2f} s"
         else:
             figures = f"{self.before:,.0f} -> {self.after:,.0f}"
         if not self.before:

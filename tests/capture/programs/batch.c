@@ -3,7 +3,7 @@
 //
 // Each pipeline is then bound in a command buffer of its own, and BATCH_STEPS is carried out: `s0`
 // submits the first with a fence, `w0` waits for that fence, and `i0` for the queue. Each has an
-// empty dispatch, which BATCH_IDLE leaves out.
+// empty dispatch, which BATCH_IDLE leaves out. BATCH_LABEL is the last pipeline's debug label.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +17,11 @@ int main(int count, char **files) {
         dlopen("libvulkan.so.1", RTLD_LAZY), "vkGetInstanceProcAddr");
     VkInstance instance = NULL;
     VkApplicationInfo application = {.apiVersion = VK_API_VERSION_1_2};
-    VK(vkCreateInstance)(&(VkInstanceCreateInfo){TYPE(INSTANCE), .pApplicationInfo = &application},
-                         NULL, &instance);
+    const char *label = getenv("BATCH_LABEL");
+    VkInstanceCreateInfo about = {
+        TYPE(INSTANCE), .pApplicationInfo = &application, .enabledExtensionCount = label != NULL,
+        .ppEnabledExtensionNames = (const char *[]){"VK_EXT_debug_utils"}};
+    VK(vkCreateInstance)(&about, NULL, &instance);
     VkPhysicalDevice physical;
     VK(vkEnumeratePhysicalDevices)(instance, &(uint32_t){1}, &physical);
     VkPhysicalDeviceVulkan12Features newer = {
@@ -64,6 +67,11 @@ int main(int count, char **files) {
     VkPipeline made[8] = {0};
     if (VK(vkCreateComputePipelines)(device, VK_NULL_HANDLE, count - 1, infos, NULL, made))
         return 1;
+    VkDebugUtilsObjectNameInfoEXT named = {VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, NULL,
+                                           VK_OBJECT_TYPE_PIPELINE, (uint64_t)made[count - 2],
+                                           label};
+    if (label)
+        VK(vkSetDebugUtilsObjectNameEXT)(device, &named);
 
     VkQueue work;
     VK(vkGetDeviceQueue)(device, 0, 0, &work);
