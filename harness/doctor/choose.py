@@ -18,6 +18,8 @@ def chosen_entries(inventory: Path | None, names: Sequence[str] = ()) -> list[En
     path = inventory_path(inventory)
     entries = load_inventory(path) if inventory or path.exists() else default_inventory()
     known = [entry.name for entry in entries]
+    # Tables mark software and compile-only devices with a last character of their own.
+    names = [name if name in known else name.rstrip("*^") for name in names]
     for name in names:
         if name not in known:
             fix = suggestion(name, known) if known else "`harness devices --add` adds phones."

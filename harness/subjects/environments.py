@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.cache import cache_folder
 from harness.errors import RackError
 from harness.subjects.version import is_there
-from harness.waits import file_lock
+from harness.waits import file_lock, waiting_for
 
 INSTALL_TIMEOUT = 1800
 
@@ -25,7 +25,8 @@ def environment(requirements: Sequence[str], home: Path) -> Path:
         if not (complete.exists() and (folder / "bin/python").exists()):
             shutil.rmtree(folder, ignore_errors=True)
             try:
-                _install(folder, requirements, home)
+                with waiting_for(f"pip to install {' '.join(requirements)}, which is done once"):
+                    _install(folder, requirements, home)
             except RackError:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from harness.errors import RackError
 from harness.models import values
 from harness.models.formats import read_model
 from harness.models.graph import Precision, Tensors
@@ -27,6 +28,7 @@ from harness.subjects.model_runs import DeviceBench, ModelRuns, Result
 from harness.subjects.model_values import Finding, Outputs, attempt
 from harness.subjects.outputs import reference_tensors
 from harness.subjects.runtimes.interface import Placement, Runtime
+from harness.subjects.version import Source
 
 _MOST_KEPT = 64 << 20
 _MOST_NOTES = 16
@@ -36,7 +38,11 @@ def check_model(job: Job, terms: Terms, runtime: Runtime) -> Observation:
     assert job.case.model
     model = read_model(job.case.model)
     inputs = inputs_for(model, job.case.input_files)
-    runs = ModelRuns(job, runtime, model)
+    try:
+        runs = ModelRuns(job, runtime, model)
+    except RackError as error:
+        steps = runtime.how_to_get or "Name another release, or a library, with --runtime."
+        raise RackError(f"{str(error).rstrip('.')}. {steps}") from None
     with runs.enter():
         return _Check(job, terms, runtime, runs, inputs).observe()
 
@@ -46,7 +52,7 @@ class _Check:
         self, job: Job, terms: Terms, runtime: Runtime, runs: ModelRuns, inputs: Tensors
     ) -> None:
         self._case, self._terms, self._runtime, self._runs = job.case, terms, runtime, runs
-        self._model, self._inputs = runs.model, inputs
+        self._model, self._inputs, self._version = runs.model, inputs, job.version
         self._precisions = (Precision.FP32,) if job.case.fp32 else runtime.precisions
         self._repeats = runtime.runs if job.case.runs is None else job.case.runs
         self._cpu = self._run_on_cpu()
@@ -218,6 +224,8 @@ class _Check:
             f"{names.OPERATOR}{self._model.path.suffix}": self._model.graph.write(culprit.part),
             names.OPERATOR_INPUTS: inputs.getvalue(),
         }
+        if self._version.source is Source.PIP and len(self._version.locations) == 1:
+            files[names.OPERATOR_RUNTIME] = self._version.locations[0].encode()
         kept = [
             Artifact(name, names.ARTIFACT_KIND, hashlib.sha256(data).hexdigest(), data)
             for name, data in files.items()

@@ -34,7 +34,10 @@ class Outputs:
         self.limits: Limits = values.FP16 if half else values.FP32
         self.differences = values.differences(got, wanted, self.limits)
         self._against = case.reference_file.name if case.reference_file else "the CPU"
-        self._where = f"in {precision}, against {self._against}"
+        self._where = f"against {self._against}"
+        # A quantised or fp16 model is not in fp32 for having been asked to be.
+        if precision is Precision.FP16 or not model.coarse:
+            self._where = f"in {precision}, {self._where}"
 
     @property
     def error(self) -> float | None:

@@ -81,6 +81,18 @@ class Tflite:
         return path
 
 
+def tflite_quantised(path):
+    """In int8, with a tensor that two operators read."""
+    model = Tflite()
+    x = model.input((1, 8, 8, 4))
+    first = model.add("ADD", x, x)
+    y = model.add("ADD", model.add("MUL", first, x), first, name="y")
+    for tensor, scale in zip(model.tensors, (1 / 128, 1 / 64, 1 / 64, 1 / 32), strict=True):
+        tensor[1] = 9
+        tensor[4] = {2: Vector(np.float32(scale).tobytes(), 4), 3: Vector(bytes(8), 8)}
+    return model.save(path, y)
+
+
 def tflite_chain(path, *kinds, shape=(1, 4, 4, 4)):
     """Of operators with one input."""
     model = Tflite()

@@ -17,10 +17,19 @@ _INDEX_TYPES = {TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL}
 _QUANTISED = ("Quant", "QLinear", "Integer", "NBits")
 """Parts of the names of operators."""
 _NO_TENSORS = ("Sequence", "Optional", "ZipMap")
+_DAMAGED = "is not an ONNX model, or is cut short. Export it again."
 _MAX_CUT_BYTES = 1 << 30
 
 
 def read(path: Path) -> Model:
+    try:
+        return _read(path)
+    except (TypeError, ValueError, IndexError):
+        # Protobuf reads many a damaged file, and hands on names that are not text.
+        raise InputError(_DAMAGED, path) from None
+
+
+def _read(path: Path) -> Model:
     graph = _load(path, weights=False).graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
     inputs = [each for each in graph.input if each.name not in weights]
@@ -52,7 +61,7 @@ def _load(path: Path, weights: bool) -> onnx.ModelProto:
         model = onnx.ModelProto()
     # The operator sets follow the graph, so a file that lacks them was cut short.
     if not model.graph.output or not model.opset_import:
-        raise InputError("is not an ONNX model, or is cut short. Export it again.", path)
+        raise InputError(_DAMAGED, path)
     return model
 
 

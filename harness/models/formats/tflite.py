@@ -40,8 +40,6 @@ _OPTION_VECTORS: dict[int, Schema] = {
     30: {0: 4},
     115: {0: 4},
 }
-_NEGATION = -1
-"""Stands for the code of an operator that the old model need not have."""
 _INDEX_WIDTHS = {1: 4, 2: 2, 3: 1}
 _NOT_ALONE = {"CALL", "CALL_ONCE", "IF", "WHILE", "VAR_HANDLE", "HASHTABLE"}
 """Operators that reach other subgraphs, or keep state."""
@@ -198,7 +196,8 @@ class _Copy:
         self._tensors: list[Fields] = []
         # Buffer 0 is the empty one.
         self._buffers: list[Fields] = [{}]
-        self._codes: dict[int, int] = {}
+        self._codes: dict[int | str, int] = {}
+        """By their index in the old model, or by name for the operators that are added."""
 
     def file(self) -> bytes:
         part = self._part
@@ -210,12 +209,8 @@ class _Copy:
         outputs = []
         for key in part.outputs:
             place = self._places[key + part.suffix]
-            if key + part.suffix in read and self._type(key) == "float32":
-                # LiteRT's GPU back end may never write an output that an operator also reads.
-                # It drops plain copies, so this one is made by negating twice.
-                for suffix in (".negated", ".copy"):
-                    source, place = place, self._tensor(int(key[1:]), suffix)
-                    operators.append(self._negation(source, place))
+            if key + part.suffix in read:
+                place = self._copy_of(int(key[1:]), operators)
             outputs.append(place)
         subgraph: Fields = {
             _TENSORS: self._tensors,
@@ -223,15 +218,19 @@ class _Copy:
             _OUTPUTS: _integers(outputs),
             _OPERATORS: operators,
         }
-        codes = {old: each.copy({1: 1}, 4) for old, each in enumerate(self._root.tables(_CODES))}
-        codes[_NEGATION] = {0: OPERATORS.index("NEG"), 3: OPERATORS.index("NEG")}
         model: Fields = {
             _VERSION: self._root.number(_VERSION),
-            _CODES: [codes[old] for old in self._codes],
+            _CODES: list(map(self._code, self._codes)),
             _SUBGRAPHS: [subgraph],
             _BUFFERS: self._buffers,
         }
         return build(model, IDENTIFIER)
+
+    def _code(self, key: int | str) -> Fields:
+        if isinstance(key, int):
+            return self._root.tables(_CODES)[key].copy({1: 1}, count=4)
+        # Version 2 of each takes signed values too.
+        return {0: OPERATORS.index(key), 2: 1 if key == "NEG" else 2, 3: OPERATORS.index(key)}
 
     def _operator(self, node: Node, suffix: str) -> Fields:
         old = self._old_operators[node.index]
@@ -243,12 +242,30 @@ class _Copy:
             _OUTPUTS: _integers(self._tensor(each, suffix) for each in old.integers(_OUTPUTS)),
         }
 
-    def _negation(self, source: int, target: int) -> Fields:
-        code = self._codes.setdefault(_NEGATION, len(self._codes))
-        return {_CODE: code, _INPUTS: _integers([source]), _OUTPUTS: _integers([target])}
+    def _copy_of(self, index: int, operators: list[Fields]) -> int:
+        """Adds operators that copy a tensor, and returns the copy.
 
-    def _type(self, key: str) -> str | None:
-        return TYPES.get(self._old_tensors[int(key[1:])].byte(_TYPE))
+        LiteRT's GPU back end may never write an output that an operator also reads. It drops
+        plain copies, so this one is made by negating twice.
+        """
+        old, place = self._old_tensors[index], self._tensor(index)
+        kind = TYPES.get(old.byte(_TYPE))
+        if kind == "float32":
+            steps = ["NEG", "NEG"]
+        elif kind in ("int8", "uint8") and _is_quantised(old):
+            steps = ["DEQUANTIZE", "NEG", "NEG", "QUANTIZE"]
+        else:
+            return place
+        for count, step in enumerate(steps, 1):
+            source, place = place, self._tensor(index, f".copy{count}")
+            if count < len(steps):
+                # What is left is a tensor of floats.
+                self._tensors[place].pop(_TYPE, None)
+                self._tensors[place].pop(_QUANTIZATION, None)
+            code = self._codes.setdefault(step, len(self._codes))
+            inputs, outputs = _integers([source]), _integers([place])
+            operators.append({_CODE: code, _INPUTS: inputs, _OUTPUTS: outputs})
+        return place
 
     def _tensor(self, index: int, suffix: str = "") -> int:
         """Its index in the new model."""

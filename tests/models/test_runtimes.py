@@ -1,0 +1,151 @@
+"""Models on real runtimes and a real driver, through the command and beneath it."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import pytest
+
+from harness.models.tolerance import TopK
+from tests.layers import Fault, fault_env, miscompile_env
+from tests.models.checking import LAVAPIPE, check, figures
+from tests.models.made import (
+    Tflite,
+    onnx_chain,
+    onnx_network,
+    tflite_chain,
+    tflite_quantised,
+    weights,
+)
+from tests.parts import x86_only
+from tests.project import Project
+
+slow = pytest.mark.slow
+
+
+def test_models_under_cases_give_the_table_and_a_report_of_the_guilty_operator(tmp_path):
+    x86_only("conda-forge's lavapipe")
+    fault = miscompile_env("Sin", "Cos", only_fp16=True)
+    project = Project(tmp_path, f"devices:\n  gpu: {{software: {LAVAPIPE}, env: {fault}}}\n")
+    (tmp_path / "cases").mkdir()
+    tflite_chain(tmp_path / "cases/right.tflite", "TANH", "ABS")
+    tflite_chain(tmp_path / "cases/spoilt.tflite", "TANH", "SIN", "ABS")
+    project.write("cases/cut.tflite", "TFL")
+    said = project.harness("run", "--retries=0", status=1)
+
+    time = r"[\d.,]+ [mu]?s"
+    assert re.search(rf"gpu\* +2\.4\.1 +pass +2/2 +\de-4 +{time} +{time} +[\d.e-]+x\n", said), said
+    assert re.search(r"gpu\* +2\.4\.1 +wrong +3/3 .* first at node 1, SIN\n", said), said
+    assert "cut.tflite: is not a .tflite model" in said
+    assert "Passed" not in said
+    assert len(said.splitlines()) < 50
+    assert "Selected adapter" in (tmp_path / re.search(r"^log: (.+)", said, re.M)[1]).read_text()
+
+    cells = project.by_name()
+    right, spoilt = cells["cases/right.tflite"], cells["cases/spoilt.tflite"]
+    assert (right["subject"], right["read_back"], right["op"]) == ("litert", True, None)
+    names = {each["name"] for each in right["measurements"]}
+    assert names >= {"init", "inference", "cpu inference", "peak memory", "error"}
+    assert (spoilt["op"], "in fp16" in spoilt["message"]) == ("node 1, SIN", True)
+    rows = list(csv.DictReader(io.StringIO(project.harness("matrix", "--format=csv", status=1))))
+    assert {row["op"] for row in rows if row["inference_ms"]} == {"", "node 1, SIN"}
+    assert "| 2.4.1 | pass | 2/2 |" in project.harness("matrix", "--format=md", status=1)
+
+    node_id = re.search(r"^WRONG (\S+)", said, re.M)[1]
+    project.harness("repro", node_id, "--device=gpu*", "--no-check")
+    page = (tmp_path / "repro/README.md").read_text()
+    assert (
+        "harness run operator.tflite --input=operator-inputs.npz --runtime=ai-edge-litert" in page
+    )
+    inputs = ((None, "operator-inputs.npz"),)
+    assert check(tmp_path / "repro/operator.tflite", fault, inputs=inputs).op == "node 0, SIN"
+
+
+@slow
+def test_a_model_needs_no_project_and_runs_on_each_runtime_named(tmp_path):
+    x86_only("conda-forge's lavapipe")
+    project = Project(tmp_path, inventory=None)
+    tflite_chain(tmp_path / "m.tflite", "TANH")
+    np.save(tmp_path / "x.npy", weights(4, 4, 4))
+    runtimes = ("--runtime", "ai-edge-litert==2.2.0", "--runtime", "ai-edge-litert==2.4.1")
+    project.harness("run", "m.tflite", "--input", "x.npy", "--device=cpu", *runtimes)
+    found = {(cell["case"], cell["version"], cell["outcome"]) for cell in project.cells()}
+    assert found == {("m.tflite", "2.2.0", "pass"), ("m.tflite", "2.4.1", "pass")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["m.tflite", "--runtime=ai-edge-litter==2"], 'Did you mean "ai-edge-litert"?'),
+        (["m.tflite", "--runtime=onnxruntime"], "cannot be run by onnxruntime"),
+        (["m.tflite", "--input=none.npy"], "none.npy: there is no such file"),
+        (["m.tflite", "--tolerance=lax"], "must be from 0 to 1"),
+        (["m.h5"], "m.h5: is no kind of case or model"),
+        (["--runtime=litert"], "--runtime is for a model"),
+    ],
+)
+def test_a_mistake_on_the_command_line_stops_before_anything_runs(project, arguments, words):
+    tflite_chain(project.root / "m.tflite", "TANH")
+    project.write("m.h5", "")
+    assert words in project.harness("run", *arguments, status=4)
+
+
+@slow
+def test_what_is_partly_on_the_cpu_is_compared_timed_and_passes_only_if_allowed(tmp_path):
+    model = tflite_chain(tmp_path / "m.tflite", "TANH", "LOG_SOFTMAX", shape=(1, 16))
+    seen = check(model)
+    assert (seen.outcome, "LOG_SOFTMAX" in seen.message) == ("fallback", True)
+    assert figures(seen).keys() >= {"error", "inference"}
+    assert (figures(seen)["operators on GPU"], figures(seen)["operators"]) == (1, 2)
+    assert check(model, cpu_ops=("log_softmax",)).outcome == "pass"
+    assert check(model, miscompile_env("Tanh", "Cos")).op == "node 0, TANH"
+    nothing = tflite_chain(tmp_path / "n.tflite", "LOG_SOFTMAX", shape=(1, 16))
+    assert check(nothing, cpu_ops=("LOG_SOFTMAX",)).outcome == "fallback"
+
+
+@slow
+def test_an_operator_that_the_driver_cannot_compile_is_named(tmp_path):
+    model = onnx_chain(tmp_path / "m.onnx", "Abs", "Sqrt", "Sin", "Neg", "Exp")
+    # FMix needs two more operands, so the driver gets a shader that it cannot compile.
+    seen = check(model, miscompile_env("Sin", "FMix"))
+    assert (seen.outcome.failed, seen.op) == (True, "node 2, Sin"), seen.message
+
+
+@slow
+def test_values_that_go_wrong_only_in_later_inferences_are_wrong(tmp_path):
+    model = onnx_chain(tmp_path / "m.onnx", "Sin", "Exp")
+    seen = check(model, fault_env(Fault("vkCmdDispatch", "skip", nth=6)))
+    assert (seen.outcome, "after 3 inferences" in seen.message) == ("wrong", True), seen.message
+
+
+@slow
+def test_overflow_in_half_precision_is_wrong_and_says_so(tmp_path):
+    made = Tflite()
+    large = made.add("MUL", made.input((1, 4, 4, 4)), np.float32([30] * 4))
+    seen = check(made.save(tmp_path / "m.tflite", made.add("EXP", large)))
+    assert (seen.outcome, seen.op) == ("wrong", "node 1, EXP"), seen.message
+    assert "too large for fp16" in seen.message
+
+
+@slow
+def test_outputs_near_zero_ask_for_a_real_input(tmp_path):
+    model = onnx_chain(tmp_path / "m.onnx", ("Sub", np.float32([40])), "Sigmoid", shape=(1, 8))
+    seen = check(model)
+    assert (seen.outcome, "--input" in seen.message) == ("unverified", True), seen.message
+    np.save(tmp_path / "x.npy", 40 + weights(8))
+    assert check(model, inputs=(("x", "x.npy"),), tolerances={"y": TopK(3)}).outcome == "pass"
+
+
+@slow
+def test_a_quantised_model_is_right_until_it_is_miscompiled(tmp_path):
+    model = tflite_quantised(tmp_path / "m.tflite")
+    assert check(model).outcome == "pass"
+    assert check(model, miscompile_env("FAdd", "FSub")).op == "node 0, ADD"
+
+
+@slow
+def test_openvino_runs_an_onnx_model(tmp_path):
+    model = onnx_network(tmp_path / "m.onnx")
+    seen = check(model, fault_env(as_gpu=True), runtime="openvino", driver="pocl=7.1")
+    assert (seen.outcome, seen.read_back) == ("pass", True), seen.message
