@@ -89,7 +89,8 @@ class CompileOnlyMachine(HostMachine):
                 f"Debian's Mesa {root.version} cannot compile for {self._entry.address}. "
                 'Give "mesa" a later version, or remove it.'
             )
-        # Nothing of the host is a fact of this device, so results compare between machines.
+        # Its id is the same on any machine, so results compare. Its heaps follow the host's RAM.
+        host = super()._probe()
         own = linux.device_id("compile-only", self._entry.address, self._entry.mesa or "")
-        facts = Facts(device_id=own, software=False, compile_only=True)
-        return replace(super()._probe(), facts=facts, runner_abi=f"linux-{root.machine}", raw={})
+        facts = Facts(device_id=own, ram_bytes=host.facts.ram_bytes, compile_only=True)
+        return replace(host, facts=facts, runner_abi=f"linux-{root.machine}", raw={})

@@ -1,7 +1,6 @@
 """Installing Mesa, with the real apt, from a small signed archive in a folder."""
 
 import hashlib
-import os
 import platform
 import shutil
 import subprocess
@@ -119,7 +118,8 @@ def test_an_installation_that_was_cut_short_is_made_again(archive, tmp_path):
     left.mkdir(parents=True)
     (left / "half").touch()
     assert mesa.installed("26.2", MACHINE) is None
-    assert sorted(os.listdir(mesa.install("26.2", MACHINE).folder)) == ["usr", "version"]
+    root = mesa.install("26.2", MACHINE).folder
+    assert sorted(path.name for path in root.iterdir()) == ["usr", "version"]
 
 
 def test_a_host_that_is_not_debian_learns_the_mirror_from_its_own_archive(
