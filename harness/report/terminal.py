@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from harness.report.changes import PRESSING, change_lines, update_lines
+from harness.report.figure_tables import figure_tables
 from harness.report.summary import HEADINGS, SHOWN_STAGES, Group, Summary, Tally
 from harness.report.text import (
     BOLD,
@@ -65,6 +66,7 @@ class _Drawing:
         for verdict, groups in summary.groups.items():
             if not self.brief or verdict != Verdict.PASS or len(groups) <= _MOST_QUIET_GROUPS:
                 yield list(self.section(verdict, groups, summary.counts[verdict]))
+        yield from figure_tables(summary, self.width, self.colour, self.brief)
         yield list(self.devices(summary.tallies))
         most = _MOST_QUIET_GROUPS if self.brief else None
         for kind, (title, code) in PRESSING.items():
