@@ -12,6 +12,8 @@ from harness.devices.probe import load_driver
 from harness.results.cell import Api
 
 LOAD_TIMEOUT = 60.0
+# Rusticl compiles its built-in functions as it loads. Emulated, on a busy host, that takes minutes.
+_COMPILE_ONLY_LOAD_TIMEOUT = 300.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Device:
             return kept
         self.discard(api)
         self.load_log = ""
+        if self.entry.kind is Kind.COMPILE_ONLY:
+            timeout = max(timeout, _COMPILE_ONLY_LOAD_TIMEOUT)
         link = Link(self.machine, api, self.entry.env)
         try:
             choice, system = self.machine.driver(api), self.machine.system()

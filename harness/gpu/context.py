@@ -264,10 +264,11 @@ class Context:
         fields = self.driver.open_fields(self.required)
         return {**fields, "properties": list(self._properties)} if self._properties else fields
 
-    def _reopen_in_new_runner(self, fields: Record) -> None:
-        """Over a shim PanVK crashes in a process's second vkCreateDevice."""
+    def _reopen_without_memory(self, fields: Record) -> None:
         trace = self.trace
-        if trace.link.opened and trace.link.alive:
+        # Over its shim PanVK crashes in a process's second vkCreateDevice.
+        opens_once = self.driver.profile.raw.get("driverName") == "panvk"
+        if opens_once and trace.link.opened and trace.link.alive:
             trace.link.restart()
             trace.request(Stage.LOAD, "load", {"api": str(trace.api), **self.backend.load_fields})
         trace.request(Stage.LOAD, "open", fields)
@@ -276,7 +277,7 @@ class Context:
 
     def _reopen(self, fields: Record) -> None:
         if not self.driver.executes:
-            self._reopen_in_new_runner(fields)
+            self._reopen_without_memory(fields)
             return
         if any(handle.address for handle in self.handles.values()):
             raise CaseError(
