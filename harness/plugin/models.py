@@ -27,12 +27,13 @@ def model_subjects(config: pytest.Config, path: Path) -> list[Subject]:
         tolerances=_tolerances(_listed(option(config, "tolerance", ()))),
     )
     subjects = []
-    for runtime, version in versions_for(path, option(config, "runtime", ())):
-        apis = runtime.apis(version)
+    for runtime, version in versions_for(path, option(config, "runtime", ()), here):
+        apis = runtime.default_apis(version)
         if not apis:
             raise InputError(f"{runtime.name} cannot run from {version.locations[0]}.", path)
-        workload = replace(case, framework=runtime.name, api=apis[0])
-        subjects.append(Subject(runtime.name, (version,), (workload,)))
+        for api in apis:
+            workload = replace(case, framework=runtime.name, api=api)
+            subjects.append(Subject(runtime.name, (version,), (workload,)))
     return subjects
 
 

@@ -11,12 +11,13 @@ from harness.capture.watch import Unwatched
 from harness.devices.logcat import death_of
 from harness.devices.machine import Death
 from harness.errors import RackError
-from harness.results.cell import Observation, Outcome
+from harness.results.cell import Measurement, Observation, Outcome
 from harness.subjects import apk, logs, shell
 from harness.subjects.advice import with_advice
+from harness.subjects.app_output import AppOutput
 from harness.subjects.applog import AppLog
 from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
-from harness.subjects.frameworks.preset import find
+from harness.subjects.frameworks.preset import NUMBER, find, timing
 from harness.subjects.job import Job
 from harness.subjects.judge import judge
 from harness.subjects.transcript import PART, Transcript, ends_of
@@ -26,10 +27,11 @@ from harness.transport import Exit, Process
 SETTLE = 2.0
 """Seconds of logcat that are read after the end, for a tombstone or a crash right after it."""
 _GLANCE = 0.2
+_MOST_SAMPLES = 10_000
 _UNCHECKED = Comparison(
     Outcome.UNVERIFIED,
-    'only the app sees its values. Give the workload a "self_check": a line that the app logs '
-    "only after checking its own results",
+    'only the app sees its values. Give the workload a "reference" for what the app writes to '
+    '{output}, or a "self_check": a line that it logs only after checking its own results',
 )
 _LOGCAT = "exec logcat -b main -b system -b crash -v threadtime -T 1"
 
@@ -37,20 +39,33 @@ _LOGCAT = "exec logcat -b main -b system -b crash -v threadtime -T 1"
 def run_app(job: Job, terms: Terms) -> Observation:
     case, transport = job.case, job.transport
     packages = apk.install(transport, job.version.files(), str(case.component).partition("/")[0])
+    # An instrumentation runs in the process of the app that it tests, which is listed last.
+    output, session = AppOutput(job, packages[-1]), _Session(job, packages)
+    comparison = _UNCHECKED
     with contextlib.ExitStack() as stack:
-        values = job.values
+        values = job.values | {"output": output.path}
         if case.model:
             place = apk.readable_model(transport, case.model, case.model_at)
             values["model"] = stack.enter_context(place)
         _stop(job, packages)
         stack.callback(_stop, job, packages)
-        ending = _Session(job, packages).run([fill(word, values) for word in case.args])
+        if case.reference_file:
+            output.remove()
+        ending = session.run([fill(word, values) for word in case.args])
     reading = job.read(ending)
+    if case.reference_file and ending.exit == Exit(code=0) and not ending.lost:
+        comparison = output.compare(case.reference_file)
+        output.remove()
+    if case.timings:
+        reading = replace(reading, measurements=session.measurements())
     # An app that catches its error stays on the screen for ever, which is no hang.
     if ending.exit is None and (reading.fallback or logs.logged_error(ending.output, case.api)):
         ending = replace(ending, exit=Exit(code=1))
-    evidence = Evidence(ending, Unwatched("it cannot see into an app"), reading, _UNCHECKED)
-    return with_advice(judge(evidence, terms), ending.output)
+    evidence = Evidence(ending, Unwatched("it cannot see into an app"), reading, comparison)
+    seen = with_advice(judge(evidence, terms), ending.output)
+    timed = {each.name for each in reading.measurements}
+    untimed = [f'The app logged no time for "{name}"' for name in case.timings if name not in timed]
+    return replace(seen, notes=(*seen.notes, *untimed))
 
 
 def _stop(job: Job, packages: list[str]) -> None:
@@ -67,6 +82,10 @@ class _Session:
         self._report = Transcript()
         self._messages = ""
         self._awaited = {line for line in (job.case.proof, job.case.self_check) if line}
+        self._samples: dict[str, list[str]] = {name: [] for name in job.case.timings}
+
+    def measurements(self) -> tuple[Measurement, ...]:
+        return tuple(each for pair in self._samples.items() for each in timing(*pair))
 
     @property
     def _proved(self) -> bool:
@@ -148,6 +167,12 @@ class _Session:
                 about, own = self._app.take(data)
                 self._transcript.add(about)
                 self._seek_lines(own.decode())
+                self._note_times(own.decode())
+
+    def _note_times(self, messages: str) -> None:
+        for name, pattern in self._job.case.timings.items():
+            times = [each for each in pattern.findall(messages) if re.fullmatch(NUMBER, each)]
+            self._samples[name] = [*self._samples[name], *times][:_MOST_SAMPLES]
 
     def _seek_lines(self, messages: str) -> None:
         if not self._awaited or not messages:

@@ -32,6 +32,8 @@ class Workload:
     model_at: str | None = None
     proof: re.Pattern[str] | None = None
     self_check: re.Pattern[str] | None = None
+    timings: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
+    """For an app: each measurement's name, and a pattern whose group is a time in ms."""
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()

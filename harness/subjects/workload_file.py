@@ -26,7 +26,7 @@ _STARTS = ("command", "activity", "instrumentation")
 _KEYS = (
     *("name", "framework", *_STARTS, "model", "models", "model_at", "proof", "api"),
     *("args", "env", "files", "timeout", "reference", "tolerance", "capture", "self_check"),
-    *("pass_env", "inputs", "cpu_ops"),
+    *("pass_env", "inputs", "cpu_ops", "timings"),
 )
 
 
@@ -61,6 +61,7 @@ def _cases(item: Node, versions: Sequence[Version]) -> list[Workload]:
         model_at=texts["model_at"],
         proof=_pattern(keys, "proof"),
         self_check=_pattern(keys, "self_check"),
+        timings=_timings(keys["timings"]) if "timings" in keys else {},
         args=_words(keys.get("args")),
         env=_environment(keys["env"]) if "env" in keys else {},
         pass_env=_variable_names(keys["pass_env"]) if "pass_env" in keys else (),
@@ -77,8 +78,9 @@ def _cases(item: Node, versions: Sequence[Version]) -> list[Workload]:
     _check_start(case, item, keys, sources)
     has_model = "model" in keys or "models" in keys
     runtime = RUNTIMES.get(case.framework or "") if has_model and not case.own_start else None
-    case = replace(case, api=_api(case, item, keys.get("api"), versions, runtime))
     served = [bool(runtime and runtime.apis(version)) for version in versions]
+    _check_packages(case, item, sources, any(served))
+    case = replace(case, api=_api(case, item, keys.get("api"), versions, runtime))
     if all(served):
         case = _with_model_options(case, keys.get("args", item))
     else:
@@ -111,14 +113,35 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
         raise keys[starts[0]].error(f"{quoted(component)} must read like com.example.app/.Main")
     if component and Source.APK not in sources:
         raise item.error(f"{what} starts an app, but no version is an {{apk: FILE}}.")
-    if not component and sources == {Source.APK}:
-        raise item.error(f'{what} needs an "activity" or an "instrumentation" to start the APK.')
-    for key in ("env", "pass_env", "files", "reference") if component else ("model_at",):
+    for key in ("env", "pass_env", "files") if component else ("model_at", "timings"):
         if key in keys:
             fits = "a program, not an app" if component else "an app, not a program"
             raise keys[key].error(f'"{key}" is for {fits}. Remove it.')
     if case.model_at and not case.model_at.startswith("/"):
         raise keys["model_at"].error('"model_at" is a whole path on the phone. Start it with "/".')
+
+
+def _check_packages(case: Workload, item: Node, sources: set[Source], served: bool) -> None:
+    """An APK or an AAR holds no program, so it needs an app to start or a model to run."""
+    if case.component or served or not sources <= {Source.APK}:
+        return
+    needs = 'a "model", and the "framework" whose library the version holds'
+    if Source.APK in sources:
+        needs = f'an "activity" or an "instrumentation" to start the APK; or {needs}'
+    raise item.error(f"workload {quoted(case.name)} needs {needs}.")
+
+
+def _timings(node: Node) -> dict[str, re.Pattern[str]]:
+    patterns = {}
+    for name, value in node.mapping().items():
+        pattern = _pattern({name: value}, name)
+        if pattern is None or pattern.groups != 1:
+            raise value.error(
+                f"{quoted(name)} needs one group in brackets, around the milliseconds, as in "
+                "'took ([\\d.]+) ms'."
+            )
+        patterns[name] = pattern
+    return patterns
 
 
 def _with_model_options(case: Workload, node: Node) -> Workload:
@@ -182,7 +205,7 @@ def _api(
     for version in versions:
         if runtime and runtime.apis(version):
             offers.append(runtime.apis(version))
-        elif version.source is not Source.APK:
+        elif version.source not in (Source.APK,):
             offers.append(_preset_for(case, item, version).apis)
     common = [api for api in offers[0] if all(api in offer for offer in offers)]
     if not common:

@@ -35,7 +35,10 @@ class Workspace:
         files: Mapping[str, Path] | None = None,
         companions: Sequence[Path] = (),
     ) -> None:
-        """`files` go into the folder under their keys, and `companions` beside the model."""
+        """`files` go into the folder under their keys, and `companions` beside the model.
+
+        Where the program is among `files`, they are all that it needs of the version.
+        """
         self._job = job
         self._system = job.device.machine.system()
         self._links: dict[str, Path] = {}
@@ -43,10 +46,7 @@ class Workspace:
         self._build: Path | None = None
         self.folder = ""
         """On the device, once entered."""
-        if job.version.source.installed:
-            self._search.append(job.version.path / "bin")
-            self._links[PACKAGE] = Path(__file__).with_name("scripts")
-        else:
+        if _inner(argv[0]) not in (files or {}):
             self._add_version()
         self._links |= files or {}
         self._model = self._add_model(companions)
@@ -97,6 +97,10 @@ class Workspace:
 
     def _add_version(self) -> None:
         version = self._job.version
+        if version.source.installed:
+            self._search.append(version.path / "bin")
+            self._links[PACKAGE] = Path(__file__).with_name("scripts")
+            return
         build = abi.build_folder(version, self._system)
         self._build = build or version.path
         if build:

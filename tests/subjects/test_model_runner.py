@@ -27,10 +27,6 @@ CORTEX_A72 = (
     "processor\t: {}\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
     "CPU variant\t: 0x0\nCPU part\t: 0xd08\nCPU revision\t: 3\n\n"
 )
-TEXTS = {
-    "prompt": np.frombuffer(b"The quick brown fox", np.uint8),
-    "continuation": np.frombuffer(b" jumps over", np.uint8),
-}
 
 
 @pytest.fixture
@@ -179,7 +175,7 @@ def android_without_a_gpu(folder, library, abi):
 def test_androids_litert_lm_scores_as_linuxs_does_on_real_bionic(system, abi, runner, tmp_path):
     if abi == "armeabi-v7a":
         pytest.skip("LiteRT-LM has no wheel for 32 bits")
-    _, expected = runner("litert-lm", litert_lm_for(host_abi()), packages.TINY_LITERTLM, TEXTS)
+    _, expected = runner("litert-lm", litert_lm_for(host_abi()), packages.TINY_LITERTLM, {})
     library = litert_lm_for(abi)
     android_without_a_gpu(tmp_path, library, abi)
     (tmp_path / "system").symlink_to(system)
@@ -191,7 +187,7 @@ def test_androids_litert_lm_scores_as_linuxs_does_on_real_bionic(system, abi, ru
         qemu += ["-cpu", "cortex-a72"]
     command = [*qemu, build(MODEL_RUNNER, abi)]
     done, outputs = packages.run_runner(
-        command, tmp_path, "litert-lm", library, packages.TINY_LITERTLM, TEXTS, "--runs=1"
+        command, tmp_path, "litert-lm", library, packages.TINY_LITERTLM, {}, "--runs=1"
     )
     assert done.returncode == 0, done.stderr
     np.testing.assert_allclose(outputs["scores"], expected["scores"], atol=1e-3)

@@ -9,6 +9,7 @@ from harness.models.graph import Model
 # Imported on first use, since onnx takes a while to load.
 _READERS = {
     ".gguf": "gguf",
+    ".litertlm": "litertlm",
     ".onnx": "onnx",
     ".tflite": "tflite",
     ".xml": "openvino",

@@ -2,12 +2,13 @@
 
 from harness.subjects.runtimes.interface import Runtime
 from harness.subjects.runtimes.litert import LiteRt
+from harness.subjects.runtimes.litert_lm import LiteRtLm
 from harness.subjects.runtimes.onnxruntime import OnnxRuntime
 from harness.subjects.runtimes.openvino import OpenVino
 from harness.subjects.version import Version
 from harness.subjects.workload import Workload
 
-_ALL: tuple[Runtime, ...] = (LiteRt(), OnnxRuntime(), OpenVino())
+_ALL: tuple[Runtime, ...] = (LiteRt(), LiteRtLm(), OnnxRuntime(), OpenVino())
 
 RUNTIMES = {runtime.name: runtime for runtime in _ALL}
 

@@ -2,29 +2,88 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.devices.conda import parse_spec
 from harness.errors import InputError, did_you_mean
 from harness.subjects.runtimes import RUNTIMES
+from harness.subjects.runtimes.c_apis import release_of, runtimes_in
 from harness.subjects.runtimes.interface import Runtime
-from harness.subjects.version import Source, Version
+from harness.subjects.version import Source, Version, is_there
 
 _REQUIREMENT = re.compile(r"(?P<name>[A-Za-z][\w.-]*)(?:\[[\w,-]*\])?(?:==?(?P<number>[\w.+!-]+))?")
+_ARCHIVES = (".aar", ".apk", ".aab")
 
 
-def versions_for(model: Path, asked: Sequence[str]) -> list[tuple[Runtime, Version]]:
-    """Those of `asked` that can run the model, or else the default for its kind of file."""
+def versions_for(
+    model: Path, asked: Sequence[str], here: Path = Path()
+) -> list[tuple[Runtime, Version]]:
+    """Those of `asked` that can run the model, or else the default for its kind of file.
+
+    Paths start from `here`.
+    """
     suffix = model.suffix.lower()
-    chosen = [_version(text, model) for text in dict.fromkeys(asked)]
+    chosen = []
+    for text in dict.fromkeys(asked):
+        places = _places(text, here)
+        chosen += _from_files(places, model) if places else [_version(text, model)]
     fitting = [(runtime, version) for runtime, version in chosen if suffix in runtime.suffixes]
     if fitting:
-        return list(dict.fromkeys(fitting))
+        return _told_apart(list(dict.fromkeys(fitting)))
     able = [runtime for runtime in RUNTIMES.values() if suffix in runtime.suffixes]
     if chosen:
         names = " or ".join(runtime.name for runtime in able)
         raise InputError(f"cannot be run by {asked[0]}. Add a --runtime of {names}.", model)
     return [_default(able[0], model)]
+
+
+def _told_apart(chosen: list[tuple[Runtime, Version]]) -> list[tuple[Runtime, Version]]:
+    """Two builds of one release would share their cells, so the later gets its file's name too."""
+    named: dict[tuple[str, str], tuple[Runtime, Version]] = {}
+    for runtime, version in chosen:
+        number = version.version
+        while (runtime.name, number) in named:
+            number += "+" + re.sub(r"[^\w.-]", "_", Path(version.locations[0]).stem)
+        named[runtime.name, number] = runtime, replace(version, version=number)
+    return list(named.values())
+
+
+def _places(text: str, here: Path) -> list[Path]:
+    """The files or the folder that the text names. Commas join the AARs of one version."""
+    # A folder that happens to lie here must not change what a runtime's name means.
+    if text in RUNTIMES or text.startswith("conda:"):
+        return []
+    words = [text] if is_there(here / text) else text.split(",")
+    places = [(here / Path(word).expanduser()).absolute() for word in words]
+    if not any(map(is_there, places)) and "/" not in text and not text.endswith(_ARCHIVES):
+        return []
+    for place in places:
+        if not is_there(place):
+            raise InputError("there is no such file or folder to give as --runtime.", place)
+    return places
+
+
+def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]]:
+    """One for each runtime in them: an app may ship several."""
+    names = runtimes_in(places)
+    if not names:
+        raise InputError(
+            "holds no library of a runtime that is known, such as libLiteRt.so, "
+            "libtensorflowlite_jni.so or libonnxruntime.so. For an app that was split by ABI, "
+            "give the APK with the libraries.",
+            places[0],
+        )
+    source = Source.APK
+    if places[0].is_dir():
+        source = Source.PATH
+    elif places[0].suffix == ".apk":
+        source = Source.APK
+    locations = tuple(map(str, places))
+    return [
+        (RUNTIMES[name], Version(name, release_of(places, name), source, locations, model, 0))
+        for name in names
+    ]
 
 
 def _default(runtime: Runtime, model: Path) -> tuple[Runtime, Version]:

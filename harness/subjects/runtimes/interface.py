@@ -57,6 +57,8 @@ class Runtime(ABC):
     """Of the models that it runs."""
     packages: tuple[str, ...] = ()
     """The names under which it is installed, by which `--runtime` recognises it."""
+    android_wheels = False
+    """Whether its makers publish those packages for Android too."""
     conda_package: str | None = None
     default: str | None = None
     """A tested release, written as for `--runtime`."""
@@ -70,6 +72,14 @@ class Runtime(ABC):
     @abstractmethod
     def apis(self, version: Version) -> tuple[Api, ...]:
         """The default first. Empty for a version that only the framework's preset can run."""
+
+    def default_apis(self, version: Version) -> tuple[Api, ...]:
+        """Those that a model gets a cell for where none is named."""
+        return self.apis(version)[:1]
+
+    def left_out(self, version: Version, api: Api | None, abi: str) -> str | None:
+        """Why a device with that runner ABI is skipped, where the runtime has its own reason."""
+        return None
 
     @abstractmethod
     def start(self, job: "Job") -> Start:

@@ -1,4 +1,4 @@
-"""LiteRT's compiled model."""
+"""LiteRT's compiled model, and TensorFlow Lite before it with its GPU delegate."""
 
 import re
 from typing import TYPE_CHECKING
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from harness.models.graph import Model
 from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.preset import find
+from harness.subjects.runtimes import model_runner
 from harness.subjects.runtimes.interface import Placement, Runtime, Start
-from harness.subjects.runtimes.script import start_script
 from harness.subjects.version import Source, Version
 
 if TYPE_CHECKING:
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 _SPLIT = r"(\d+) operations will run on the GPU, and the remaining (\d+)"
 _UNSUPPORTED = r"not supported by GPU delegate:\s*\n((?:.*\n)*?).*operations will run on the GPU"
+_BACK_ENDS = {
+    Api.OPENCL: ("OpenCL", "LITERT_CL"),
+    Api.GLES: ("OpenGL", "LITERT_OPENGL"),
+}
+"""What the delegate calls each API, and what LiteRT calls that API's delegate."""
 
 
 class LiteRt(Runtime):
@@ -24,20 +29,37 @@ class LiteRt(Runtime):
     default = "ai-edge-litert==2.4.1"
 
     def apis(self, version: Version) -> tuple[Api, ...]:
-        return (Api.VULKAN,) if version.source is Source.PIP else ()
+        if version.source is Source.PIP:
+            return (Api.VULKAN,)
+        return model_runner.apis_of(version, self.name)
 
     def start(self, job: "Job") -> Start:
-        return start_script("litert")
+        return model_runner.start(job, self.name)
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
-        adapter = find(r"Selected adapter: (.+?), arch=", log)
-        if not adapter:
-            # The adapter is chosen inside the call that compiles.
-            fallback = "LiteRT found no GPU" if "harness: done" in log else None
-            return Placement(fallback=fallback, stage=Stage.LOAD)
-        on_vulkan = find(r"Selected adapter: .*backend=Vulkan.*", log)
-        taken = on_vulkan and find(r"Initializing WebGPU-based API from graph", log)
-        return delegation(log, model, proof=taken, gpu=adapter)
+        return gpu_placement(log, model, api)
+
+
+def gpu_placement(log: str, model: Model, api: Api | None) -> Placement:
+    """TFLite, LiteRT and LiteRT-LM have the GPU delegate, and so its lines, in common."""
+    no_gpu = "LiteRT found no GPU" if "harness: done" in log else None
+    if api in _BACK_ENDS:
+        name, delegate = _BACK_ENDS[api]
+        # Android's builds print the second line, and may keep the first for logcat.
+        taken = find(rf"Initializ(?:ed|ing) {name}-based API.*", log) or find(
+            rf"Replacing [1-9]\d* out of \d+ node\(s\) with delegate \({delegate}\)", log
+        )
+        placement = delegation(log, model, proof=taken, gpu=None)
+        if no_gpu and not (taken or placement.fallback):
+            return Placement(fallback=f"{no_gpu} through {name}", stage=Stage.LOAD)
+        return placement
+    adapter = find(r"Selected adapter: (.+?), arch=", log)
+    if not adapter:
+        # The adapter is chosen inside the call that compiles.
+        return Placement(fallback=no_gpu, stage=Stage.LOAD)
+    on_vulkan = find(r"Selected adapter: .*backend=Vulkan.*", log)
+    taken = on_vulkan and find(r"Initializing WebGPU-based API from graph", log)
+    return delegation(log, model, proof=taken, gpu=adapter)
 
 
 def delegation(log: str, model: Model, proof: str | None, gpu: str | None) -> Placement:

@@ -11,12 +11,13 @@ from harness.subjects.environments import wheels_for
 from harness.subjects.libraries import Library, best_abi, libraries_in, with_dependencies
 from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
 from harness.subjects.runtimes.interface import Start
-from harness.subjects.version import Source, Version
+from harness.subjects.version import Source, Version, is_there
 
 if TYPE_CHECKING:
     from harness.subjects.job import Job
 
 MODEL_RUNNER = Product("harness-model", Path(__file__).with_name("native"))
+_BENCHMARKS = ("benchmark_model", "litert_lm_main")
 
 
 def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
@@ -24,6 +25,8 @@ def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
 
     Empty for a folder or an APK that has none, which may serve a preset or an app.
     """
+    if version.source is Source.PATH and _has_benchmark(version):
+        return ()
     usual = next(each.apis for each in C_APIS if each.runtime == runtime)
     try:
         libraries = libraries_in(version.files())
@@ -32,11 +35,17 @@ def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
     c_api = c_api_in(libraries, runtime)
     if c_api is None:
         # An AAR is good for nothing else, so `start` will say in each cell what is wrong with it.
-        return usual if version.source is Source.AAR else ()
+        return usual[:0]
     gpu_libraries = {each.name for each in c_api.gpu_builds_in(libraries)}
     if gpu_libraries == {"libLiteRtWebGpuAccelerator.so"}:
         return (Api.VULKAN,)
     return c_api.apis
+
+
+def _has_benchmark(version: Version) -> bool:
+    """A build with a preset's program is run by that, whatever libraries lie beside it."""
+    folder = version.declared[0]
+    return is_there(folder) and any(any(folder.rglob(name)) for name in _BENCHMARKS)
 
 
 def start(job: "Job", runtime: str) -> Start:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from harness.models.graph import Model, Precision
 from harness.results.cell import Api, Stage
+from harness.subjects.runtimes import model_runner
 from harness.subjects.runtimes.interface import Placement, Runtime, Start
-from harness.subjects.runtimes.script import start_script
 from harness.subjects.version import Source, Version
 
 if TYPE_CHECKING:
@@ -27,10 +27,12 @@ class OnnxRuntime(Runtime):
     precisions = (Precision.FP32,)
 
     def apis(self, version: Version) -> tuple[Api, ...]:
-        return (Api.VULKAN,) if version.source is Source.PIP else ()
+        if version.source is Source.PIP:
+            return (Api.VULKAN,)
+        return model_runner.apis_of(version, self.name)
 
     def start(self, job: "Job") -> Start:
-        return start_script("onnxruntime")
+        return model_runner.start(job, self.name)
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
         on_gpu, on_cpu = 0, 0

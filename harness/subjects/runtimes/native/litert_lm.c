@@ -1,15 +1,14 @@
 // LiteRT-LM. The declarations follow c/engine.h, version 1 of its C API.
 //
 // That API gives no logits, and sampled text parts ways at the first near tie. So an inference
-// prefills a prompt and then decodes a given continuation, and its output is the score that the
-// model gave each token of that. The two inputs are those texts, in UTF-8.
+// prefills a prompt and then decodes a fixed continuation, and its output is the score that the
+// model gave each token of that.
 #include "model.h"
 
 #define RELEASES "LiteRT-LM 0.19 and later, with version 1 of its C API"
 #define API_MAJOR 1
 
 #define ACTIVATION_FP32 0
-#define ACTIVATION_FP16 1
 #define INPUT_TEXT 0
 #define LOG_INFO 2
 
@@ -38,10 +37,13 @@ FUNCTIONS(DECLARE_FUNCTION)
 
 #define CALL(function, ...) check(#function, function(__VA_ARGS__))
 
+static const char prompt_text[] =
+    "The ferry left at dawn with nine passengers and a crate of pears. "
+    "By noon the wind had turned, and the captain said that";
+static const char *continuation = " they would not reach the island before it grew dark.";
 static const char *const score_type = "float32";
 
 static Handle engine, config, prompt;
-static const char *continuation;
 
 static void check(const char *function, int status) {
     if (status) {
@@ -72,18 +74,15 @@ static void compile(const Options *options, const Tensors *inputs) {
                                          &settings))
         cannot_try("this LiteRT-LM cannot read the model: %s", litert_lm_get_last_error_message());
     CALL(litert_lm_engine_settings_set_cache_dir, settings, ":nocache");
-    if (on_gpu) {
-        int type = options->fp32 ? ACTIVATION_FP32 : ACTIVATION_FP16;
-        CALL(litert_lm_engine_settings_set_activation_data_type, settings, type);
-    }
+    // Left alone it takes fp16, unless the model's file asks for fp32.
+    if (on_gpu && options->fp32)
+        CALL(litert_lm_engine_settings_set_activation_data_type, settings, ACTIVATION_FP32);
     CALL(litert_lm_engine_create, settings, &engine);
 }
 
 static void allocate_texts(const Tensors *inputs, Tensors *outputs) {
-    static const char *const names[] = {"prompt", "continuation"};
-    const Tensor **texts = match_inputs(inputs, names, COUNT(names));
-    CALL(litert_lm_input_data_create, INPUT_TEXT, texts[0]->data, texts[0]->size, &prompt);
-    continuation = memcpy(allocate(texts[1]->size + 1, 1), texts[1]->data, texts[1]->size);
+    (void)inputs;
+    CALL(litert_lm_input_data_create, INPUT_TEXT, prompt_text, strlen(prompt_text), &prompt);
     CALL(litert_lm_session_config_create, &config);
     CALL(litert_lm_session_config_set_apply_prompt_template, config, false);
     *outputs = (Tensors){1, allocate(1, sizeof(Tensor))};
