@@ -210,6 +210,7 @@ class Collection:
                     partial(self._hash, item, target),
                     partial(self._mistake, item),
                     _deadline(item),
+                    partial(self._checks_nothing, item),
                 )
         _refuse_namesakes(items)
 
@@ -230,6 +231,11 @@ class Collection:
         from harness.gpu.asserts import always_true_assert
 
         return always_true_assert(self._reach(item))
+
+    def _checks_nothing(self, item: pytest.Function) -> bool:
+        from harness.gpu.asserts import checks_nothing
+
+        return checks_nothing(self._reach(item))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:

@@ -60,6 +60,11 @@ def endless():
 def test_fixture_loops(endless, vulkan):
     pass
 
+def test_only_prints(opencl):
+    buffer = opencl.buffer(np.ones(8, np.float32))
+    opencl.compile(SCALE).run(buffer, grid=8)
+    print(np.allclose(buffer.read(), 2))
+
 def test_goes_on(vulkan):
     vulkan.allocate(4096)
 
@@ -122,6 +127,7 @@ def cells(tmp_path_factory):
         ("test_polls", "error", "did not end within 1 s"),
         ("test_swallows_its_deadline", "error", "did not end within 1 s"),
         ("test_fixture_loops", "error", "did not end within 1 s"),
+        ("test_only_prints", "unverified", "checks nothing"),
         ("test_goes_on", "pass", ""),
         ("test_terminated", "error", "SIGTERM"),
         ("cases/no_check.cl", "unverified", "arg_out"),
