@@ -33,3 +33,10 @@
   stage: execution
   flaky: true
   reason: As for test_long_loop. On a slow machine two seconds are up before the loop is that long.
+
+- case: builtin/probes/test_compiler_pressure.py::test_register_tile[16]
+  where: {family: PowerVR, driver: "Mesa 26.2*"}
+  outcome: crash
+  stage: compile
+  message: SIGABRT
+  reason: The register allocator gives up, with "Failed to get best spill node".
