@@ -8,7 +8,7 @@ CAPTURE = "gpu-capture.json"
 BUILTIN = "builtin"
 FORMAT_SUFFIXES = (".cl", ".amber")
 """Those of `harness.formats`, which the plugin imports only once it meets such a file."""
-MODEL_SUFFIXES = (".tflite", ".litertlm", ".onnx", ".xml")
+MODEL_SUFFIXES = (".tflite", ".litertlm", ".onnx", ".xml", ".gguf", ".pte")
 """Those of `harness.models.formats`."""
 
 

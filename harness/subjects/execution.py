@@ -52,14 +52,16 @@ class Execution:
             ending = self.run(argv)
         return ending, capture
 
-    def run(self, argv: Sequence[str], watching: Mapping[str, str] | None = None) -> Ending:
+    def run(
+        self, argv: Sequence[str], watching: Mapping[str, str] | None = None, more_time: float = 0.0
+    ) -> Ending:
         machine = self._job.device.machine
         boot_id = machine.system().boot_id
         transcript = Transcript()
         status, death, lost = None, Death(), None
         try:
             started = time.monotonic()
-            status = self.execute(argv, watching or {}, transcript)
+            status = self.execute(argv, watching or {}, transcript, more_time)
             self.took = time.monotonic() - started
             if self._printed:
                 transcript.add(self.take_output() or b"")
@@ -75,7 +77,11 @@ class Execution:
         return Ending(transcript.parts(), log, status, death, lost=lost, whole=transcript.whole)
 
     def execute(
-        self, argv: Sequence[str], more: Mapping[str, str], transcript: Transcript
+        self,
+        argv: Sequence[str],
+        more: Mapping[str, str],
+        transcript: Transcript,
+        more_time: float = 0.0,
     ) -> Exit | None:
         job, space = self._job, self._space
         own = {name: fill(text, space.values) for name, text in job.case.env.items()}
@@ -91,7 +97,7 @@ class Execution:
             job.transport, script, *job.launcher, *words, env={**self._env, **job.env}
         )
         try:
-            return shell.follow(process, time.monotonic() + job.timeout, transcript.add)
+            return shell.follow(process, time.monotonic() + job.timeout + more_time, transcript.add)
         finally:
             process.close()
 

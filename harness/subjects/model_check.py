@@ -126,15 +126,14 @@ class _Check:
         got = {precision: each.outputs or {} for precision, each in results.items()}
         first = got[self._precisions[0]]
         if reference := self._case.reference_file:
-            self._wanted = reference_tensors(reference, first)
+            self._wanted = self._runtime.comparable(reference_tensors(reference, first))
         elif why := self._settle_cpu(first):
             message = f'its values were not checked, since {why}. Give it a "reference"'
             return Finding(Comparison(Outcome.UNVERIFIED, message)), {}
         assert self._wanted is not None
-        if own := self._runtime.compare(first, self._wanted):
-            return Finding(own), {}
+        limits = self._runtime.limits(self._model)
         compared = {
-            precision: Outputs(self._case, self._model, precision, outputs, self._wanted)
+            precision: Outputs(self._case, self._model, precision, outputs, self._wanted, limits)
             for precision, outputs in got.items()
         }
         findings = []
@@ -169,9 +168,6 @@ class _Check:
         """Whether the timed run ended on other values than the run that was judged."""
         if not (self._wanted and self._cpu.outputs and main.outputs):
             return None
-        own = self._runtime.compare(last, self._cpu.outputs)
-        if own:
-            return Finding(own) if own.outcome is Outcome.WRONG else None
         before = values.differences(main.outputs, self._wanted, values.FP16)
         after = values.differences(last, self._cpu.outputs, values.FP16)
         for early, late in zip(before, after, strict=False):

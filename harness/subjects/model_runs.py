@@ -82,7 +82,9 @@ class ModelRuns:
         """Capture and the runtime's log of placement would both add to its timings."""
         argv = self._argv(inputs, part, str(self._job.case.api), precision, runs)
         capture: Calls | Unwatched = Unwatched("this run was only for timings")
-        return self._result(Evidence(self._execution.run(argv), capture), part)
+        # A slow device that got through one inference has not hung in the tenth.
+        ending = self._execution.run(argv, more_time=runs * self._execution.took)
+        return self._result(Evidence(ending, capture), part)
 
     def _argv(
         self,
@@ -143,7 +145,7 @@ class ModelRuns:
         # A runtime may list them in another order than the model does.
         if set(outputs) == set(self.model.outputs):
             return {name: outputs[name] for name in self.model.outputs}
-        return outputs
+        return self._runtime.comparable(outputs)
 
 
 class DeviceBench:

@@ -27,11 +27,17 @@ class Outputs:
     """Those of one run on the GPU, beside those that they should be."""
 
     def __init__(
-        self, case: Workload, model: Model, precision: Precision, got: Tensors, wanted: Tensors
+        self,
+        case: Workload,
+        model: Model,
+        precision: Precision,
+        got: Tensors,
+        wanted: Tensors,
+        limits: Limits | None = None,
     ) -> None:
         self._case, self._got, self._wanted = case, got, wanted
         half = precision is Precision.FP16 or model.coarse
-        self.limits: Limits = values.FP16 if half else values.FP32
+        self.limits = limits or (values.FP16 if half else values.FP32)
         self.differences = values.differences(got, wanted, self.limits)
         self._against = case.reference_file.name if case.reference_file else "the CPU"
         self._where = f"against {self._against}"

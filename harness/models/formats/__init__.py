@@ -11,6 +11,7 @@ _READERS = {
     ".gguf": "gguf",
     ".litertlm": "litertlm",
     ".onnx": "onnx",
+    ".pte": "pte",
     ".tflite": "tflite",
     ".xml": "openvino",
 }

@@ -14,12 +14,14 @@ DECODED_TOKENS = 8
 _STRING, _ARRAY = 8, 9
 _NUMBERS = dict(enumerate("BbHhIif?")) | {10: "Q", 11: "q", 12: "d"}
 """The codes of `struct`, by GGUF's types."""
+_FLOATS = {0, 1}
+"""The tensor types F32 and F16."""
 
 
 def read(path: Path) -> Model:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            metadata = _header(data)
+            metadata, types = _header(data)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", path) from None
     except (ValueError, KeyError, OverflowError, struct.error):
@@ -35,11 +37,13 @@ def read(path: Path) -> Model:
         Port("prompt", "int32", (f"?{PROMPT_TOKENS}",), rows=vocabulary),
         Port("continuation", "int32", (f"?{DECODED_TOKENS}",), rows=vocabulary),
     )
-    return Model(path, inputs, coarse=True)
+    # The tensors of a split model's other parts are not seen here.
+    quantised = not types <= _FLOATS or metadata.get("split.count", 1) > 1
+    return Model(path, inputs, coarse=quantised)
 
 
-def _header(data: mmap.mmap) -> dict[str, int]:
-    """The metadata: whole numbers as they are, and for a string or an array its length."""
+def _header(data: mmap.mmap) -> tuple[dict[str, int], set[int]]:
+    """The metadata, with only the length of a string or an array, and the tensors' types."""
     if data.read(4) != b"GGUF" or _number(data, "I") < 2:
         raise ValueError
     tensors, entries = _number(data, "Q"), _number(data, "Q")
@@ -47,15 +51,15 @@ def _header(data: mmap.mmap) -> dict[str, int]:
     for _ in range(entries):
         key = data.read(_number(data, "Q")).decode()
         metadata[key] = _value(data, _number(data, "I"))
-    last_offset = 0
+    last_offset, types = 0, set()
     for _ in range(tensors):
         _value(data, _STRING)
-        # Past its sizes and its type.
-        data.seek(8 * _number(data, "I") + 4, 1)
+        data.seek(8 * _number(data, "I"), 1)
+        types.add(_number(data, "I"))
         last_offset = max(last_offset, _number(data, "Q"))
     # A cut inside the last tensor is left to llama.cpp, which knows the size of every type.
     data.seek(last_offset, 1)
-    return metadata
+    return metadata, types
 
 
 def _value(data: mmap.mmap, kind: int) -> int:

@@ -59,6 +59,13 @@ C_APIS = (
         # The version that the linker gave its symbols.
         release=rb"\0VERS_(\d+\.\d+\.\d+)\0",
     ),
+    CApi(
+        "llama",
+        "llama.cpp",
+        r"libllama\.so(\.\d+)*",
+        (Api.VULKAN, Api.OPENCL),
+        gpu_library=r"libggml-(vulkan|opencl)\.so(\.\d+)*",
+    ),
     CApi("litert-lm", "litert-lm", r"liblitert-lm\.so", (Api.OPENCL, Api.VULKAN)),
 )
 

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 from harness.models.graph import Model, Precision, Tensors
 from harness.results.cell import Api, Measurement, Stage
 from harness.subjects.version import Version
+from harness.subjects.workload import Workload
 
 if TYPE_CHECKING:
-    from harness.subjects.evidence import Comparison
+    from harness.models.values import Limits
     from harness.subjects.job import Job
 
 
@@ -73,6 +74,10 @@ class Runtime(ABC):
     def apis(self, version: Version) -> tuple[Api, ...]:
         """The default first. Empty for a version that only the framework's preset can run."""
 
+    def takes(self, case: Workload) -> bool:
+        """False for a workload that is written for the framework's preset."""
+        return True
+
     def default_apis(self, version: Version) -> tuple[Api, ...]:
         """Those that a model gets a cell for where none is named."""
         return self.apis(version)[:1]
@@ -88,6 +93,10 @@ class Runtime(ABC):
     @abstractmethod
     def placement(self, log: str, model: Model, api: Api | None) -> Placement: ...
 
-    def compare(self, gpu: Tensors, cpu: Tensors) -> "Comparison | None":
-        """For outputs that need a judgement of their own, as a language model's logits do."""
+    def comparable(self, outputs: Tensors) -> Tensors:
+        """Takes out what means nothing, such as an offset that all logits share."""
+        return outputs
+
+    def limits(self, model: Model) -> "Limits | None":
+        """For a runtime whose healthy error is not that of its precision."""
         return None
