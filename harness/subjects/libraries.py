@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import lzma
 import re
 import tempfile
 import zipfile
@@ -20,6 +19,8 @@ from harness.subjects import abi
 MAX_BYTES = 1 << 30
 
 _LIBRARY = re.compile(r"lib[\w+.-]+\.so(\.\d+)*", re.ASCII)
+# zipfile raises RuntimeError for an encrypted member, and OSError for an offset that is negative.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _WHEEL_ABI = re.compile(r"-android_\d+_(\w+)\.whl$")
 
 
@@ -106,8 +107,7 @@ def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(file) as archive:
             yield archive
-    # zipfile raises RuntimeError for an encrypted member, or for a method that it lacks.
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         message = f"is not a whole AAR, APK or wheel ({error}). Copy or download it again."
         raise InputError(message, file) from None
 

@@ -97,14 +97,21 @@ def _prepare(case: Workload, version: Version, device: Device, timeout: float) -
 
 
 def _left_out(case: Workload, version: Version, device: Device) -> str | None:
-    if version.source is Source.PIP and device.entry.kind.remote:
-        return "a pip version runs on this machine only"
-    if version.source is not Source.APK:
-        return f"version {version.version} is no APK" if case.component else None
-    if not case.component:
-        return f"version {version.version} is an APK, and this workload starts no app"
-    if device.entry.kind is not Kind.ADB or device.machine.system().facts.android is None:
-        return "an APK runs on Android only"
+    source, runtime = version.source, runtime_for(case, version)
+    has_wheels = source is Source.PIP and runtime is not None and runtime.android_wheels
+    if source.installed and device.entry.kind.remote and not has_wheels:
+        instead = ". For a phone, give the runtime's AAR or the app's APK" if runtime else ""
+        return f"a {source} version runs on this machine only{instead}"
+    if case.component and source is not Source.APK:
+        return f"version {version.version} is no APK"
+    if source in (Source.APK, Source.AAR):
+        kind = source.upper()
+        if not (case.component or runtime):
+            return f"version {version.version} is an {kind}, and this workload starts no app"
+        if device.entry.kind is not Kind.ADB or device.machine.system().facts.android is None:
+            return f"an {kind} runs on Android only"
+    if runtime:
+        return runtime.left_out(version, case.api, device.machine.system().runner_abi)
     return None
 
 

@@ -103,7 +103,7 @@ def _version(subject: str, number: str, node: Node, kernels: tuple[str, ...]) ->
     if len(sources) != 1:
         raise node.error(
             f"{what} needs exactly one of {{path: FOLDER}}, {{pip: NAME==VERSION}}, "
-            "{conda: NAME=VERSION} and {apk: FILE}."
+            "{conda: NAME=VERSION}, {apk: FILE} and {aar: FILE}."
         )
     [(key, value)] = sources.items()
     locations = (value.text(),) if key in (Source.PATH, Source.CONDA) else value.texts()

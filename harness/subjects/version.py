@@ -12,6 +12,7 @@ class Source(StrEnum):
     PIP = "pip"
     CONDA = "conda"
     APK = "apk"
+    AAR = "aar"
 
     @property
     def installed(self) -> bool:
@@ -28,7 +29,7 @@ class Version:
     version: str
     source: Source
     locations: tuple[str, ...]
-    """The folder, pip's arguments, the conda package or the APKs, as typed."""
+    """The folder, pip's arguments, the conda package, the APKs or the AARs, as typed."""
     file: Path
     """The subject.yaml that declares it, at `line`."""
     line: int

@@ -123,7 +123,7 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
 
 def _check_packages(case: Workload, item: Node, sources: set[Source], served: bool) -> None:
     """An APK or an AAR holds no program, so it needs an app to start or a model to run."""
-    if case.component or served or not sources <= {Source.APK}:
+    if case.component or served or not sources <= {Source.APK, Source.AAR}:
         return
     needs = 'a "model", and the "framework" whose library the version holds'
     if Source.APK in sources:
@@ -205,7 +205,7 @@ def _api(
     for version in versions:
         if runtime and runtime.apis(version):
             offers.append(runtime.apis(version))
-        elif version.source not in (Source.APK,):
+        elif version.source not in (Source.APK, Source.AAR):
             offers.append(_preset_for(case, item, version).apis)
     common = [api for api in offers[0] if all(api in offer for offer in offers)]
     if not common:

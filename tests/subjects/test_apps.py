@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from harness.subjects.subject import run_workload
@@ -172,3 +173,29 @@ def test_someone_elses_file_is_not_overwritten_by_the_model(tmp_path, app, andro
     write(tmp_path / "m.bin", "ours")
     seen = app(STARTED + PROOF, model="m.bin", model_at="/data/local/tmp/theirs.bin")
     assert (seen.outcome, theirs.read_text()) == ("error", "theirs")
+
+
+def test_an_apps_output_is_compared_and_its_times_are_kept(tmp_path, app, android, rack):
+    folder = f"sdcard/Android/data/{APP}/files"
+    writes = f'[ "$1" = start ] && cp /virtual/will-write /{folder}/harness-output 2>/dev/null\n'
+    rack.phones[0].install("am", writes + TOOLS["am"])
+    np.save(tmp_path / "expected.npy", np.float32([1, 2, 3]))
+    times = "".join(line(24100, "llm", f"took {ms} ms") for ms in ("6.5", "7", "nan", "9"))
+    log = STARTED + times + line(555, "llm", "took 1000 ms") + PROOF
+    timings = {"inference": r"^took (\S+) ms", "init": r"^loaded in (\d+)"}
+    keys = {"reference": "expected.npy", "args": ["--es", "to", "{output}"], "timings": timings}
+
+    # What an earlier run left there must not pass for this one's.
+    write(android.parent / folder / "harness-output", np.float32([1, 2, 3]).tobytes())
+    seen = app(log, **keys)
+    assert (seen.outcome, "wrote no output" in seen.message) == ("wrong", True), seen.message
+
+    write(android / "will-write", np.float32([1, 2, 4]).tobytes())
+    assert app(log, **keys).outcome == "wrong"
+
+    write(android / "will-write", np.float32([1, 2, 3.01]).tobytes())
+    seen = app(log, **keys)
+    assert seen.outcome == "pass", seen.message
+    assert [(each.name, each.samples) for each in seen.measurements] == [("inference", (6.5, 7, 9))]
+    assert 'The app logged no time for "init"' in seen.notes
+    assert f"[to][/{folder}/harness-output]" in (android / "calls").read_text()

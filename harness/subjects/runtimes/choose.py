@@ -74,7 +74,7 @@ def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]
             "give the APK with the libraries.",
             places[0],
         )
-    source = Source.APK
+    source = Source.AAR
     if places[0].is_dir():
         source = Source.PATH
     elif places[0].suffix == ".apk":

@@ -35,7 +35,7 @@ def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
     c_api = c_api_in(libraries, runtime)
     if c_api is None:
         # An AAR is good for nothing else, so `start` will say in each cell what is wrong with it.
-        return usual[:0]
+        return usual if version.source is Source.AAR else ()
     gpu_libraries = {each.name for each in c_api.gpu_builds_in(libraries)}
     if gpu_libraries == {"libLiteRtWebGpuAccelerator.so"}:
         return (Api.VULKAN,)
