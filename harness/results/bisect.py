@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from harness.results.cell import Outcome
+from harness.results.cell import Outcome, Stage
 from harness.results.rows import Seen
 
 # How often the last good version must pass, and the first bad one fail. One result may be luck.
@@ -30,8 +30,14 @@ def finding_of(cells: Iterable[Seen]) -> Finding:
         return Finding.BAD
     if any(cell.flaky for cell in every):
         return Finding.FLAKY
-    outcomes = {cell.outcome for cell in every} - {Outcome.UNSUPPORTED, Outcome.SKIPPED}
+    outcomes = set(map(_as_far_as_it_goes, every)) - {Outcome.UNSUPPORTED, Outcome.SKIPPED}
     return Finding.GOOD if outcomes == {Outcome.PASS} else Finding.SKIP
+
+
+def _as_far_as_it_goes(cell: Seen) -> Outcome:
+    """On a compile-only device nothing can fail after the compile, so that stage decides."""
+    compiled = cell.outcome == Outcome.UNVERIFIED and cell.stages.get(Stage.COMPILE) == Outcome.PASS
+    return Outcome.PASS if compiled and cell.facts.get("compile_only") else cell.outcome
 
 
 @dataclass(frozen=True)

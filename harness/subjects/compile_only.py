@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from harness.cache import cache_folder
 from harness.capture.calls import kept, listing_of
 from harness.capture.gather import gather, left_out
 from harness.capture.model import Capture, Shader
@@ -28,7 +29,6 @@ from harness.subjects.program import watch_program
 from harness.subjects.runtimes import runtime_for
 from harness.transport import Exit
 
-_CPU_DRIVER = Entry("the CPU driver", Kind.SOFTWARE, "default")
 _MOST_NAMED = 8
 
 Prepare = Callable[[Device], tuple[Job, Terms]]
@@ -42,7 +42,7 @@ def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
     machine = job.device.machine
     assert isinstance(machine, CompileOnlyMachine)
     notes = []
-    with contextlib.closing(Device(_CPU_DRIVER)) as host:
+    with contextlib.closing(_cpu_driver()) as host:
         # Rusticl works only from a folder of its own, so this is for Vulkan alone.
         if job.case.api == Api.VULKAN and machine.root().machine == platform.machine():
             evidence = _watch(replace(job, device=host, launcher=machine.program_launcher()))
@@ -60,6 +60,13 @@ def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
         return Observation(outcome=Outcome.ERROR, message=message, log=ran.log, notes=tuple(notes))
     notes.append("Captured on the CPU driver. On this GPU the program may choose other shaders")
     return _compiled(job, evidence, replace(ran, stage=None), notes)
+
+
+def _cpu_driver() -> Device:
+    """Its compiler is not under test here, so what it built for one GPU serves the next."""
+    folder = str(cache_folder("lavapipe"))
+    env = {"MESA_SHADER_CACHE_DISABLE": "false", "MESA_SHADER_CACHE_DIR": folder}
+    return Device(Entry("the CPU driver", Kind.SOFTWARE, "default", env=env))
 
 
 def _watch(job: Job) -> Evidence:
