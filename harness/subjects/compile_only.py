@@ -2,7 +2,7 @@
 
 import contextlib
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -39,27 +39,41 @@ def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
     if not job.case.capture:
         message = 'a compile-only device needs its shaders, and it says "capture: false"'
         return Observation(outcome=Outcome.SKIPPED, message=message)
+    notes: list[str] = []
+    with contextlib.closing(_cpu_driver()) as cpu:
+        for way, way_terms, where in _ways(job, terms, cpu, prepare):
+            evidence = _watch(way)
+            ran = judge(evidence, way_terms)
+            broke_here = bool(way.launcher) and _broke_in_compile(ran)
+            if _shaders(evidence) and (broke_here or _ran_through(evidence, ran)):
+                return _compiled(job, evidence, ran, [f"The program ran {where}", *notes])
+            why = ran.message if evidence.calls else "capture cannot see into it"
+            notes.append(f"It gave no shaders {where}: {why}"[:1000])
+    return Observation(
+        outcome=Outcome.ERROR, message=notes[-1], log=ran.log, notes=tuple(notes[:-1])
+    )
+
+
+def _ways(
+    job: Job, terms: Terms, cpu: Device, prepare: Prepare
+) -> Iterator[tuple[Job, Terms, str]]:
+    """From that in which a program chooses the shaders that it would on the GPU, to the surest."""
     machine = job.device.machine
     assert isinstance(machine, CompileOnlyMachine)
-    notes = []
-    with contextlib.closing(_cpu_driver()) as host:
-        # Rusticl works only from a folder of its own, so this is for Vulkan alone.
-        if job.case.api == Api.VULKAN and machine.root().machine == platform.machine():
-            evidence = _watch(replace(job, device=host, launcher=machine.program_launcher()))
-            ran = judge(evidence, terms)
-            if _shaders(evidence) and (_ran_through(evidence, ran) or _broke_in_compile(ran)):
-                notes.append("The program ran against this driver, and chose its shaders for it")
-                return _compiled(job, evidence, ran, notes)
-            notes.append(f"Against this driver the program came to: {ran.message}"[:500])
-        on_cpu, cpu_terms = prepare(host)
-        evidence = _watch(on_cpu)
-    ran = judge(evidence, cpu_terms)
-    if not _shaders(evidence) or not _ran_through(evidence, ran):
-        why = ran.message if evidence.calls else "capture cannot see into this program"
-        message = f"its shaders could not be captured on the CPU driver: {why or 'it built none'}"
-        return Observation(outcome=Outcome.ERROR, message=message, log=ran.log, notes=tuple(notes))
-    notes.append("Captured on the CPU driver. On this GPU the program may choose other shaders")
-    return _compiled(job, evidence, replace(ran, stage=None), notes)
+    # Rusticl works only from a folder of its own, so the first two are for Vulkan alone.
+    vulkan = job.case.api == Api.VULKAN
+    if vulkan and machine.root().machine == platform.machine():
+        direct = replace(job, device=cpu, launcher=machine.program_launcher())
+        yield direct, terms, "against this driver"
+    on_cpu, cpu_terms = prepare(cpu)
+    if vulkan:
+        gpu, stand_in = (each.connect(Api.VULKAN).driver.profile for each in (job.device, cpu))
+        lacking = {name for name in stand_in.features - gpu.features if name.startswith("VK_")}
+        if stand_in.limits.subgroup_size not in gpu.limits.subgroup_sizes:
+            lacking.add("VK_EXT_subgroup_size_control")
+        masked = replace(on_cpu, env={**on_cpu.env, "HARNESS_HIDE": f" {' '.join(lacking)} "})
+        yield masked, cpu_terms, "on the CPU driver, without the extensions that this GPU lacks"
+    yield on_cpu, cpu_terms, "on the CPU driver"
 
 
 def _cpu_driver() -> Device:

@@ -121,6 +121,8 @@ typedef int Nothing;
 #define VULKAN_DESCRIBED(X) \
     X(PFN_vkVoidFunction, vkGetInstanceProcAddr, (VkInstance, const char *)) \
     X(PFN_vkVoidFunction, vkGetDeviceProcAddr, (VkDevice, const char *)) \
+    X(VkResult, vkEnumerateDeviceExtensionProperties, (VkPhysicalDevice, const char *, uint32_t *, \
+        VkExtensionProperties *)) \
     X(void, vkGetPhysicalDeviceMemoryProperties, (VkPhysicalDevice, \
         VkPhysicalDeviceMemoryProperties *)) \
     X(VkResult, vkCreateDevice, (VkPhysicalDevice, const VkDeviceCreateInfo *, ALLOCATOR, \

@@ -44,6 +44,27 @@ static void put_chain(Record *record, const char *name, const VkBaseOutStructure
     }
 }
 
+// Where the CPU driver stands in for a GPU, HARNESS_HIDE lists what that GPU lacks, each name
+// between spaces.
+VkResult HOOK(vkEnumerateDeviceExtensionProperties, VkPhysicalDevice physical, const char *layer,
+              uint32_t *count, VkExtensionProperties *found) {
+    enter();
+    VkResult code = real(physical, layer, count, found);
+    leave();
+    const char *hidden = getenv("HARNESS_HIDE");
+    if (!hidden || !found || code < 0)
+        return code;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < *count; i++) {
+        char word[sizeof found->extensionName + 3];
+        snprintf(word, sizeof word, " %.256s ", found[i].extensionName);
+        if (!strstr(hidden, word))
+            found[kept++] = found[i];
+    }
+    *count = kept;
+    return code;
+}
+
 void HOOK(vkGetPhysicalDeviceMemoryProperties, VkPhysicalDevice physical,
           VkPhysicalDeviceMemoryProperties *found) {
     enter();
