@@ -19,7 +19,7 @@ _LAYOUTS = {0: "<I", 1: "<q", 2: "<Q", 3: "<d"}
 # Each driver has its own words. Turnip spills through private memory, so it has only the count of
 # stores to that, which takes in arrays too.
 _USUAL_NAMES = {
-    INSTRUCTIONS: ("instruction count", "instructions", "instruction groups"),
+    INSTRUCTIONS: ("instruction count", "instructions", "inst group count"),
     REGISTERS: ("registers used", "registers", "register count", "temp count", "vgprs"),
     SPILLS: ("spills", "spill count", "stp count", "tmu spills", "spilled vgprs"),
     OCCUPANCY: ("max waves per core", "threads", "thread count", "subgroups per simd"),
