@@ -10,4 +10,5 @@ workloads:
     api: vulkan
     command: llama-bench -m {model} -ngl 99 -p 16 -n 1 -r 1 -t 1 -o json -v --no-warmup
     env: {GGML_VK_VISIBLE_DEVICES: "0"}
+    proof: offloaded \d+/\d+ layers to GPU
     model: ../../frameworks/llamacpp/models/tiny.gguf
