@@ -2,7 +2,8 @@
 
 Each side is a run, or a selector over run, device, api, subject, version, case or any fact.
 With no sides, each cell's latest verdict is held against the one before it in its series.
-Exits 1 on a regression, else 3 if a cell is lost, else 0.
+Exits 1 on a regression, else 3 if a cell is lost, else 0. With no sides, it exits 1 for as long
+as a cell fails and is not expected to, and 3 for any cell without an answer.
 
 Example:
   harness diff version=0.10.11 version=0.10.14
@@ -24,7 +25,7 @@ from harness.results.diff import Diff, Kind
 from harness.results.expectations import project_expectations
 from harness.results.regression import Cause
 from harness.results.sides import NothingToCompare, diff_selected, parse_side
-from harness.results.standing import load_standing
+from harness.results.standing import exit_code, load_standing
 from harness.results.store import Store
 from harness.results.timing import THRESHOLD
 
@@ -54,7 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--fail-on-new-failure",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="exit 1 on every regression; with --no-, only where the cell itself passed before",
+        help="the default; with --no-, exit 1 only where the cell itself passed before",
     )
     parser.add_argument(
         "--expectations",
@@ -67,7 +68,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser, "table", "markdown", "json")
 
 
-def _compared(store: Store, args: argparse.Namespace) -> tuple[Diff, str]:
+def _compared(store: Store, args: argparse.Namespace) -> tuple[Diff, str, int]:
+    """The changes, their title and the exit code."""
     expectations = project_expectations(args.expectations)
     if args.before is None:
         latest = store.resolve()
@@ -78,22 +80,26 @@ def _compared(store: Store, args: argparse.Namespace) -> tuple[Diff, str]:
                 store.folder,
             )
         title = f"Each cell's latest verdict, up to run {latest}, against the one before"
-        return load_standing(store, expectations, threshold=args.threshold).diff, title
+        standing = load_standing(store, expectations, threshold=args.threshold)
+        return standing.diff, title, exit_code(standing.counts, standing.diff)
     before = parse_side(store, args.before)
     if args.after is None and before.keys != {"run"}:
         raise InputError("give two sides or none, as in: harness diff android=15 android=16")
     after = parse_side(store, "latest" if args.after is None else args.after)
     diff = diff_selected(store, before, after, expectations, threshold=args.threshold)
-    return diff, f"{before} -> {after}"
+    return diff, f"{before} -> {after}", diff.exit_code
 
 
 def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
-    diff, title = _compared(store, args)
+    diff, title, code = _compared(store, args)
     if args.format == "json":
         write_list(changes_to_json(store, diff), sys.stdout)
         if diff.unanswered:
             print(f"harness: no answer for {counted(diff.unanswered, 'cell')}.", file=sys.stderr)
+        if diff.still_failing:
+            count = counted(len(diff.still_failing), "cell")
+            print(f"harness: {count} still failing.", file=sys.stderr)
         for doubt in diff.doubts:
             print(f"harness: {doubt}", file=sys.stderr)
     elif args.format == "markdown":
@@ -107,4 +113,4 @@ def run(args: argparse.Namespace) -> int:
     passed_before = any(c.cause in (Cause.AFTER_PASS, Cause.UNSUPPORTED) for c in diff.changes)
     if not args.fail_on_new_failure and not passed_before:
         return 3 if diff.incomplete else 0
-    return diff.exit_code
+    return code

@@ -15,12 +15,14 @@ from pathlib import Path
 
 from harness.cli.options import add_format, add_results
 from harness.devices.inventory import load_inventory
+from harness.errors import InputError
 from harness.project import inventory_in, project_root
 from harness.report import exports
 from harness.report.markdown import escape, run_markdown
 from harness.report.summary import chosen_rows, load_summary
 from harness.report.terminal import draw_matrix, screen
 from harness.report.text import counted
+from harness.results.deletions import read_deletions
 from harness.results.expectations import project_expectations
 from harness.results.private import Mask, Private
 from harness.results.rows import never_written, read_rows, wholes
@@ -48,6 +50,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser, "table", "markdown", "json", *exports.WRITERS)
 
 
+def _private(store: Store, run: str) -> Private:
+    inventory = inventory_in(project_root())
+    try:
+        return Private.of(load_inventory(inventory) if inventory else ())
+    except InputError:
+        # An imported run, or one of release 0.1.0, may hold the inventory's secrets in its logs.
+        if store.info(run).imported or read_deletions(store, run) is None:
+            raise
+        return Private.of(())
+
+
 def run(args: argparse.Namespace) -> int:
     if args.schema:
         print(exports.schema_text(), end="")
@@ -60,9 +73,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "table":
         print(draw_matrix(summary, *screen(), brief=args.brief))
         return summary.exit_code
-    # An imported run, or one of release 0.1.0, was stored with the secrets in its logs.
-    inventory = inventory_in(project_root())
-    private = Private.of(load_inventory(inventory) if inventory else ())
+    private = _private(store, name)
     if args.format == "markdown":
         escaped = tuple(map(escape, private.secrets))
         print(Mask(replace(private, secrets=private.secrets + escaped)).data(run_markdown(summary)))

@@ -3,6 +3,8 @@
 In doubt a cell is still in the project: it then shows as lost, and does not vanish.
 """
 
+import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Generator, Mapping, Sequence
@@ -68,7 +70,9 @@ class Contents:
                 deleted += lines
             elif file in found:
                 deleted += _deleted_from(path, lines, found[file], versions)
-        return Deletions(frozenset(stored_devices.difference(devices)), frozenset(deleted))
+        checkout = hashlib.sha256(os.fsencode(self._root)).hexdigest()[:12]
+        gone = frozenset(stored_devices.difference(devices))
+        return Deletions(gone, frozenset(deleted), checkout)
 
     def _whole(self) -> set[Path]:
         """The files of which every case was collected."""

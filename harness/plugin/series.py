@@ -31,7 +31,7 @@ def selected_series(config: pytest.Config, root: Path) -> Series:
     ]
     # Another runtime gives other cells, and --resume must repeat the inputs.
     for name in ("runtime", "input"):
-        narrowed += (f"--{name}={value}" for value in option(config, name, ()))
+        narrowed += (f"--{name}={from_root(str(value))}" for value in option(config, name, ()))
     if config.getoption("lf", False):
         narrowed.append("--lf")
     inventory = from_root(option(config, "inventory", str(root / INVENTORY)))

@@ -18,11 +18,11 @@ from harness.report.text import (
     wrap,
 )
 from harness.results.cell import Outcome
-from harness.results.diff import Change, Diff, Kind, Update
+from harness.results.diff import Change, Diff, Kind, Update, state
 from harness.results.pairing import Paired
 from harness.results.records import Record, cell_to_json
 from harness.results.regression import Cause, fails
-from harness.results.rows import whole
+from harness.results.rows import Seen, whole
 from harness.results.selector import listing
 from harness.results.shaders import new_shaders
 from harness.results.store import Store
@@ -51,6 +51,7 @@ _COLOURS = {
 }
 PRESSING = {kind: (HEADINGS[kind], _COLOURS[kind]) for kind in (Kind.REGRESSION, Kind.LOST)}
 """The changes that the summary of a run lists too, with their heading and colour."""
+STILL_FAILING = "Still failing"
 _ALWAYS_WHOLE = (Kind.REGRESSION, Kind.FIX, Kind.FLAKY, Kind.SLOWER, Kind.FASTER)
 _MOST_QUIET, _MOST_LOST_APART = 10, 5
 _PAIRED = {
@@ -128,6 +129,14 @@ def change_lines(
     return lines
 
 
+def still_failing(diff: Diff) -> list[tuple[str, str, str]]:
+    """Each case, where it fails and how."""
+    alike: dict[tuple[str, str], list[Seen]] = {}
+    for cell in diff.still_failing:
+        alike.setdefault((cell.case, state(cell)), []).append(cell)
+    return [(case, places(alike[case, how], 8), how) for case, how in sorted(alike)]
+
+
 def update_texts(updates: Sequence[Update], most_names: int | None = None) -> list[str]:
     devices: dict[str, dict[str, None]] = {}
     for update in updates:
@@ -165,8 +174,8 @@ def conclusion(diff: Diff) -> list[str]:
             f"samples or of earlier runs: {cases}."
         )
     regressions = diff.of_kind(Kind.REGRESSION)
-    if older := diff.failing - sum(fails(change.cell) for change in regressions):
-        sentences.append(f"Still failing, and not expected to: {counted(older, 'cell')}.")
+    if diff.still_failing:
+        counts.insert(bool(regressions), f"{len(diff.still_failing):,} still failing")
     if not regressions and not diff.judged:
         sentences.append("No cell has a verdict on both sides, so this shows nothing.")
     elif not regressions:
@@ -181,6 +190,11 @@ def draw_diff(diff: Diff, title: str, width: int, colour: bool, *, every: bool =
             most = None if every else worth_showing(kind, entries(changes))
             head = paint(f"{heading}: {len(changes):,}", _COLOURS.get(kind, BOLD), colour)
             blocks.append([head, *change_lines(changes, width, most)])
+    if diff.still_failing:
+        lines = [paint(f"{STILL_FAILING}: {len(diff.still_failing):,}", RED, colour)]
+        for case, where, how in still_failing(diff):
+            lines += wrap(case, width, 2, 2) + wrap(f"{where}: {how}", width, 4, 2)
+        blocks.append(lines)
     blocks.append([line for text in conclusion(diff) for line in wrap(text, width, hang=2)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 

@@ -8,7 +8,7 @@ from harness.report.figures import MODEL_COLUMNS, SPEED_COLUMNS
 from harness.report.summary import SHOWN_STAGES, Group, Summary
 from harness.report.text import device_label, device_legend, one_line, places
 from harness.results.cell import Outcome
-from harness.results.diff import Change, Diff
+from harness.results.diff import Change, Diff, Kind
 from harness.results.expectations import Verdict
 
 MOST_BYTES = 60_000
@@ -154,5 +154,8 @@ def diff_markdown(diff: Diff, title: str) -> str:
     page.paragraph(" ".join(map(escape, changes.conclusion(diff))))
     for kind, heading in changes.HEADINGS.items():
         _changes(page, heading, diff.of_kind(kind))
+        if kind == Kind.LOST and diff.still_failing:
+            heading = f"{changes.STILL_FAILING}: {len(diff.still_failing):,}"
+            page.table(heading, ["Case", "Where", "Result"], changes.still_failing(diff))
     _updates(page, diff)
     return str(page)

@@ -15,7 +15,7 @@ from harness.results.profile import Facts
 from harness.results.rows import NEVER_RAN, Row, Seen, read_rows, selectable
 from harness.results.selector import Selector
 from harness.results.sides import select, with_last_facts
-from harness.results.standing import diff_of_run
+from harness.results.standing import diff_of_run, exit_code
 from harness.results.store import Store
 
 SHOWN_STAGES = (Stage.COMPILE, Stage.ALLOCATION, Stage.EXECUTION)
@@ -108,11 +108,7 @@ class Summary:
 
     @property
     def exit_code(self) -> int:
-        """1 for a failure that is not expected or a regression, else 3 for an open question."""
-        if self.counts[Verdict.NEW] or self.diff.count(Kind.REGRESSION):
-            return 1
-        unanswered = any(verdict.fails_job for verdict in self.counts)
-        return 3 if unanswered or self.diff.count(Kind.LOST) or self.diff.doubts else 0
+        return exit_code(self.counts, self.diff)
 
 
 def counts_text(counts: Counter[Verdict]) -> str:
@@ -202,11 +198,7 @@ def load_summary(
     store: Store, run: str, expectations: Expectations | None = None, where: Selector | None = None
 ) -> Summary:
     rows = chosen_rows(store, run, read_rows(store, run, with_missing=True), where)
-    try:
-        diff = diff_of_run(store, run, expectations)
-    except InputError as error:
-        # Damage to an older run must not hide this one.
-        diff = Diff(doubts=[f"Not compared with earlier runs: {error}"])
+    diff = diff_of_run(store, run, expectations)
     if where:
         keys = {row.key for row in rows}
         changes = [

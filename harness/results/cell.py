@@ -132,6 +132,8 @@ class Cell(Observation):
     facts: Mapping[str, Fact] = field(default_factory=dict)
     case_hash: str | None = None
     flaky: bool = False
+    marked_xfail: bool = False
+    """Whether pytest's `xfail` mark expected this failure."""
     attempts: tuple[Observation, ...] = ()
 
     @property

@@ -6,7 +6,7 @@ import msgspec
 
 from harness.errors import InputError
 from harness.results.cell import Api
-from harness.results.history import History
+from harness.results.history import History, without_damaged
 from harness.results.store import State, Store
 from harness.results.writer import RUN_FILE, Writer
 
@@ -21,6 +21,8 @@ class Deletions(msgspec.Struct, frozen=True):
 
     devices: frozenset[str] = frozenset()
     lines: frozenset[Line] = frozenset()
+    checkout: str = ""
+    """A hash of the project's folder."""
 
 
 def names_in(store: Store) -> tuple[set[str], set[Line]]:
@@ -28,7 +30,7 @@ def names_in(store: Store) -> tuple[set[str], set[Line]]:
     devices: set[str] = set()
     lines: set[Line] = set()
     with History(store) as history:
-        for run in store.runs_with_cells():
+        for run in without_damaged(store).runs_with_cells():
             info = store.info(run)
             if info.imported:
                 continue
@@ -49,6 +51,7 @@ def write_deletions(writer: Writer, deletions: Deletions) -> None:
         "record": _RECORD,
         "devices": sorted(deletions.devices),
         "lines": sorted(deletions.lines, key=str),
+        "checkout": deletions.checkout,
     }
     writer.add_records(RUN_FILE, [record])
 

@@ -30,7 +30,7 @@ class Departed:
                 neighbours[_group(trail[0])] += [row for row in trail if row.run in blind]
         for key in stale:
             trail, group = trails[key], _group(trails[key][0])
-            run = self._deleted_by(trail[-1]) or self._succeeded_in(trail[-1], neighbours[group])
+            run = self._deleted_by(trail) or self._succeeded_in(trail[-1], neighbours[group])
             if run:
                 self.runs.add(run.name)
                 self._trails[group].append(trails.pop(key))
@@ -54,7 +54,8 @@ class Departed:
     def _position(self, row: Row) -> int:
         return self._runs.by_name[row.run].position
 
-    def _deleted_by(self, last: Row) -> Run | None:
+    def _deleted_by(self, trail: Trail) -> Run | None:
+        last = trail[-1]
         own = self._runs.by_name[last.run]
         if own.info.imported:
             return None
@@ -62,12 +63,22 @@ class Departed:
         for run in self._newest_first:
             if run is own:
                 break
-            if not (deleted := run.deletions):
+            deleted = run.deletions
+            if not deleted or not self._speaks_for(run, deleted.checkout, trail):
                 continue
             same_rack = _inventory(own) == _inventory(run)
             if line in deleted.lines or (same_rack and last.device in deleted.devices):
                 return run
         return None
+
+    def _speaks_for(self, run: Run, checkout: str, trail: Trail) -> bool:
+        """A short run by hand from another folder knows nothing of the nightly's project."""
+        own = [self._runs.by_name[row.run] for row in trail]
+        return (
+            self._runs.origins[run.origin].selects_all
+            or any(one.origin == run.origin for one in own)
+            or any(one.deletions and one.deletions.checkout == checkout for one in own)
+        )
 
     def _succeeded_in(self, last: Row, neighbours: Sequence[Row]) -> Run | None:
         """A later run of the series that has the cell under another version or device name."""

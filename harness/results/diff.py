@@ -140,8 +140,8 @@ class Diff:
     """Later cells that are errors, whether or not they had a verdict before."""
     judged: int = 0
     """Pairs with a verdict on both sides."""
-    failing: int = 0
-    """Later cells that fail and are not expected to, whether that is new or not."""
+    still_failing: Sequence[Seen] = ()
+    """Later cells that fail and are not expected to, and are no regression since it is not new."""
     doubts: Sequence[str] = ()
     """Why the changes may not be all, such as a run that was cut off on disk."""
     unjudged: Sequence[Seen] = ()
@@ -267,13 +267,16 @@ class Comparison:
         self._judged = 0
 
     def diff(self, changes: Iterable[Change], later: Sequence[Seen]) -> Diff:
+        changes = ordered(changes)
+        regressed = {change.cell.key for change in changes if change.kind == Kind.REGRESSION}
+        failing = (cell for cell in later if fails_unexpectedly(cell, self._expectations))
         return Diff(
-            ordered(changes),
+            changes,
             sorted(self._updates.values(), key=lambda u: (natural(u.device), str(u.api))),
             {way: self._ways[way] for way in Paired if self._ways[way]},
             unanswered=sum(map(unanswered, later)),
             judged=self._judged,
-            failing=sum(fails_unexpectedly(cell, self._expectations) for cell in later),
+            still_failing=[cell for cell in failing if cell.key not in regressed],
             unjudged=self._unjudged,
         )
 

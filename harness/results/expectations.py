@@ -124,7 +124,7 @@ def judge(cell: Seen, expectations: Expectations) -> Verdict:
     failure = deciding_failure(cell)
     if failure.outcome.failed:
         known = any(one.allows(failure) for one in expectations.about(cell))
-        return Verdict.KNOWN if known else Verdict.NEW
+        return Verdict.KNOWN if known or cell.marked_xfail else Verdict.NEW
     if cell.outcome == Outcome.PASS:
         entries = expectations.about(cell)
         surprise = entries and not any(one.flaky for one in entries)

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import msgspec
 
+from harness.errors import InputError
 from harness.results.cell import VERDICTS, Api, Fact, Outcome
 from harness.results.lines import dump
 from harness.results.rows import Row, proven_outcome, read_rows, rows_at
@@ -112,9 +113,12 @@ class History:
         stamp = self.store.stamp(run)
         known = self._database.execute("SELECT stamp FROM runs WHERE run = ?", (run,)).fetchone()
         if known != (stamp,):
-            rows = read_rows(self.store, run)
+            # All its files are read, so that a run in the index is known to be sound.
+            self.store.info(run)
+            self.store.profiles(run)
+            rows = read_rows(self.store, run, with_missing=True)
             with self._database:
-                self._index(run, stamp, rows)
+                self._index(run, stamp, [row for row in rows if row.offset >= 0])
         self._fresh.add(run)
 
     def _index(self, run: str, stamp: str, rows: list[Row]) -> None:
@@ -170,6 +174,22 @@ class History:
 
     def __exit__(self, *_: object) -> None:
         self._database.close()
+
+
+def without_damaged(store: Store, last: str | None = None) -> Store:
+    """Leaves out the damaged runs before `last`, by default the latest.
+
+    One bad line in an old run must not keep tonight's results from being judged.
+    """
+    runs = store.runs_with_cells()
+    damaged = list(store.damaged)
+    with History(store) as history:
+        for run in runs[: runs.index(last) if last in runs else -1]:
+            try:
+                history.slices(run)
+            except InputError:
+                damaged.append(run)
+    return Store(store.folder, damaged)
 
 
 def _opened(place: Path | str) -> sqlite3.Connection:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from harness.errors import InputError
 from harness.results.expectations import Expectations
-from harness.results.history import History
+from harness.results.history import History, without_damaged
 from harness.results.standing import load_standing
 from harness.results.store import Store
 
@@ -24,7 +24,9 @@ def old_runs(
     """Those that neither limit keeps.
 
     The latest run stays, as do one that is being written and those that the standing rests on.
+    So does a damaged run, since nobody can tell what it holds.
     """
+    store = without_damaged(store)
     runs = store.runs()
     kept = (store.runs_with_cells() or runs)[-(keep or 1) :]
     older = runs[: runs.index(kept[0])] if kept else []

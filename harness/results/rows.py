@@ -44,6 +44,7 @@ class Row(msgspec.Struct, gc=False):
     started: str | None = None
     later_wrong: Observation | None = None
     """The first attempt that was `wrong`, where another decided the cell."""
+    marked_xfail: bool = False
 
     @property
     def key(self) -> Key:
@@ -88,6 +89,7 @@ class _Line(msgspec.Struct, gc=False):
     message: str | None = None
     case_hash: str | None = None
     flaky: bool | None = None
+    marked_xfail: bool | None = None
     read_back: bool | None = None
     started: str | None = None
     format: Any = FORMAT
@@ -145,6 +147,7 @@ class _Parser:
             line.read_back is True,
             line.started,
             later_wrong,
+            line.marked_xfail is True,
         )
 
     def _first_wrong(self, attempts: msgspec.Raw) -> Observation | None:

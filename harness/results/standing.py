@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from harness.results.cell import FAILURES, VERDICTS, Outcome
 from harness.results.departed import Departed
 from harness.results.diff import Change, Comparison, Diff, Kind
-from harness.results.expectations import Expectations
+from harness.results.expectations import Expectations, Verdict, judge
 from harness.results.history import History
 from harness.results.past_timings import PastTimings
 from harness.results.regression import Cause, fails
@@ -34,6 +34,16 @@ class Standing:
     """Each subject's versions, as they were last declared."""
     runs: frozenset[str]
     """Deleting one of these runs would take a verdict, a regression or a loss out of view."""
+    counts: Counter[Verdict]
+    """Of the cells. One that no run found is lost, and is not counted as an error too."""
+
+
+def exit_code(counts: Counter[Verdict], diff: Diff) -> int:
+    """The state of a run or of the rack, for every view: 1 is red, 3 is amber and 0 is clean."""
+    if counts[Verdict.NEW] or diff.count(Kind.REGRESSION):
+        return 1
+    unanswered = any(verdict.fails_job for verdict in counts)
+    return 3 if unanswered or diff.count(Kind.LOST) or diff.doubts else 0
 
 
 def load_standing(
@@ -46,7 +56,7 @@ def load_standing(
     """With `last`, the runs after that one are left out."""
     runs = Runs(store, last)
     judging = _Judging(runs, expectations or Expectations(), threshold)
-    trails = read_trails(store, runs)
+    trails = read_trails(runs)
     if len(runs.origins) > 1:
         for trail in trails.values():
             trail.sort(key=runs.moment)
@@ -63,7 +73,7 @@ def diff_of_run(store: Store, run: str, expectations: Expectations | None = None
         series = runs.by_origin[own.origin]
         cases = {case for one in series for case in history.case_names(one.name).values()}
     cases.update(key.case for key in store.plan(run))
-    trails = read_trails(store, runs, cases)
+    trails = read_trails(runs, cases)
     judging = _Judging(runs, expectations or Expectations(), THRESHOLD, only=own)
     return judging.standing(trails).diff
 
@@ -88,7 +98,8 @@ class _Judging:
         self._main = self._main_series(trails.values())
         since = self._only or max(map(self._runs.latest, self._main), key=_position, default=None)
         if since is None:
-            return Standing([], Diff(doubts=[NOTHING_TESTED]), {}, frozenset(self._in_use))
+            diff = Diff(doubts=[NOTHING_TESTED])
+            return Standing([], diff, {}, frozenset(self._in_use), Counter())
         recent = {run.name for run in self._runs.by_name.values() if run.position >= since.position}
 
         cells, changes = [], []
@@ -119,7 +130,8 @@ class _Judging:
                 self._in_use.update(list(self._runs.by_name)[-2:])
         self._in_use.update(cell.run for cell in cells)
         diff = replace(self._comparison.diff(changes, cells), doubts=self._doubts(recent, cells))
-        return Standing(cells, diff, versions, frozenset(self._in_use))
+        counts = Counter(judge(c, self._expectations) for c in cells if c.message != NOT_FOUND)
+        return Standing(cells, diff, versions, frozenset(self._in_use), counts)
 
     def _lost_by_only(self, changes: Sequence[Change]) -> bool:
         assert self._only
@@ -130,6 +142,10 @@ class _Judging:
             cut_off(name)
             for name, run in self._runs.by_name.items()
             if name in recent and run.info.state == State.TORN
+        ]
+        doubts += [
+            f"Run {name} is damaged, and is left out. `harness matrix {name}` says how to mend it."
+            for name in self._runs.store.damaged
         ]
         if not any(cell.outcome in TESTED for cell in cells):
             doubts.append(NOTHING_TESTED)

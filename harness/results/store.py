@@ -96,12 +96,14 @@ class _Note(msgspec.Struct):
 
 
 class Store:
-    def __init__(self, folder: Path | str):
+    def __init__(self, folder: Path | str, damaged: Iterable[str] = ()):
         self.folder = Path(folder)
+        self.damaged = tuple(damaged)
+        """Runs that cannot be read, and that `runs` leaves out."""
 
     def runs(self) -> list[str]:
         """Oldest first. Samples, which lie one folder further down, are not among them."""
-        return in_order(self.places())
+        return [run for run in in_order(self.places()) if run not in self.damaged]
 
     def places(self) -> dict[str, Place]:
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.results.cell import FAILURES, VERDICTS, Api, Outcome
 from harness.results.deletions import Deletions, read_deletions
-from harness.results.history import History, Slice
+from harness.results.history import History, Slice, without_damaged
 from harness.results.rows import Row, read_rows, rows_at
 from harness.results.series import Series
 from harness.results.store import RunInfo, Store
@@ -51,7 +51,7 @@ class Runs:
     """The runs of a store, up to one of them, with the series of each."""
 
     def __init__(self, store: Store, last: str | None = None):
-        self.store = store
+        self.store = store = without_damaged(store, last)
         self.by_name: dict[str, Run] = {}
         self.origins: list[Origin] = []
         self.by_origin: dict[int, list[Run]] = defaultdict(list)
@@ -83,9 +83,7 @@ class Runs:
         return run.epoch, started.removesuffix("Z"), run.position
 
 
-def read_trails(
-    store: Store, runs: Runs, cases: Collection[str] | None = None
-) -> dict[CellKey, Trail]:
+def read_trails(runs: Runs, cases: Collection[str] | None = None) -> dict[CellKey, Trail]:
     """For each cell of `cases`, or of all cases:
 
     - its record in the latest run of each series, where one that never ran is an `error`;
@@ -93,7 +91,7 @@ def read_trails(
     - back to its last pass or failure, the last record with each other outcome.
     """
     trails: dict[CellKey, Trail] = defaultdict(list)
-    sieve = _Sieve()
+    store, sieve = runs.store, _Sieve()
     with History(store) as history:
         for run in reversed(runs.by_name.values()):
             scope = None if cases is None else set(history.case_names(run.name, cases))

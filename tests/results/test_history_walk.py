@@ -196,8 +196,8 @@ class Walk:
         expected = (bool(failing), bool(self.lost))
         if len(store.runs()) > 1:
             status, text = self.command("diff")
-            views["diff"] = (status == 1 or "Still failing" in text, "Lost: " in text)
-            assert status != 0 or not (self.lost or self.torn)
+            views["diff"] = (status == 1, "Lost: " in text)
+            assert (status == 0) == (not failing and not self.lost and not self.torn)
         assert views == dict.fromkeys(views, expected)
         assert ("#1a7f45" in badge) == (not failing and not self.lost and not self.torn)
 

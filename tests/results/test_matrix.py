@@ -117,7 +117,7 @@ def test_it_points_out_regressions_unasked(rack):
 def test_damage_to_an_older_run_does_not_hide_this_one(rack):
     (rack.store.path(rack.night(cell())) / "cells.jsonl").write_text("x\nx\n")
     rack.night(cell())
-    assert "Not compared with earlier runs" in rack.text("matrix", status=3)
+    assert "is damaged, and is left out" in rack.text("matrix", status=3)
 
 
 @pytest.mark.parametrize("devices", [2, 100])

@@ -97,6 +97,67 @@ def test_a_version_that_is_added_and_fails_is_a_regression_in_every_view(rack):
     assert rack.changes() == []
 
 
+def site_file(rack, name):
+    rack.harness("report")
+    return (rack.folder / "site" / name).read_text()
+
+
+def test_every_view_stays_red_until_a_failure_is_accepted(rack):
+    play(rack, f"pass; {CRASH}; {CRASH}")
+    assert "Still failing: 1 test_a s23 (opencl): crash in compile" in rack.text("diff", status=1)
+    assert r"| test_a | s23 (opencl) | crash in compile |" in rack.text(
+        "diff", "--format", "markdown", status=1
+    )
+    assert rack.changes(status=1) == []
+    rack.harness("diff", "--no-fail-on-new-failure")
+    rack.harness("diff", "previous", "latest")
+    assert "1 failing cell." in site_file(rack, "index.html")
+    assert "#c9282d" in site_file(rack, "badge.svg")
+    rack.harness("accept")
+    rack.harness("diff")
+    assert "1 known failure." in site_file(rack, "index.html")
+    assert "#c9282d" not in site_file(rack, "badge.svg")
+
+
+def test_a_new_device_that_never_answers_is_an_open_question_in_diff_too(rack):
+    play(rack, "pass")
+    store_run(rack, [cell(), OTHER, cell("error", "new")])
+    rack.harness("diff", status=3)
+
+
+@pytest.mark.parametrize("name", ["cells.jsonl", "plan.jsonl", "run.jsonl"])
+def test_a_damaged_old_run_hides_nothing_and_is_not_pruned(rack, name):
+    play(rack, "pass; pass; pass; pass; absent")
+    damaged = rack.store.runs()[1]
+    path = rack.store.path(damaged) / name
+    first, _, rest = path.read_text().partition("\n")
+    path.write_text(f"{first}\nx\nx\n{rest}")
+    for command in ("diff", "matrix"):
+        text = rack.text(command, status=3)
+        assert "Lost: 1" in text
+        assert f"Run {damaged} is damaged" in text
+    assert "1 lost, incomplete" in site_file(rack, "badge.svg")
+    assert f"{name}:2: this record is damaged" in rack.text("matrix", damaged, status=2)
+    assert "Deleted 1 run" in rack.text("prune", "--keep", 1)
+    assert damaged in rack.store.runs()
+
+
+@pytest.mark.parametrize(("checkout", "cases"), [("rack", 1), ("desk", 3)])
+def test_a_run_by_hand_from_another_folder_deletes_nothing(rack, checkout, cases):
+    night = [cell(CRASH), OTHER]
+    store_run(rack, night, deleted=Deletions(checkout="rack"))
+    lacks = Deletions(lines=frozenset(one.key[1:] for one in night), checkout=checkout)
+    store_run(rack, [cell(case="mine.cl")], ["mine.cl"], lacks)
+    assert len(load_standing(rack.store).cells) == cases
+
+
+def test_a_broken_inventory_stops_only_the_export_of_a_run_that_was_stored_unmasked(rack):
+    unmasked, masked = rack.night(cell()), store_run(rack, [cell()])
+    rack.write("devices.yaml", "devices: [")
+    assert len(rack.json("matrix", masked)) == 1
+    assert "devices.yaml:1" in rack.text("matrix", unmasked, "--format", "json", status=2)
+
+
 def test_versions_follow_the_declared_order(rack):
     cells = [cell(version="0.10.9"), cell(CRASH, version="0.10.11")]
     store_run(rack, cells, versions=["0.10.11", "0.10.9"])

@@ -19,7 +19,7 @@ from harness.report.site.folder import Folder, open_folder
 from harness.report.site.kept import Keeper, Kept, builder_digest, digest
 from harness.report.site.kinds import Json, Look, Palette
 from harness.report.site.news import news
-from harness.report.site.night import Night, NightWriter
+from harness.report.site.night import Night, NightWriter, known_among
 from harness.report.site.page import write_page
 from harness.report.site.public import Names, Public
 from harness.report.site.run_pairs import verdict_table, write_links
@@ -28,9 +28,9 @@ from harness.report.summary import summarise
 from harness.results.cell import Cell
 from harness.results.diff import Diff
 from harness.results.expectations import Expectations
-from harness.results.history import History
+from harness.results.history import History, without_damaged
 from harness.results.private import Private
-from harness.results.rows import NOT_FOUND, Row, never_written, read_rows, wholes
+from harness.results.rows import NOT_FOUND, Row, never_written, read_rows, rows_at, wholes
 from harness.results.standing import Standing, load_standing
 from harness.results.store import Store
 
@@ -63,6 +63,7 @@ def build_site(store: Store, out: Path, options: Options | None = None) -> Built
     """Replaces the site in `out`, or leaves it as it was."""
     options = options or Options()
     store.resolve()
+    store = without_damaged(store)
     runs = store.runs_with_cells()[-options.last :]
     if not runs:
         raise InputError("no run here has a cell yet. Make one with `harness run`.", store.folder)
@@ -77,13 +78,14 @@ def build_site(store: Store, out: Path, options: Options | None = None) -> Built
 class _Builder:
     def __init__(self, store: Store, folder: Folder, keeper: Keeper, options: Options):
         self._store, self._folder, self._keeper, self._options = store, folder, keeper, options
+        self._expectations = options.expectations or Expectations()
         redactor = Redactor(options.private or private_here(), options.project)
         self._public = Public(redactor, source=options.source)
         self.read = 0
 
     def build(self, runs: Sequence[str]) -> None:
         store, folder = self._store, self._folder
-        expectations = self._options.expectations
+        expectations = self._expectations
         standing = load_standing(store, expectations, last=runs[-1])
         with History(store) as history:
             shown = [*sorted(standing.runs.difference(runs)), *runs]
@@ -101,7 +103,7 @@ class _Builder:
         apart = not _same_records(standing.cells, latest)
         matrix = self._matrix_of(standing, runs[-1]) if apart else nights[-1]
         diff = self._write_summary(standing)
-        front = news(diff, matrix)
+        front = news(standing.counts, diff, matrix)
 
         looks: Palette[Look] = Palette()
         listed = [_listing(night, looks) for night in nights]
@@ -126,11 +128,13 @@ class _Builder:
             "metrics": folder.shard(timeline.list_metrics(nights)),
         }
         self._write_cells(standing.cells)
-        folder.path("badge.svg").write_text(badge(matrix.counts, standing.diff), "utf-8")
+        folder.path("badge.svg").write_text(badge(standing.counts, standing.diff), "utf-8")
         write_page(folder, self._options.title, f"{front['headline']}.", folder.shard(index))
 
     def _night(self, run: str, at_hand: tuple[str, list[Row]] | None = None) -> Night:
-        stamp = f"{builder_digest()} {at_hand[0] if at_hand else self._store.stamp(run)}"
+        stored = at_hand[0] if at_hand else self._store.stamp(run)
+        known = self._known(run)
+        stamp = f"{builder_digest()} {stored} {digest(sorted(known))}"
         kept = self._keeper.recall(run)
         if (
             kept
@@ -143,7 +147,7 @@ class _Builder:
         names = Names.of(run, rows)
         redaction = digest(self._public.introduce(names))
         info = self._store.info(run)
-        night = NightWriter(self._store, info, rows, self._folder, self._public).write()
+        night = NightWriter(self._store, info, rows, self._folder, self._public, known).write()
         self._keeper.remember(run, Kept(stamp, names, redaction, night))
         self.read += 1
         return night
@@ -151,13 +155,23 @@ class _Builder:
     def _matrix_of(self, standing: Standing, latest: str) -> Night:
         self._public.introduce(Names.of(latest, standing.cells))
         info = replace(self._store.info(latest), versions=standing.versions)
-        return NightWriter(self._store, info, standing.cells, self._folder, self._public).write()
+        cells = standing.cells
+        known = known_among(cells, self._expectations)
+        return NightWriter(self._store, info, cells, self._folder, self._public, known).write()
+
+    def _known(self, run: str) -> set[tuple[str, int]]:
+        """Reads only the run's failures, so a new entry rebuilds only the runs that it covers."""
+        with History(self._store) as history:
+            failed = [part for part in history.slices(run) if part.outcome.failed]
+            offsets = [at for part in failed for at in history.contents(part)[1]]
+        rows = rows_at(self._store, run, offsets) if offsets else []
+        return known_among(rows, self._expectations)
 
     def _write_summary(self, standing: Standing) -> Diff:
         """Returns the changes, redacted."""
         # A cell that no run found is listed as lost. It is no error as well.
         cells = [cell for cell in standing.cells if cell.message != NOT_FOUND]
-        summary = summarise(None, cells, standing.diff, self._options.expectations)
+        summary = summarise(None, cells, standing.diff, self._expectations)
         shown = self._public.summary(summary)
         with self._text("summary.md") as out:
             print(run_markdown(shown), file=out)

@@ -56,13 +56,16 @@ class Look(NamedTuple):
     missing: bool
     unread: bool
     """Whether it is a stored pass that read nothing back."""
+    known: bool
+    """Whether it is a failure that is expected."""
 
     @classmethod
-    def of(cls, seen: Seen) -> "Look":
+    def of(cls, seen: Seen, *, known: bool = False) -> "Look":
         stages = tuple(map(seen.stages.get, (Stage.LOAD, *_DRAWN)))
         missing = isinstance(seen, Row) and seen.offset < 0
         unread = proven_outcome(seen) != seen.outcome
-        return cls(seen.outcome, seen.stage, stages, seen.flaky, seen.ever_wrong, missing, unread)
+        flags = (seen.flaky, seen.ever_wrong, missing, unread, known)
+        return cls(seen.outcome, seen.stage, stages, *flags)
 
     @property
     def tone(self) -> str:
@@ -80,6 +83,7 @@ class Look(NamedTuple):
             stages={Stage.EXECUTION: Outcome.PASS} if self.unread else {},
             read_back=not self.unread,
             flaky=self.flaky,
+            marked_xfail=self.known,
             case_hash=case_hash,
             attempts=(Observation(outcome=Outcome.WRONG),) * self.ever_wrong,
         )

@@ -1,12 +1,13 @@
 """The top of the front page: what regressed, what is lost and what was fixed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_name
 from harness.report.site.night import Night, line_of
 from harness.report.text import counted
 from harness.results.diff import Change, Diff, Kind, updated
+from harness.results.expectations import Verdict
 from harness.results.regression import Cause
 from harness.results.standing import NOTHING_TESTED
 
@@ -16,16 +17,18 @@ _MOST_DEVICES = 4
 _MOST_CHARACTERS = 240
 
 
-def headline(diff: Diff, tones: Mapping[str, int]) -> str:
+def headline(verdicts: Counter[Verdict], diff: Diff) -> str:
     """Never calls the rack clean while it has failures or open questions."""
-    regressions = diff.count(Kind.REGRESSION)
+    other = "other " if diff.count(Kind.REGRESSION) else ""
     counts = [
-        (regressions, "regression", "regressions"),
+        (diff.count(Kind.REGRESSION), "regression", "regressions"),
+        (len(diff.still_failing), f"{other}failing cell", f"{other}failing cells"),
         (diff.count(Kind.FIX), "fix", "fixes"),
-        (0 if regressions else tones.get("failed", 0), "failing cell", "failing cells"),
         (diff.count(Kind.LOST), "lost cell", "lost cells"),
         (diff.unanswered_apart_from_lost, "cell without an answer", "cells without an answer"),
-        (tones.get("unverified", 0), "unverified cell", "unverified cells"),
+        (verdicts[Verdict.KNOWN], "known failure", "known failures"),
+        (verdicts[Verdict.FLAKY], "flaky cell", "flaky cells"),
+        (verdicts[Verdict.UNVERIFIED], "unverified cell", "unverified cells"),
     ]
     parts = [counted(*count) for count in counts if count[0]]
     if len(parts) > 1:
@@ -37,15 +40,16 @@ def headline(diff: Diff, tones: Mapping[str, int]) -> str:
     return "The results are incomplete" if diff.doubts else "Nothing fails"
 
 
-def news(diff: Diff, night: Night) -> Json:
+def news(verdicts: Counter[Verdict], diff: Diff, night: Night) -> Json:
     """Takes the standing's changes and matrix, both redacted already."""
     updates: dict[str, dict[tuple[object, ...], None]] = defaultdict(dict)
     for update in diff.updates:
         updates[update.device] |= {(name, *pair): None for name, pair in update.differs.items()}
     return {
-        "headline": headline(diff, night.counts),
+        "headline": headline(verdicts, diff),
         "doubts": diff.doubts,
         "regressions": _listed(diff.of_kind(Kind.REGRESSION)),
+        "failing": _listed(Change(Kind.CHANGED, None, cell) for cell in diff.still_failing),
         "lost": _listed(diff.of_kind(Kind.LOST)),
         "fixes": _listed(diff.of_kind(Kind.FIX)),
         "counts": Counter(str(change.kind) for change in diff.changes),

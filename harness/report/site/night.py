@@ -14,6 +14,7 @@ from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_na
 from harness.report.site.public import Public
 from harness.results.cell import VERDICTS, Api, Fact, Measurement, Outcome
 from harness.results.deletions import Line
+from harness.results.expectations import Expectations, Verdict, judge
 from harness.results.lines import dump
 from harness.results.order import natural, version_order
 from harness.results.records import profile_to_json
@@ -87,6 +88,11 @@ def line_of(row: Seen) -> Line:
     return row.case, row.api, row.subject, row.version
 
 
+def known_among(rows: Sequence[Row], expectations: Expectations) -> set[tuple[str, int]]:
+    """The run and offset of each known failure. Expectations need the rows as they are stored."""
+    return {(row.run, row.offset) for row in rows if judge(row, expectations) == Verdict.KNOWN}
+
+
 def _short_hash(case_hash: str) -> str:
     """Scheme and hash are only ever compared, and an import may put any text there."""
     parts = case_hash.rpartition("-")[::2]
@@ -110,13 +116,20 @@ class NightWriter:
     """
 
     def __init__(
-        self, store: Store, info: RunInfo, stored: Sequence[Row], folder: Folder, public: Public
+        self,
+        store: Store,
+        info: RunInfo,
+        stored: Sequence[Row],
+        folder: Folder,
+        public: Public,
+        known: set[tuple[str, int]],
     ):
         self._store, self._info, self._folder = store, info, folder
         self._public, self._hide = public, public.redactor
         self._details = Details(store, folder, public)
         self._run = self._hide.label("run", info.run)
         self._stored_runs = {self._hide.label("run", run): run for run in {r.run for r in stored}}
+        self._known = {(self._hide.label("run", run), offset) for run, offset in known}
         rows = public.rows(stored)
         self._lines: dict[Line, list[Row]] = defaultdict(list)
         for row in rows:
@@ -205,7 +218,8 @@ class NightWriter:
         for cell in cells:
             place = self._places[cell.device]
             setup = self._setup(place, cell)
-            entry = self._palette[Look.of(cell), setup, hashes[cell.case_hash]]
+            look = Look.of(cell, known=(cell.run, cell.offset) in self._known)
+            entry = self._palette[look, setup, hashes[cell.case_hash]]
             codes[place] = code(entry)
             self._counts[place, entry] += 1
             column = (place, setup, cell.subject, cell.version)

@@ -114,7 +114,13 @@ class Public:
             for one in diff.updates
         ]
         doubts = [self.redactor.text(doubt) for doubt in diff.doubts]
-        return replace(diff, changes=self.changes(diff.changes), updates=updates, doubts=doubts)
+        return replace(
+            diff,
+            changes=self.changes(diff.changes),
+            still_failing=[self._seen(cell) for cell in diff.still_failing],
+            updates=updates,
+            doubts=doubts,
+        )
 
     def summary(self, run: Summary) -> Summary:
         """Expectations name devices and cases as they are stored, so the judging came first."""

@@ -1,6 +1,8 @@
 import csv
 import json
+import re
 import shutil
+from collections import Counter
 from xml.etree import ElementTree
 
 import jsonschema
@@ -13,6 +15,7 @@ from harness.report.site import Options, build_site
 from harness.report.site.details import LOG_LIMIT, failing_lines, shortened
 from harness.results.cell import Api, Measurement
 from harness.results.diff import Diff
+from harness.results.expectations import Verdict
 from harness.results.profile import Facts, Profile
 from tests.report.site.rack import artifact, cell, run_id, seen, store_of, write_rack
 
@@ -32,24 +35,31 @@ def test_exports_hold_the_latest_run_and_match_their_schema(site):
         assert [row["outcome"] for row in csv.DictReader(file)] == [c["outcome"] for c in cells]
     assert "### Regressions: 2" in (site / "summary.md").read_text()
     label = ElementTree.parse(site / "badge.svg").getroot().get("aria-label")
-    assert label == "GPU matrix: 21 pass, 4 fail, 2 regressions, 1 lost"
+    assert label == "GPU matrix: 21 pass, 3 fail, 2 regressions, 1 lost, 1 flaky"
+
+
+def colours(svg):
+    names = {"#1a7f45": "green", "#c9282d": "red", "#946800": "amber", "#566070": "grey"}
+    return " ".join(names[fill] for fill in re.findall(r"#\w{6}", svg) if fill in names)
 
 
 @pytest.mark.parametrize(
-    ("counts", "diff"),
+    ("counts", "diff", "expected"),
     [
-        ({"pass": 9, "failed": 1}, Diff()),
-        ({"pass": 9, "unverified": 1}, Diff()),
-        ({"pass": 9, "error": 1}, Diff(unanswered=1)),
-        ({"pass": 9}, Diff(doubts=["cut off"])),
-        ({"skipped": 1, "unsupported": 1}, Diff()),
+        ({"pass": 9, "skipped": 1}, Diff(), "green"),
+        ({"pass": 9, "failed": 1}, Diff(), "red"),
+        ({"pass": 9, "unverified": 1}, Diff(), "green grey"),
+        ({"pass": 9, "known failure": 1}, Diff(), "green grey"),
+        ({"pass": 9, "flaky": 1}, Diff(), "green grey"),
+        ({"unverified": 1, "known failure": 1}, Diff(), "grey"),
+        ({"pass": 9, "error": 1, "known failure": 1}, Diff(unanswered=1), "amber grey"),
+        ({"pass": 9}, Diff(doubts=["cut off"]), "amber"),
+        ({"skipped": 1, "unsupported": 1}, Diff(), "grey"),
     ],
 )
-def test_the_badge_is_green_only_for_passes(counts, diff):
-    def colour(*arguments):
-        return ElementTree.fromstring(badge(*arguments))[1].get("fill")
-
-    assert colour(counts, diff) != colour({"pass": 1, "skipped": 1}, Diff())
+def test_the_badge_has_the_jobs_colour_and_only_passes_are_green(counts, diff, expected):
+    drawn = badge(Counter({Verdict(name): count for name, count in counts.items()}), diff)
+    assert colours(drawn) == expected
 
 
 def test_cells_that_never_ran_are_in_the_exports_and_a_fix_does_not_drown_them(tmp_path):
@@ -69,7 +79,7 @@ def test_a_feature_that_went_away_turns_the_badge_red(tmp_path):
     build_site(store_of(tmp_path / "results", cells), tmp_path / "site")
     drawn = ElementTree.parse(tmp_path / "site/badge.svg").getroot()
     assert drawn.get("aria-label") == "GPU matrix: 1 pass, 1 regression"
-    assert drawn[1].get("fill") in badge({"failed": 1}, Diff())
+    assert colours((tmp_path / "site/badge.svg").read_text()) == "red"
 
 
 def test_nothing_private_is_in_any_file_and_devices_stay_apart(tmp_path, monkeypatch):

@@ -1,7 +1,9 @@
 import random
 from collections import Counter
 
-from harness.report.site import build_site
+from harness.report.site import Options, build_site
+from harness.results.cell import Outcome
+from harness.results.expectations import Expectation, Expectations
 from harness.results.sides import diff_selected, parse_side
 from tests.report.site.rack import cell, run_id, seen, store_of
 
@@ -42,13 +44,18 @@ def test_any_two_runs_are_judged_as_harness_diff_judges_them(tmp_path, visitor):
         for case in range(night, 40 + night)
     ]  # fmt: skip
     store = store_of(tmp_path / "results", cells)
+    known = Expectations([Expectation("case1*", "known", frozenset({Outcome.CRASH}))])
+    # The second build must not keep the runs as they were judged without expectations.
     build_site(store, tmp_path / "site")
+    build_site(store, tmp_path / "site", Options(expectations=known))
     page = visitor.open(tmp_path / "site", view="compare")
     kinds = set()
     for pair in ([old, new] for old in store.runs() for new in store.runs() if old != new):
         expected = Counter(
             (one.kind, one.case, one.before and one.before.device, one.after and one.after.device)
-            for one in diff_selected(store, *(parse_side(store, run) for run in pair)).changes
+            for one in diff_selected(
+                store, *(parse_side(store, run) for run in pair), known
+            ).changes
         )
         assert Counter(map(tuple, page.evaluate(LOOK_UP, pair))) == expected, pair
         kinds |= {kind for kind, *_ in expected}

@@ -14,7 +14,7 @@ const ComparePage = (() => {
       label: "Runs",
       choices: Words.runChoices(Data.runs),
       short: (id) => Words.night(Data.run(id), Data.runs),
-      note: "Known failures are not set apart here, and timings not compared: see Benchmarks.",
+      note: "Timings are not compared here: see Benchmarks.",
       diff: async (before, after) => ({
         ...(await Pairs.ofRuns(Data.run(before), Data.run(after))),
         command: `harness diff ${quoted(`run=${before}`)} ${quoted(`run=${after}`)}`,

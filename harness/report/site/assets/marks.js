@@ -18,6 +18,7 @@ const Marks = (() => {
   ]);
   const CHANGES = new Map([
     ["regression", ["▼", "regression"]],
+    ["failing", ["✕", "failing"]],
     ["lost", ["?", "lost"]],
     ["fix", ["▲", "fixed"]],
     ["changed", ["◆", "changed"]],

@@ -14,13 +14,17 @@ const News = (() => {
       h("span", h("span.unseen", `${Marks.say(before)}, then `), Marks.caption(after)),
     );
 
-  function item(news) {
+  function item(news, moved) {
     const { row, devices } = news;
     const open = (device) => () => Route.toCell(Data.standing, row, device);
     const hidden = news.count - Math.min(DEVICES, devices.length);
     return h(
       "li",
-      h("div.what", Marks.caseName(row, open(devices[0])), movement(news.before, news.after)),
+      h(
+        "div.what",
+        Marks.caseName(row, open(devices[0])),
+        moved ? movement(news.before, news.after) : Marks.said(news.after),
+      ),
       h(
         "p.where",
         "on ",
@@ -36,11 +40,12 @@ const News = (() => {
   }
 
   function list(name, title, { cells, items, left_out: leftOut }) {
+    const line = (news) => item(news, name !== "failing");
     return h(
       "section.card.news",
       { "data-change": name },
       h("h2", Marks.change(name, title), h("small", Words.count(cells, "cell"))),
-      Dom.paged(h("ul"), items, FIRST, item, (button) => h("li.rest", button)),
+      Dom.paged(h("ul"), items, FIRST, line, (button) => h("li.rest", button)),
       leftOut > 0 && h("p.quiet", `${leftOut} more are only in the matrix.`),
     );
   }
@@ -48,6 +53,7 @@ const News = (() => {
   function draw(news) {
     const cards = [
       ["regression", "Regressions", news.regressions],
+      ["failing", "Failing", news.failing],
       ["lost", "Lost", news.lost],
       ["fix", "Fixed", news.fixes],
     ]
