@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 _APIS = {api.value: [api] for api in Api} | {"gpu": [Api.OPENCL, Api.VULKAN]}
 """By the name of the fixture."""
+_DOCTESTS = (".txt", ".rst", ".md")
+"""Files that pytest may collect itself."""
 
 
 class Collection:
@@ -93,7 +95,13 @@ class Collection:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self) -> Generator[None, object, object]:
         self._arguments = Arguments(self.config, self.root)
-        return (yield)
+        try:
+            return (yield)
+        except pytest.UsageError:
+            # Of a file that was named and refused, pytest says only that it found no tests.
+            if self._bad_input:
+                raise pytest.UsageError(str(self._bad_input)) from None
+            raise
 
     @property
     def _gathered(self) -> dict[Path, set[Path]]:
@@ -111,7 +119,7 @@ class Collection:
     def collector(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         named = parent.session.isinitpath(path) or path in self._gathered.get(path.parent, ())
         if path.suffix.lower() in MODEL_SUFFIXES and (named or self._is_model_case(path)):
-            return self._model_file(path, parent)
+            return self._model_file(path, parent, named)
         if not (named or is_case_file(path)):
             return None
         from harness.formats import collect
@@ -132,6 +140,9 @@ class Collection:
         elif named or not path.with_name(CAPTURE).exists():
             content = collect(path) or (kernel_case(path) if named else None)
         if not content:
+            if named and option(self.config, "harness-run") and path.suffix not in _DOCTESTS:
+                message = f"is no kind of case or model that is known: {', '.join(MODEL_SUFFIXES)}."
+                self._bad_input = self._bad_input or InputError(message, name_of(path, self.root))
             return None
         label = name_of(path, self.root)
         return CaseFile.from_parent(
@@ -148,17 +159,32 @@ class Collection:
             folders += (Path(os.path.normpath(here / word)) for word in config.args)
         return any(map(path.is_relative_to, folders))
 
-    def _model_file(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-        from harness.plugin.files import ModelFile
-        from harness.plugin.models import model_subjects
+    def _model_file(
+        self, path: Path, parent: pytest.Collector, named: bool
+    ) -> pytest.Collector | None:
+        from harness.plugin.files import CaseFile, ModelFile
+        from harness.plugin.models import model_subjects, refused_model
 
-        with self._reading():
-            subjects = self._models[path] = model_subjects(self.config, path)
-            label = name_of(path, self.root)
-            return ModelFile.from_parent(
-                parent, path=path, label=label, entries=self.entries, subjects=subjects
-            )
-        return None
+        where = {"path": path, "label": name_of(path, self.root), "entries": self.entries}
+        try:
+            self._models[path] = model_subjects(self.config, path)
+        except InputError as error:
+            if not named:
+                # A model with no runtime must not keep the rest of a nightly from running.
+                self._models[path] = []
+                return CaseFile.from_parent(parent, content=refused_model(path, error), **where)
+            self._bad_input = self._bad_input or error
+            return None
+        return ModelFile.from_parent(parent, subjects=self._models[path], **where)
+
+    def _check_model_options(self) -> None:
+        """Passed over in silence, they would seem to have been used."""
+        for name in ("runtime", "input", "tolerance", "cpu-ops"):
+            if option(self.config, name) and not self._models:
+                raise InputError(
+                    f"--{name} is for a model file, and none is selected. "
+                    f"A model in a {SUBJECT} has its settings there."
+                )
 
     def _in_a_version(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, _folders(self._subject_over(path))))
@@ -247,6 +273,7 @@ class Collection:
                 yield
                 items[:] = self.worker.take(items)
                 return
+            self._check_model_options()
             items[:] = self._arguments.narrow(items) if self._arguments else items
             if not any(map(planned, items)):
                 yield

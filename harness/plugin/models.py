@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness.errors import InputError
+from harness.gpu.filecase import FileCase
 from harness.models.tolerance import Tolerances, parse_tolerance
 from harness.plugin.options import option
+from harness.results.cell import Api
 from harness.subjects.runtimes.choose import versions_for
 from harness.subjects.subject import Subject
 from harness.subjects.workload import Workload
@@ -35,6 +37,15 @@ def model_subjects(config: pytest.Config, path: Path) -> list[Subject]:
             workload = replace(case, framework=runtime.name, api=api)
             subjects.append(Subject(runtime.name, (version,), (workload,)))
     return subjects
+
+
+def refused_model(path: Path, error: InputError) -> FileCase:
+    """A case whose every cell is that error."""
+
+    def run(gpu: object) -> None:
+        raise error
+
+    return FileCase(path.name, Api.VULKAN, "", run)
 
 
 def _input(typed: str, here: Path) -> tuple[str | None, str]:

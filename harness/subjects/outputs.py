@@ -1,4 +1,7 @@
-"""Whether what a program wrote is what the CPU, or a reference file, says it should be. Pure."""
+"""Whether what a command wrote is what its reference file says, value by value or line by line.
+
+A model's outputs are only read here. `model_values` judges them.
+"""
 
 import io
 import json
@@ -32,11 +35,8 @@ class Rule:
     tolerance: float
     """A share of each value's size, or of its tensor's typical size if that is larger."""
     least_scale: float = 0.0
-    layout: Layout = ()
     amid_other_lines: bool = False
     """Whether the output is all that the program printed."""
-    same_inputs: bool = True
-    """If not, only the sizes have to match, and a finite tensor has to stay finite."""
 
 
 def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
@@ -51,15 +51,15 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
     if wanted is not None and rule.amid_other_lines:
         raise NotComparable("it holds arrays, and the program writes no {output}")
     known = wanted if wanted is not None else got
-    layout = rule.layout if known is None else [(t.dtype.str, t.size) for t in known]
-    if known is None and not layout:
+    if known is None:
         return _opaque_difference(actual, expected, rule)
+    layout = [(tensor.dtype.str, tensor.size) for tensor in known]
     wanted = _split(expected, layout) if wanted is None else wanted
     if wanted is None:
         raise NotComparable(f"its {len(expected)} bytes do not fit the model's outputs")
     if not any(np.isfinite(tensor).any() for tensor in wanted):
         raise NotComparable("it holds no finite value")
-    got = _split(actual, rule.layout or layout) if got is None else got
+    got = _split(actual, layout) if got is None else got
     if got is None:
         return f"the output has {len(actual)} bytes, not {sum(t.nbytes for t in wanted)}"
     if len(got) != len(wanted):
@@ -68,7 +68,7 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
         if found := _tensor_difference(*pair, rule):
             return f"output {index}: {found}"
     # A wide tolerance must not excuse a GPU that wrote nothing.
-    blank = rule.same_inputs and not any(tensor.any() for tensor in got)
+    blank = not any(tensor.any() for tensor in got)
     if blank and any((np.abs(tensor.astype(float)) > _LEAST_HALF).any() for tensor in wanted):
         return "the output is all zeros"
     return None
@@ -90,6 +90,12 @@ def reference_tensors(file: Path, like: Tensors) -> Tensors:
     if tensors is None or len(tensors) != len(like):
         raise InputError(f"cannot be a reference: the model has {len(like)} other outputs.", file)
     return dict(zip(like, tensors, strict=True))
+
+
+def bare_tensors(data: bytes, layout: Layout) -> Tensors | None:
+    """Named by their places. None where the bytes do not fit."""
+    tensors = _split(data, layout)
+    return {str(place): each for place, each in enumerate(tensors)} if tensors else None
 
 
 def _tensors(data: bytes) -> list[Tensor] | None:
@@ -120,10 +126,8 @@ def _tensor_difference(got: Tensor, wanted: Tensor, rule: Rule) -> str | None:
         return f"{got.size} values, not {wanted.size}"
     got, wanted = got.ravel(), wanted.ravel()
     differs = got != wanted
-    if not rule.same_inputs:
-        differs = ~np.isfinite(got) & np.isfinite(wanted).all()
     # Narrow integers are quantised values. Wide ones are indices and counts.
-    elif wanted.dtype.kind == "f" or (wanted.dtype.kind in "iu" and wanted.dtype.itemsize <= 2):
+    if wanted.dtype.kind == "f" or (wanted.dtype.kind in "iu" and wanted.dtype.itemsize <= 2):
         differs &= ~_close(got.astype(float), wanted.astype(float), rule)
     if not differs.any():
         return None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness.capture.watch import Unwatched
 from harness.errors import InputError
+from harness.models.graph import Model, Precision, Tensors
 from harness.results.cell import Observation, Outcome
 from harness.subjects import outputs
 from harness.subjects.advice import with_advice
@@ -14,6 +15,7 @@ from harness.subjects.execution import Execution
 from harness.subjects.frameworks.preset import SAMPLES, Launch, Reading, pooled
 from harness.subjects.job import Job
 from harness.subjects.judge import judge
+from harness.subjects.model_values import Outputs
 from harness.subjects.transcript import Transcript
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
@@ -94,6 +96,8 @@ class _Run:
 
     def _compare(self, reading: Reading) -> Comparison:
         case = self._job.case
+        if self._launch.layout:
+            return self._compare_model()
         if reference := case.reference_file:
             try:
                 found = self._difference(self._execution.take_output(), reference.read_bytes())
@@ -105,19 +109,44 @@ class _Run:
         if not self._launch.cpu_argv:
             return Comparison(Outcome.UNVERIFIED, self._launch.unchecked or NOT_COMPARED.message)
         try:
-            actual, expected = self._execution.take_output(), self._from_cpu()
-            found = self._difference(actual, expected)
-            if found and self._difference(again := self._from_cpu(), expected):
-                found = self._difference(actual, expected, same_inputs=False)
-                if not found or self._difference(again, expected, same_inputs=False):
-                    raise outputs.NotComparable("it changes from run to run")
+            found = self._difference(self._execution.take_output(), self._from_cpu())
         except outputs.NotComparable as reason:
-            message = (
-                f"its outputs were not compared with the CPU's: {reason}. Give it fixed inputs, "
-                'or a "reference"'
-            )
-            return Comparison(Outcome.UNVERIFIED, message)
+            return _not_compared(str(reason))
         return _comparison(found, "the CPU's")
+
+    def _compare_model(self) -> Comparison:
+        """For a benchmark program, which writes a model's outputs as bare values."""
+        case, layout = self._job.case, self._launch.layout
+        assert case.model
+        model = Model(case.model, ())
+        got = outputs.bare_tensors(self._execution.take_output() or b"", layout)
+        if got is None:
+            return Comparison(Outcome.WRONG, "what the program wrote is not the model's outputs")
+
+        def against(wanted: Tensors | None, ours: Tensors | None = got) -> Outputs:
+            if wanted is None or ours is None:
+                raise outputs.NotComparable("what it writes there is not the model's outputs")
+            return Outputs(case, model, Precision.FP16, ours, wanted)
+
+        if case.reference_file:
+            return (
+                against(outputs.reference_tensors(case.reference_file, got)).judge(None).comparison
+            )
+        try:
+            wanted = outputs.bare_tensors(self._from_cpu(), layout)
+            compared = against(wanted)
+            comparison = compared.judge(None).comparison
+            if comparison.outcome is Outcome.PASS:
+                return comparison
+            # The program makes up its own inputs, and they may differ from run to run.
+            again = against(wanted, outputs.bare_tensors(self._from_cpu(), layout))
+        except outputs.NotComparable as reason:
+            return _not_compared(str(reason))
+        # NaN is wrong on any inputs, unless the CPU gives it too.
+        only_on_gpu = compared.error is None and again.error is not None
+        if again.error == 0 or only_on_gpu:
+            return comparison
+        return _not_compared("it changes from run to run")
 
     def fails_on_cpu(self) -> bool:
         if not self._launch.cpu_argv:
@@ -130,14 +159,10 @@ class _Run:
             raise outputs.NotComparable("the model does not run there")
         return self._execution.take_output() or b""
 
-    def _difference(
-        self, actual: bytes | None, expected: bytes, same_inputs: bool = True
-    ) -> str | None:
+    def _difference(self, actual: bytes | None, expected: bytes) -> str | None:
         launch, tolerance = self._launch, self._job.case.tolerances.get("*")
         tolerance = tolerance if isinstance(tolerance, float) else launch.tolerance
-        rule = outputs.Rule(
-            tolerance, launch.least_scale, launch.layout, self._printed, same_inputs
-        )
+        rule = outputs.Rule(tolerance, launch.least_scale, self._printed)
         found = outputs.difference(actual or b"", expected, rule)
         return "the program wrote no output" if actual is None else found
 
@@ -146,3 +171,8 @@ def _comparison(difference: str | None, against: str) -> Comparison:
     if difference is None:
         return Comparison(Outcome.PASS, f"Outputs match {against}")
     return Comparison(Outcome.WRONG, f"against {against}, {difference}")
+
+
+def _not_compared(reason: str) -> Comparison:
+    message = f"its outputs were not compared with the CPU's: {reason}"
+    return Comparison(Outcome.UNVERIFIED, f'{message}. Give it fixed inputs, or a "reference"')

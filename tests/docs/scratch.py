@@ -9,9 +9,12 @@ import sys
 from itertools import product
 from pathlib import Path
 
+from PIL import Image
+
 from harness.cache import cache_folder
 from harness.cli import main
 from tests.docs.examples import blocks
+from tests.models.made import tflite_network
 from tests.parts import ROOT, need
 from tests.project import Project
 
@@ -94,6 +97,9 @@ class Scratch(Project):
         for name in ("results/samples", "examples"):
             if name in line:
                 shutil.copytree(ROOT / name, self.root / name)
+        if "hand.tflite" in line:
+            tflite_network(self.root / "hand.tflite", channels=4)
+            Image.new("RGB", (32, 32), "teal").save(self.root / "photo.png")
         if "piglit" in line:
             need(list(Path("/usr/lib").glob("*/piglit")), "piglit")
         for name in re.findall(r"--reduced (\S+)", line):

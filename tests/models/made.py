@@ -102,11 +102,12 @@ def tflite_chain(path, *kinds, shape=(1, 4, 4, 4)):
     return model.save(path, last)
 
 
-def tflite_network(path):
+def tflite_network(path, channels=8):
     """Most of its operators have an instruction that no earlier one has."""
     model = Tflite()
-    x = model.input((1, 16, 16, 8))
-    x = model.add("CONV_2D", x, weights(8, 3, 3, 8, scale=0.3), weights(8))
+    x = model.input((1, 16, 16, channels))
+    kernel = weights(8, 3, 3, channels, scale=0.3)
+    x = model.add("CONV_2D", x, kernel, weights(8), shape=(1, 16, 16, 8))
     for kind in ("TANH", "SIN", "ABS", "SQRT"):
         x = model.add(kind, x)
     x = model.add("MAXIMUM", x, weights(8, scale=0.8))

@@ -50,7 +50,7 @@ def test_models_under_cases_give_the_table_and_a_report_of_the_guilty_operator(t
     assert (spoilt["op"], "in fp16" in spoilt["message"]) == ("node 1, SIN", True)
     rows = list(csv.DictReader(io.StringIO(project.harness("matrix", "--format=csv", status=1))))
     assert {row["op"] for row in rows if row["inference_ms"]} == {"", "node 1, SIN"}
-    assert "| 2.4.1 | pass | 2/2 |" in project.harness("matrix", "--format=md", status=1)
+    assert "| 2.4.1 | pass | 2/2 |" in project.harness("matrix", "--format=markdown", status=1)
 
     node_id = re.search(r"^WRONG (\S+)", said, re.M)[1]
     project.harness("repro", node_id, "--device=gpu*", "--no-check")

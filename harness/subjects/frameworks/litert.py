@@ -60,7 +60,6 @@ def _launch(request: Request) -> Launch:
         (*program, *gpu, *runs, *request.args),
         cpu_argv=(*program, *once, *inputs) if layout else (),
         layout=layout,
-        tolerance=0.02,
         repeat=True,
     )
 

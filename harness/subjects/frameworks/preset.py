@@ -41,7 +41,7 @@ class Launch:
     cpu_argv: tuple[str, ...] = ()
     """Writes to {output} what the CPU makes of the same inputs."""
     layout: Layout = ()
-    """Of {output}, where that does not describe itself."""
+    """Of {output}, where that is a model's outputs as bare values."""
     tolerance: float = 0.001
     least_scale: float = 0.0
     """Values smaller than this may be off by as much as one of this size."""

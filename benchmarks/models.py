@@ -1,0 +1,159 @@
+"""What checking a model costs, and whether its timing is the runtime's own.
+
+Warm check: `harness run MODEL` once the runtime is installed, against the time spent inside the
+runs of the runtime that it starts. Timing: `inference` against a bare loop over the runtime's
+Python API, on the same inputs and driver. Search: the runs that it takes to name one spoilt
+operator in chains of growing length, with the fault planted beneath ONNX Runtime.
+"""
+
+import argparse
+import contextlib
+import importlib
+import io
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from harness.cli import main as harness
+from harness.devices.device import Device
+from harness.devices.inventory import load_inventory
+from harness.models.formats import read_model
+from harness.models.inputs import inputs_for
+from harness.results.cell import Api, Cell
+from harness.results.store import Store
+from harness.subjects.execution import Execution
+from harness.subjects.runtimes.choose import versions_for
+
+LAVAPIPE = {"software": "mesa-lavapipe=26.2.3"}
+_SETUP = {
+    ".onnx": """
+import onnxruntime
+session = onnxruntime.InferenceSession(model, providers=["WebGpuExecutionProvider"])
+infer = lambda: session.run(None, dict(zip((each.name for each in session.get_inputs()), inputs)))
+""",
+    ".tflite": """
+from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator
+compiled = CompiledModel.from_file(model, HardwareAccelerator.GPU)
+sources, targets = compiled.create_input_buffers(0), compiled.create_output_buffers(0)
+sizes = [int(np.prod(each.get_tensor_details()["shape"])) for each in targets]
+def infer():
+    for buffer, tensor in zip(sources, inputs):
+        buffer.write(tensor)
+    compiled.run_by_index(0, sources, targets)
+    return [buffer.read(size, np.float32) for buffer, size in zip(targets, sizes)]
+""",
+}
+_LOOP = """
+import sys, time, numpy as np
+model, inputs = sys.argv[1], list(np.load(sys.argv[2]).values())
+{setup}
+infer()
+times = []
+for _ in range(10):
+    start = time.perf_counter()
+    infer()
+    times.append(time.perf_counter() - start)
+print("\\n", 1000 * np.median(times))
+"""
+
+
+@contextlib.contextmanager
+def timed_runs() -> Iterator[list[float]]:
+    """The seconds of each program that the harness starts meanwhile."""
+    seconds: list[float] = []
+    execute = Execution.execute
+
+    def timed(*args: Any) -> Any:
+        started = time.perf_counter()
+        status = execute(*args)
+        seconds.append(time.perf_counter() - started)
+        return status
+
+    with mock.patch.object(Execution, "execute", timed):
+        yield seconds
+
+
+def check(model: Path, device: dict[str, Any]) -> tuple[Cell, float, list[float]]:
+    """The cell, the seconds of the whole command, and those of each run."""
+    Path("devices.yaml").write_text(json.dumps({"devices": {"gpu": device}}))
+    started = time.perf_counter()
+    with timed_runs() as runs, contextlib.redirect_stdout(io.StringIO()):
+        harness(["run", str(model), "--retries=0"])
+    took, store = time.perf_counter() - started, Store(Path("results"))
+    return store.cells(store.resolve())[0], took, runs
+
+
+def bare_loop(model: Path) -> float:
+    """Milliseconds an inference, on the device of the latest check."""
+    [(_, version)] = versions_for(model, [])
+    np.savez("inputs.npz", *inputs_for(read_model(model), []).values())
+    [entry] = load_inventory(Path("devices.yaml"))
+    with contextlib.closing(Device(entry)) as device:
+        env = {**os.environ, **device.machine.driver(Api.VULKAN).env}
+    env["PYTHONPATH"] = str(next(version.path.glob("lib/*/site-packages")))
+    script = _LOOP.format(setup=_SETUP[model.suffix])
+    command = [sys.executable, "-c", script, str(model), "inputs.npz"]
+    said = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+    return float(said.split()[-1])
+
+
+def cost_and_timing(model: Path, device: dict[str, Any], rounds: int) -> None:
+    check(model, device)
+    ratios, ours, bare = [], [], []
+    for _ in range(rounds):
+        cell, took, runs = check(model, device)
+        if not cell.measurements:
+            sys.exit(f"{model.name}: {cell.outcome}: {cell.message}")
+        ratios.append(took / sum(runs))
+        ours += [each.value for each in cell.measurements if each.name == "inference"]
+        bare.append(bare_loop(model))
+    print(
+        f"{model.name}: {cell.outcome}, {len(runs)} runs of {sum(runs):.1f} s in all. The check "
+        f"takes {min(ratios):.2f} times that (target 1.3). Inference "
+        f"{statistics.median(ours):.3f} ms, in a bare loop {statistics.median(bare):.3f} ms: "
+        f"{statistics.median(ours) / statistics.median(bare):.3f} (target 0.95 to 1.05)",
+        flush=True,
+    )
+
+
+def search(counts: list[int]) -> None:
+    made, layers = map(importlib.import_module, ("tests.models.made", "tests.layers"))
+    faults = {"wrong": ("Sin", "Cos"), "failing": ("Sin", "FMix")}
+    for count in counts:
+        steps = ["Neg"] * count
+        steps[count // 3] = "Sin"
+        model = made.onnx_chain(Path(f"chain{count}.onnx"), *steps)
+        for kind, fault in faults.items():
+            cell, _, runs = check(model, LAVAPIPE | {"env": layers.miscompile_env(*fault)})
+            print(f"{count} operators, one {kind}: {len(runs)} runs, {cell.op}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", type=Path, help="only time these .tflite or .onnx")
+    parser.add_argument("--local", action="store_true", help="this machine's GPU, not lavapipe")
+    parser.add_argument("--quick", action="store_true", help="one round, and short chains")
+    args = parser.parse_args()
+    models = [path.absolute() for path in args.models]
+    made = None if models else importlib.import_module("tests.models.made")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for model in [made.tflite_network(Path("net.tflite"))] if made else models:
+            cost_and_timing(
+                model, {"local": True} if args.local else LAVAPIPE, 1 if args.quick else 3
+            )
+        if made:
+            search([8] if args.quick else [8, 64, 512])
+
+
+if __name__ == "__main__":
+    main()
