@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from harness.project import MODEL_SUFFIXES
 from harness.report.text import device_label, variant
@@ -39,9 +40,12 @@ class Line:
     fields: tuple[str, ...]
 
 
-def figure_lines(cells: Iterable[Seen]) -> tuple[list[Line], list[Line]]:
+def figure_lines(
+    cells: Iterable[Seen],
+    measurements: Callable[[Seen], Sequence[Measurement]] = attrgetter("measurements"),
+) -> tuple[list[Line], list[Line]]:
     """For MODEL_COLUMNS and for SPEED_COLUMNS."""
-    measured = [(cell, cell.measurements) for cell in cells if cell.outcome != Outcome.SKIPPED]
+    measured = [(cell, measurements(cell)) for cell in cells if cell.outcome != Outcome.SKIPPED]
     of_models = {cell.case for cell, figures in measured if _is_model(cell, figures)}
     model_lines, speed_lines = [], []
     for cell, figures in measured:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
+from harness.report.figures import figure_lines
 from harness.report.redact import Redactor
 from harness.report.summary import Group, Summary
 from harness.results.cell import Cell, Fact, Measurement, Observation
@@ -118,6 +119,7 @@ class Public:
             diff,
             changes=self.changes(diff.changes),
             still_failing=[self._seen(cell) for cell in diff.still_failing],
+            unjudged=[self._seen(cell) for cell in diff.unjudged],
             updates=updates,
             doubts=doubts,
         )
@@ -132,8 +134,16 @@ class Public:
             message, note = self._message(one.message), self._message(one.note)
             return replace(one, cells=cells, message=message, note=note)
 
-        return replace(
-            run,
+        models, speeds = figure_lines(
+            (self._seen(line.cell) for line in (*run.models, *run.speeds)),
+            lambda cell: hide.value(self.measurements(cell)),
+        )
+        # Not `replace`, which would publish a field that is added later as it was stored.
+        return Summary(
+            counts=run.counts,
+            missing=run.missing,
+            models=models,
+            speeds=speeds,
             run=run.run and hide.label("run", run.run),
             groups={verdict: list(map(group, found)) for verdict, found in run.groups.items()},
             tallies=[

@@ -157,10 +157,13 @@ def test_a_benchmark_gives_away_its_kernel_only_with_source(tmp_path):
 
     cells = [cell(night, "a", "x", timed(took)) for night, took in enumerate([1, 9])]
     cells += [cell(1, "a", "y", timed(took), version=str(took)) for took in (1, 9)]
+    cells.append(cell(1, "s23-R5CT11AAAA", "/srv/secret_stash/z.cl", timed(1)))
     store = store_of(tmp_path / "results", cells)
     build_site(store, tmp_path / "site")
     files = contents(tmp_path / "site")
     assert [name for name, text in files.items() if "secret_s" in text] == []
+    assert [name for name, text in files.items() if "R5CT11AAAA" in text] == []
+    assert "kernel 1 time 1 s" in files["summary.md"]
     names = [one["name"] for one in json.loads(files["cells.json"])[0]["measurements"]]
     assert names == ["kernel 1 time", "kernel 2 time", "latency"]
     assert "--source" in files["summary.md"]
