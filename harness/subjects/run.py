@@ -100,8 +100,11 @@ def _left_out(case: Workload, version: Version, device: Device) -> str | None:
     source, runtime = version.source, runtime_for(case, version)
     has_wheels = source is Source.PIP and runtime is not None and runtime.android_wheels
     if source.installed and device.entry.kind.remote and not has_wheels:
-        instead = ". For a phone, give the runtime's AAR or the app's APK" if runtime else ""
-        return f"a {source} version runs on this machine only{instead}"
+        reason = f"a {source} version runs on this machine only"
+        if runtime is None:
+            return reason
+        instead = runtime.how_to_get or "For a phone, give the runtime's AAR or the app's APK"
+        return f"{reason}. {instead}"
     if case.component and source is not Source.APK:
         return f"version {version.version} is no APK"
     if source in (Source.APK, Source.AAR):
@@ -116,7 +119,7 @@ def _left_out(case: Workload, version: Version, device: Device) -> str | None:
 
 
 def _check_files(case: Workload, version: Version) -> None:
-    if version.source is not Source.PIP:
+    if not version.source.installed:
         version.files()
     reference = case.reference_file
     for kind, path in (("model", case.model), ("reference", reference)):

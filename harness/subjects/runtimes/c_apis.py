@@ -64,7 +64,8 @@ C_APIS = (
         "llama.cpp",
         r"libllama\.so(\.\d+)*",
         (Api.VULKAN, Api.OPENCL),
-        gpu_library=r"libggml-(vulkan|opencl)\.so(\.\d+)*",
+        # A build with GGML_BACKEND_DL finds these by their names, and the CPU's too.
+        gpu_library=r"libggml-(vulkan|opencl|cpu.*)\.so",
     ),
     CApi("litert-lm", "litert-lm", r"liblitert-lm\.so", (Api.OPENCL, Api.VULKAN)),
 )
@@ -101,8 +102,13 @@ def release_of(places: Sequence[Path], runtime: str) -> str:
     in_name = _RELEASE_IN_NAME.search(home.name)
     if in_name and home.suffix in (".aar", ".whl"):
         return in_name[1]
+    every = [*builds, *c_api.gpu_builds_in(libraries)]
+    return name_by_content(home, [library.on_disk() for library in every])
+
+
+def name_by_content(home: Path, files: Sequence[Path]) -> str:
     digest = hashlib.sha256()
-    for library in [*builds, *c_api.gpu_builds_in(libraries)]:
-        digest.update(library.read())
+    for file in files:
+        digest.update(file.read_bytes())
     name = home.stem if home.is_file() else home.resolve().name
     return f"{re.sub(r'[^A-Za-z0-9_.-]', '_', name)}+{digest.hexdigest()[:8]}"

@@ -8,7 +8,8 @@ from pathlib import Path
 from harness.devices.conda import parse_spec
 from harness.errors import InputError, did_you_mean
 from harness.subjects.runtimes import RUNTIMES
-from harness.subjects.runtimes.c_apis import release_of, runtimes_in
+from harness.subjects.runtimes.c_apis import name_by_content, release_of, runtimes_in
+from harness.subjects.runtimes.executorch import ExecuTorch, runners_in
 from harness.subjects.runtimes.interface import Runtime
 from harness.subjects.version import Source, Version, is_there
 
@@ -66,12 +67,17 @@ def _places(text: str, here: Path) -> list[Path]:
 
 def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]]:
     """One for each runtime in them: an app may ship several."""
-    names = runtimes_in(places)
-    if not names:
+    releases = {name: release_of(places, name) for name in runtimes_in(places)}
+    if runners := runners_in(places[0]):
+        releases[ExecuTorch.name] = name_by_content(places[0], runners)
+    if not releases:
+        able = [each for each in RUNTIMES.values() if model.suffix.lower() in each.suffixes]
+        steps = able[0].how_to_get or (
+            "For an app that was split by ABI, give the APK with the libraries."
+        )
         raise InputError(
             "holds no library of a runtime that is known, such as libLiteRt.so, "
-            "libtensorflowlite_jni.so or libonnxruntime.so. For an app that was split by ABI, "
-            "give the APK with the libraries.",
+            f"libtensorflowlite_jni.so, libonnxruntime.so or libllama.so. {steps}",
             places[0],
         )
     source = Source.AAR
@@ -81,8 +87,8 @@ def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]
         source = Source.APK
     locations = tuple(map(str, places))
     return [
-        (RUNTIMES[name], Version(name, release_of(places, name), source, locations, model, 0))
-        for name in names
+        (RUNTIMES[name], Version(name, release, source, locations, model, 0))
+        for name, release in releases.items()
     ]
 
 

@@ -18,6 +18,10 @@ _TAKES_FILES = b"Base name of output file"
 """The help for --output_file. Before 1.0 the runner could only feed ones and print."""
 
 
+def runners_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("executor_runner") if file.is_file())
+
+
 class ExecuTorch(Runtime):
     name = "executorch"
     suffixes = (".pte",)
@@ -32,7 +36,7 @@ class ExecuTorch(Runtime):
     def apis(self, version: Version) -> tuple[Api, ...]:
         if version.source is not Source.PATH:
             return ()
-        runners = [file for file in version.declared[0].rglob("executor_runner") if file.is_file()]
+        runners = runners_in(version.declared[0])
         usable = runners and all(_TAKES_FILES in file.read_bytes() for file in runners)
         return (Api.VULKAN,) if usable else ()
 
