@@ -13,7 +13,6 @@ from harness.capture.steps import steps_of
 from harness.capture.usage import usage_of
 from harness.devices.entry import Entry, Kind
 from harness.devices.identity import identify
-from harness.subjects import scripts
 from harness.transport import Exit
 from tests.capture.clients import not_passed, replayed
 from tests.capture.test_command import PYOPENCL
@@ -25,6 +24,15 @@ from tests.subjects.workloads import EXAMPLES, SMALL_MUL, TINY_GGUF, example, ru
 pytestmark = pytest.mark.slow
 
 CREATE = "vkCreateComputePipelines"
+LITERT = """
+import sys
+from ai_edge_litert import compiled_model as litert
+options = litert.Options(litert.HardwareAccelerator.GPU)
+model = litert.CompiledModel.from_file(sys.argv[1], options=options)
+outputs = model.create_output_buffers(0)
+model.run_by_index(0, model.create_input_buffers(0), outputs)
+outputs[0].read(1, "float32")
+"""
 SHORT = ["-ngl", "99", "-p", "0", "-n", "1", "-r", "1"]
 
 
@@ -86,10 +94,8 @@ def test_llama_cpp_replays_cleanly(llama):
 
 
 def test_litert_replays_as_cleanly_as_it_ran(tmp_path, capfd):
-    (tmp_path / "scripts").symlink_to(scripts.__path__[0])
-    options = [f"--model={SMALL_MUL}", f"--output={tmp_path / 'output'}"]
-    argv = [python_of("litert"), "-m", "scripts.litert", *options]
-    capture, _ = captured(argv, {"PYTHONPATH": str(tmp_path)} | validation_env(), tmp_path)
+    argv = [python_of("litert"), "-c", LITERT, SMALL_MUL]
+    capture, _ = captured(argv, validation_env(), tmp_path)
     check_replay(capture, "".join(capfd.readouterr()))
 
 

@@ -97,6 +97,10 @@ static void end_by_signal(int number) {
 }
 
 void process_prepare(void) {
+#ifndef __ANDROID__
+    // lavapipe's shaders look for sinf among the program's own libraries, and crash without it.
+    dlopen("libm.so.6", RTLD_LAZY | RTLD_GLOBAL);
+#endif
     // adbd's children start at -950, where the kernel would kill everything else first.
     write_text("/proc/self/oom_score_adj", "1000");
     // Clearing the dumpable flag would also do, but would shut out the unwinder of debuggerd.

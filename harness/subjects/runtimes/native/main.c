@@ -120,6 +120,10 @@ static void say_peak_memory(void) {
 }
 
 static void prepare_process(void) {
+#ifndef __ANDROID__
+    // lavapipe's shaders look for sinf among the program's own libraries, and crash without it.
+    dlopen("libm.so.6", RTLD_LAZY | RTLD_GLOBAL);
+#endif
     setvbuf(stdout, NULL, _IONBF, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     // adbd's children start at -950, where a large model would get the phone's apps killed.
