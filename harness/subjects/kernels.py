@@ -33,6 +33,8 @@ def with_flags(version: Version, keys: Mapping[str, Node]) -> Version:
         options = {api: node.text(empty=True) for api, node in by_api.items()}
     elif "options" in keys:
         options = dict.fromkeys(map(str, Api), keys["options"].text(empty=True))
+    # A driver would take a line break, or a no-break space from a web page, for part of an option.
+    options = {api: " ".join(text.split()) for api, text in options.items()}
     defines: dict[str, str] = {}
     for name, node in (keys["defines"].mapping() if "defines" in keys else {}).items():
         # Not at the top, since it brings numpy.

@@ -62,7 +62,7 @@ def test_kernel_files_get_the_subjects_options_and_defines(tmp_path, cpu):
     head = "name: e\nversions: {1: {path: one}}\n"
     flags = """defines: {TILE: 4, BARE: , OFF: false}
 options:
-  opencl: -cl-mad-enable -I include -DFROM_OPTION
+  opencl: -cl-mad-enable\xa0-I include -DFROM_OPTION
   vulkan: -Iinclude -DFROM_OPTION=1
 """
 
