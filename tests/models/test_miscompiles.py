@@ -20,7 +20,7 @@ PLANTED = [
     ("litert", "Tanh", "Sin", {}, "TANH"),
     ("litert", "Sin", "Cos", {}, "SIN"),
     ("litert", "FAbs", "Ceil", {}, "ABS"),
-    ("litert", "FMax", "FMin", {}, "MAXIMUM"),
+    ("litert", "NMax", "NMin", {}, "MAXIMUM"),
     ("litert", "Exp", "Exp2", {}, "EXP"),
     ("litert", "ControlBarrier", None, {}, "MEAN"),
     ("litert", "Tanh", "Sin", FP16, "TANH"),
@@ -34,7 +34,7 @@ PLANTED = [
     ("onnx", "Log", "Log2", {}, "Log"),
     ("onnx", "Store", None, {"nth": -1, "beside": "Cos"}, "Cos"),
     ("onnx", "InverseSqrt", "Sqrt", {}, "LayerNormalization"),
-    ("onnx", "FMax", "FMin", {"beside": "Exp"}, "Softmax"),
+    ("onnx", "NMax", "NMin", {"beside": "Exp"}, "Softmax"),
     ("onnx-fp16", "Exp", "Exp2", FP16, "Exp"),
     ("onnx-fp16", "Cos", "Sin", FP16, "Cos"),
 ]
