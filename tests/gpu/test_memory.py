@@ -66,7 +66,7 @@ def test_impossible_memory_is_refused_with_the_reason(cpu, api):
             "run past": lambda: buffer.write(X, offset=4),
             "holds float32": lambda: buffer.write(np.zeros(2)),
             "mapped=True": lambda: buffer.read(mapped=True),
-            "For one channel": lambda: gpu.image(X.reshape(4, 4)),
+            "For one channel": lambda: gpu.image(X.reshape(2, 8)),
             "its channels": lambda: gpu.image(np.zeros((2, 2, 3), np.float32)),
         }.items():
             with pytest.raises(CaseError, match=reason):
