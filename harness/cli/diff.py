@@ -14,6 +14,7 @@ import math
 import sys
 from pathlib import Path
 
+from harness.cli.masking import mask_for, masked_markdown
 from harness.cli.options import add_format, add_results
 from harness.errors import InputError
 from harness.report.changes import changes_to_json, draw_diff, shader_lines
@@ -90,11 +91,15 @@ def _compared(store: Store, args: argparse.Namespace) -> tuple[Diff, str, int]:
     return diff, f"{before} -> {after}", diff.exit_code
 
 
+def _runs_of(diff: Diff) -> set[str]:
+    return {cell.run for one in diff.changes for cell in (one.before, one.after) if cell}
+
+
 def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
     diff, title, code = _compared(store, args)
     if args.format == "json":
-        write_list(changes_to_json(store, diff), sys.stdout)
+        write_list(changes_to_json(store, diff, mask_for(store, _runs_of(diff))), sys.stdout)
         if diff.unanswered:
             print(f"harness: no answer for {counted(diff.unanswered, 'cell')}.", file=sys.stderr)
         if diff.still_failing:
@@ -103,7 +108,7 @@ def run(args: argparse.Namespace) -> int:
         for doubt in diff.doubts:
             print(f"harness: {doubt}", file=sys.stderr)
     elif args.format == "markdown":
-        print(diff_markdown(diff, title))
+        print(masked_markdown(diff_markdown(diff, title), mask_for(store, _runs_of(diff))))
     else:
         print(draw_diff(diff, title, *screen(), every=args.all))
         for line in shader_lines(store, diff, screen()[0], None if args.all else 20):

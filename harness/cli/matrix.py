@@ -9,22 +9,17 @@ Example:
 
 import argparse
 import sys
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from harness.cli.masking import mask_for, masked_markdown
 from harness.cli.options import add_format, add_results
-from harness.devices.inventory import load_inventory
-from harness.errors import InputError
-from harness.project import inventory_in, project_root
 from harness.report import exports
-from harness.report.markdown import escape, run_markdown
+from harness.report.markdown import run_markdown
 from harness.report.summary import chosen_rows, load_summary
 from harness.report.terminal import draw_matrix, screen
 from harness.report.text import counted
-from harness.results.deletions import read_deletions
 from harness.results.expectations import project_expectations
-from harness.results.private import Mask, Private
 from harness.results.rows import never_written, read_rows, wholes
 from harness.results.selector import Selector
 from harness.results.store import Store
@@ -50,17 +45,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser, "table", "markdown", "json", *exports.WRITERS)
 
 
-def _private(store: Store, run: str) -> Private:
-    inventory = inventory_in(project_root())
-    try:
-        return Private.of(load_inventory(inventory) if inventory else ())
-    except InputError:
-        # An imported run, or one of release 0.1.0, may hold the inventory's secrets in its logs.
-        if store.info(run).imported or read_deletions(store, run) is None:
-            raise
-        return Private.of(())
-
-
 def run(args: argparse.Namespace) -> int:
     if args.schema:
         print(exports.schema_text(), end="")
@@ -73,13 +57,12 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "table":
         print(draw_matrix(summary, *screen(), brief=args.brief))
         return summary.exit_code
-    private = _private(store, name)
+    mask = mask_for(store, [name])
     if args.format == "markdown":
-        escaped = tuple(map(escape, private.secrets))
-        print(Mask(replace(private, secrets=private.secrets + escaped)).data(run_markdown(summary)))
+        print(masked_markdown(run_markdown(summary), mask))
         return summary.exit_code
     rows = chosen_rows(store, name, read_rows(store, name, with_missing=True), where)
-    written = map(Mask(private).cell, wholes(store, rows))
+    written = map(mask.cell, wholes(store, rows))
     missing = never_written(store, rows)
     if write := exports.WRITERS.get(args.format):
         write(chain(written, missing), sys.stdout, expectations)

@@ -20,6 +20,7 @@ from harness.report.text import (
 from harness.results.cell import Outcome
 from harness.results.diff import Change, Diff, Kind, Update, state
 from harness.results.pairing import Paired
+from harness.results.private import Mask
 from harness.results.records import Record, cell_to_json
 from harness.results.regression import Cause, fails
 from harness.results.rows import Seen, whole
@@ -213,15 +214,15 @@ def shader_lines(store: Store, diff: Diff, width: int, most: int | None = None) 
     return ["", "Shaders that only the failing side built", *lines] if lines else []
 
 
-def changes_to_json(store: Store, diff: Diff) -> Iterator[Record]:
+def changes_to_json(store: Store, diff: Diff, mask: Mask) -> Iterator[Record]:
     for change in diff.changes:
         yield {
             "case": change.case,
             "api": change.api,
             "change": change.kind,
             "kind": change.cause,
-            "before": change.before and cell_to_json(whole(store, change.before)),
-            "after": change.after and cell_to_json(whole(store, change.after)),
+            "before": change.before and cell_to_json(mask.cell(whole(store, change.before))),
+            "after": change.after and cell_to_json(mask.cell(whole(store, change.after))),
             "movement": change.movement,
             "paired": change.paired,
             "differs": {name: list(values) for name, values in change.differs.items()},

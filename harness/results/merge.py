@@ -15,6 +15,7 @@ from harness.results.cell import OUTCOMES, Api, Cell, Fact, Key
 from harness.results.cellfile import MAX_BYTES, read_cells, too_large
 from harness.results.combine import combined
 from harness.results.dates import AmbiguousDate, date_in
+from harness.results.history import History, Slice, without_damaged
 from harness.results.lines import dump, parse_object, read_lines
 from harness.results.records import Record, cell_from_json, cell_to_stored
 from harness.results.sequence import date_of, in_order, rising
@@ -56,6 +57,8 @@ def merge(
 ) -> Merged:
     """`run` gathers all into that run, and `prefix` goes before every device's name."""
     parts = [part for source in sources for part in _parts_of(source, run)]
+    dates = _dates(store, parts)
+    ours = _own_devices(store)
     phones: dict[str, _Devices] = {}
     for part in parts:
         if part.run not in phones:
@@ -63,12 +66,30 @@ def merge(
             phones[part.run] = {}
             for cell in stored:
                 _is_another(phones[part.run], cell.device, cell)
+            # The standing knows a device by its name, so another rack's would stand in for ours.
+            for date, column in ours:
+                if date <= dates[part.run][0]:
+                    _is_another(phones[part.run], column.device, column)
         _check(part, phones[part.run], prefix)
-    dates = _dates(store, parts)
     merged = Merged()
     for part in sorted(parts, key=lambda part: dates[part.run]):
         _write(store, part, dates[part.run][0], prefix, merged)
     return merged
+
+
+def _own_devices(store: Store) -> list[tuple[str, Slice]]:
+    """What the runs that were made here ran on, with their dates, newest first."""
+    places = store.places()
+    if all(place.date is not None for place in places.values()):
+        return []
+    sound = without_damaged(store)
+    own = [run for run in sound.runs_with_cells() if not sound.info(run).imported]
+    with History(sound) as history:
+        return [
+            (date_of(run, places[run]), column)
+            for run in reversed(own)
+            for column in history.slices(run)
+        ]
 
 
 def _dates(store: Store, parts: Sequence[_Part]) -> dict[str, tuple[str, int]]:
@@ -152,7 +173,7 @@ def _by_run(name: str, cells: Sequence[Cell]) -> list[_Part]:
     return [_Part(name, run, held.copy) for run, held in runs.items()]
 
 
-def _is_another(known: _Devices, device: str, cell: Cell) -> bool:
+def _is_another(known: _Devices, device: str, cell: Cell | Slice) -> bool:
     """Whether `known` has other hardware under this name. It learns from the cell as it goes."""
     # One host may reach another GPU through each API.
     for fact, api in (("device_id", None), ("model", None), ("gpu", cell.api)):
@@ -168,7 +189,7 @@ def _check(part: _Part, phones: _Devices, prefix: str) -> None:
     for cell in part.cells():
         if _is_another(phones, prefix + cell.device, cell):
             raise InputError(
-                f"run {part.run} already has another device named {quoted(prefix + cell.device)}. "
+                f"as of run {part.run}, another device is named {quoted(prefix + cell.device)}. "
                 "Keep the two apart, as with: --prefix rack2-",
                 part.name,
             )

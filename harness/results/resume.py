@@ -1,5 +1,6 @@
 """Which run `--resume` continues."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from harness.errors import InputError
 from harness.results.expectations import Expectations, judge
 from harness.results.rows import read_rows
 from harness.results.series import Series
-from harness.results.standing import diff_of_run
+from harness.results.standing import diff_of_run, exit_code
 from harness.results.store import RunInfo, State, Store
 
 
@@ -52,9 +53,6 @@ def run_to_resume(store: Store, typed: Series, expectations: Expectations) -> Ch
 
 
 def _is_red(store: Store, info: RunInfo, expectations: Expectations) -> bool:
-    if info.state == State.TORN:
-        return True
     rows = read_rows(store, info.run, with_missing=True)
-    if any(judge(row, expectations).fails_job for row in rows):
-        return True
-    return diff_of_run(store, info.run, expectations).exit_code != 0
+    counts = Counter(judge(row, expectations) for row in rows)
+    return exit_code(counts, diff_of_run(store, info.run, expectations)) != 0

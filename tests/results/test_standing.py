@@ -246,6 +246,27 @@ def test_a_long_night_has_the_last_word_over_a_run_by_hand_that_it_outlasts(rack
     ]
 
 
+def test_another_racks_phone_of_the_same_name_does_not_stand_in_for_ours(rack):
+    store_run(rack, [cell(CRASH, facts={"device_id": "ours"})])
+    theirs = {"run": "2999-01-01", "case": "test_a", "device": "s23", "api": "opencl"}
+    path = rack.write("far.json", [theirs | {"outcome": "pass", "facts": {"device_id": "theirs"}}])
+    assert "--prefix" in rack.text("import", path, status=2)
+    rack.harness("import", path, "--prefix", "far-")
+    # Before this rack's first run, the name may well have been another phone's.
+    rack.harness("import", path, "--run", "2001-01-01")
+    rack.harness("diff", status=1)
+
+
+@pytest.mark.parametrize("form", ["json", "markdown"])
+def test_a_diff_hides_the_secrets_of_a_run_that_was_stored_with_them(rack, monkeypatch, form):
+    monkeypatch.setenv("DEPLOY_TOKEN", "open*sesame")
+    rack.night(cell())
+    rack.night(cell(CRASH, message="denied for open*sesame"))
+    text = rack.text("diff", "--format", form, status=1)
+    assert "denied for [secret]" in text
+    assert "sesame" not in text
+
+
 def test_one_racks_import_hides_nothing_of_anothers(rack):
     rack.night(cell(CRASH, "far"))
     for _ in range(3):
