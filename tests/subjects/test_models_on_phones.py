@@ -115,7 +115,7 @@ def tflite_aars(tmp_path):
 
 @pytest.mark.slow
 def test_tflites_opencl_delegate_runs_from_its_two_aars(tmp_path, rack, tflite_aars):
-    # PoCL on an AMD processor passes for an AMD GPU, and then lacks the images that TFLite asks for.
+    # PoCL on an AMD processor passes for an AMD GPU, but lacks the images that TFLite then uses.
     need(RUSTICL.exists(), "mesa-opencl-icd")
     env = {"OCL_ICD_VENDORS": str(RUSTICL), "RUSTICL_ENABLE": "llvmpipe"} | fault_env(as_gpu=True)
     with opened(rack.phones[0].entry(env=env)) as phone:

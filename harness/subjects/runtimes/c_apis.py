@@ -49,7 +49,7 @@ C_APIS = (
         r"libtensorflowlite(_c|_jni|_jni_stable)?\.so(\.\d+)*",
         (Api.OPENCL, Api.GLES),
         gpu_library=r"libtensorflowlite_gpu_(jni|delegate)\.so",
-        release=rb"\0(2\.\d+\.\d+(?:-(?:rc|dev)\d+)?)\0",
+        release=rb"(?<![\d._])(2\.\d+\.\d+(?:-(?:rc|dev)\d+)?)\0",
     ),
     CApi(
         "onnxruntime",
