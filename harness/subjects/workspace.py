@@ -155,7 +155,8 @@ class Workspace:
         """The word that starts the program, and its file unless it is the device's own."""
         case, version = self._job.case, self._job.version
         word = word.replace("{path}/", "./", 1) if word.startswith("{path}/") else word
-        if word.startswith(("/", "{")):
+        runs_our_script = word == "sh" and not case.command
+        if word.startswith(("/", "{")) or runs_our_script:
             return word, None
         if name := _inner(word):
             places = [name] if "/" in word else [_join(sub, name) for sub in _PROGRAMS]

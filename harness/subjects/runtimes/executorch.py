@@ -52,10 +52,8 @@ class ExecuTorch(Runtime):
             f"{place} {port.dtype} {'x'.join(map(str, port.shape)) or '-'}"
             for place, port in read_method(job.case.model).outputs.items()
         ]
-        android = job.device.machine.system().facts.android
-        shell = "/system/bin/sh" if android else "/bin/sh"
         env = {"ETVK_DEVICE_INDEX": str(job.request.gpu_index or 0)}
-        return Start((shell, _SCRIPT.name, *outputs), env, {_SCRIPT.name: _SCRIPT})
+        return Start(("sh", _SCRIPT.name, *outputs), env, {_SCRIPT.name: _SCRIPT})
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
         """The log never names the GPU, and nothing falls back while it runs."""
