@@ -29,7 +29,7 @@ PRELUDE = """from pathlib import Path
 import numpy as np
 KERNELS = Path(__file__).parent / "kernels"
 """
-ONLY_PARSED = re.compile(r"ssh=|--adb-server|ANDROID_SYSTEM")
+ONLY_PARSED = re.compile(r"ssh=|--adb-server|ANDROID_SYSTEM|--runtime \S+\.(aar|apk)")
 NEEDS_A_PHONE = re.compile(r"\badb |--add\b")
 STARTS_A_DRIVER = re.compile(r"pytest|harness (run|bisect|capture|reduce|repro|doctor|devices)")
 PLAIN = re.compile(r"""harness (?!.*(--help| -$))([\w ./=,-]|'[^']*'|"[\w ,]*")*""")

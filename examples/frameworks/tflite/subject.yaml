@@ -1,6 +1,7 @@
 name: tflite
 versions:
-  2.16.1: {path: builds/2.16.1}  # holds arm64-v8a/benchmark_model
+  2.16.1:  # from Maven Central
+    aar: [aars/tensorflow-lite-2.16.1.aar, aars/tensorflow-lite-gpu-2.16.1.aar]
 workloads:
   - name: mul
     framework: tflite

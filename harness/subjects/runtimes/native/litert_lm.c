@@ -1,4 +1,4 @@
-// LiteRT-LM. The declarations follow c/engine.h, version 1 of its C API.
+// LiteRT-LM. The declarations follow the bindings in its wheel 0.20.1, for version 1 of its C API.
 //
 // That API gives no logits, and sampled text parts ways at the first near tie. So an inference
 // prefills a prompt and then decodes a fixed continuation, and its output is the score that the

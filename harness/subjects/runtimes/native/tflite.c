@@ -2,7 +2,7 @@
 // and delegates/gpu/delegate_options.h.
 #include "model.h"
 
-#define RELEASES "TensorFlow Lite 2.4 and later, and LiteRT 1"
+#define RELEASES "TensorFlow Lite 2.9 and later, and LiteRT 1"
 
 #define PRIORITY_MAX_PRECISION 1
 #define PRIORITY_MIN_LATENCY 2
