@@ -40,3 +40,17 @@
   stage: compile
   message: SIGABRT
   reason: The register allocator gives up, with "Failed to get best spill node".
+
+- case: builtin/speed/test_matrices.py::test_matmul_throughput
+  where: {family: PowerVR, driver: "Mesa 26.2*"}
+  outcome: crash
+  stage: compile
+  message: SIGABRT
+  reason: As for test_register_tile.
+
+- case: builtin/speed/test_latency.py::test_compile_time
+  where: {family: PowerVR, driver: "Mesa 26.2*"}
+  outcome: crash
+  stage: compile
+  message: SIGABRT
+  reason: As for test_register_tile. It compiles the kernel of test_matmul_throughput.

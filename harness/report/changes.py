@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from harness.report.text import (
     BOLD,
+    COMPILE_ONLY,
     GREEN,
     MAGENTA,
     RED,
@@ -168,6 +169,8 @@ def conclusion(diff: Diff) -> list[str]:
     if diff.unanswered:
         sentences.append(f"The rack gave no answer for {counted(diff.unanswered, 'cell')}.")
     sentences += diff.doubts
+    if any(change.cell.facts.get("compile_only") for change in diff.changes):
+        sentences.append(f"^ is {COMPILE_ONLY}.")
     if diff.unjudged:
         cases = listing(sorted({cell.case for cell in diff.unjudged}), 3)
         sentences.append(
