@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.models.graph import Node, Part, Precision, Tensor, Tensors
-from harness.models.values import FP16, FP32, Difference, difference, rms
+from harness.models.values import FP16, FP32, MEANINGLESS, Difference, difference, rms
 
 _LARGEST_HALF = 65504
 _SUMS = re.compile("conv|connected|matmul|gemm|mean|sum|pool|softmax|norm|attention|lstm|gru")
@@ -30,8 +30,10 @@ class Expected:
     ) -> None:
         self._on_cpu, self._part, self._outputs, self._precision = on_cpu, part, outputs, precision
         # A mask's -1e9 becomes -inf in half precision, which is harmless if the model's outputs
-        # are finite all the same.
-        self._overflow_matters = any(each.broken for each in of_model)
+        # are near enough all the same.
+        self._overflow_matters = any(
+            each.broken or (each.error > MEANINGLESS and not each.near_zero) for each in of_model
+        )
 
     def fault(self, nodes: Sequence[Node], got: Tensors) -> str | None:
         """How the outputs of these operators are off by more than rounding, if they are."""

@@ -6,13 +6,14 @@ run on the GPU also shows how far rounding alone moves this model's outputs. Wha
 operators are fused, and what fails outright, is found by halving the model.
 """
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Protocol
+
+import numpy as np
 
 from harness.models import parts
 from harness.models.graph import Graph, Part, Precision, Tensor, Tensors
@@ -83,9 +84,9 @@ class Search:
         return None
 
     def wrong_values(
-        self, found: Sequence[Difference], wanted: Sequence[Tensor], limits: Limits
+        self, found: Sequence[Difference], from_cpu: Sequence[Tensor] | None, limits: Limits
     ) -> Culprit | Innocent:
-        """`found` and `wanted` are of the model's outputs."""
+        """`found` is of the model's outputs, and `from_cpu` the CPU's where those are at hand."""
         graph, bench = self._graph, self._bench
         seen = {**self._inputs, **bench.on_gpu(parts.opened(graph, self._inputs))}
         apart = parts.side_by_side(graph, seen)
@@ -98,6 +99,8 @@ class Search:
                 return Culprit(part, fault)
             certain = False
 
+        # Rounding is measured against the CPU. Against a reference it would explain any error.
+        wanted = from_cpu or [self._truth.get(name, np.zeros(0)) for name in graph.outputs]
         healthy = [
             difference(name, seen.get(name, tensor), tensor, limits.tiny).size
             for name, tensor in zip(graph.outputs, wanted, strict=True)
@@ -110,14 +113,20 @@ class Search:
         if certain and not unexplained:
             return Innocent(explained=True)
         drift = {
-            name: difference(name, seen[name], tensor, limits.tiny).size
+            name: difference(name, seen[name], tensor, limits.tiny)
             for name, tensor in self._truth.items()
         }
-        if culprit := self._fused(drift if certain else {}, limits, found):
+        sizes = {name: each.size for name, each in drift.items()} if certain else {}
+        if culprit := self._fused(sizes, limits, found):
             return culprit
         # The error of a small output is a matter of luck, so that of the tensors before it counts.
-        most = max((size for size in drift.values() if math.isfinite(size)), default=0.0)
-        return Innocent(certain and max(unexplained) <= SPREAD * most, certain)
+        telling = [
+            each.error
+            for name, each in drift.items()
+            if seen[name].dtype.kind == "f" and not each.near_zero
+        ]
+        explained = certain and max(unexplained) <= SPREAD * max(telling, default=0.0)
+        return Innocent(explained, certain)
 
     @cached_property
     def _truth(self) -> Tensors:

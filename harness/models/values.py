@@ -106,10 +106,13 @@ def difference(
         return Difference(name, broken=broken)
     undefined = bool(np.isnan(theirs).any())
     ours, theirs = np.where(finite, ours, 0), np.where(finite, theirs, 0)
+    near_zero = bool(np.abs(theirs).max() < NEAR_ZERO)
     if wanted.dtype.kind == "f":
         error, shares = _float_errors(ours, theirs, tiny, max(tiny, least_scale))
     elif wanted.dtype.itemsize <= 2 and np.abs(theirs).max() > 1:
         error, shares = _quantised_errors(ours, theirs)
+        # Zero is stored as the lowest value where no value is negative, as in probabilities.
+        near_zero = bool(theirs.max() == np.iinfo(wanted.dtype).min)
     else:
         # Indices, counts and flags: any other value is wholly another one.
         shares = (got.ravel() != wanted.ravel()) * float(WORST_SHARE)
@@ -124,7 +127,7 @@ def difference(
         got=float(ours[worst]),
         wanted=float(theirs[worst]),
         cosine=float(ours @ theirs) / norms if norms else 0.0,
-        near_zero=bool(np.abs(theirs).max() < NEAR_ZERO),
+        near_zero=near_zero,
         undefined=undefined,
     )
 

@@ -155,7 +155,7 @@ class Collection:
             return False
         here, config = self.config.invocation_params.dir, self.config
         folders = [self.root / "cases"]
-        if option(config, "harness-run"):
+        if option(config, "harness-run") and config.args_source == config.ArgsSource.ARGS:
             folders += (Path(os.path.normpath(here / word)) for word in config.args)
         return any(map(path.is_relative_to, folders))
 

@@ -32,7 +32,8 @@ def model_subjects(config: pytest.Config, path: Path) -> list[Subject]:
     for runtime, version in versions_for(path, option(config, "runtime", ()), here):
         apis = runtime.default_apis(version)
         if not apis:
-            raise InputError(f"{runtime.name} cannot run from {version.locations[0]}.", path)
+            message = f"{runtime.name} cannot run from {version.locations[0]}. {runtime.how_to_get}"
+            raise InputError(message.strip(), path)
         for api in apis:
             workload = replace(case, framework=runtime.name, api=api)
             subjects.append(Subject(runtime.name, (version,), (workload,)))

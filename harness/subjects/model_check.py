@@ -71,7 +71,8 @@ class _Check:
         results = {}
         for precision in self._precisions:
             result = results[precision] = self._runs.watched(self._inputs, precision)
-            seen = judge(result.evidence, self._terms)
+            # Nothing has been compared yet, so `unverified` is the best that a run can get.
+            seen = judge(result.evidence, replace(self._terms, self_check=None))
             if result.outputs is None or seen.outcome is not Outcome.UNVERIFIED:
                 return self._failure(result, precision)
         main = results[self._precisions[0]]
@@ -79,8 +80,9 @@ class _Check:
         timed = self._runs.unwatched(self._inputs, self._precisions[0], self._repeats)
         if finding.comparison.outcome is not Outcome.WRONG:
             if timed.outputs is None or timed.evidence.reading.fallback:
-                return self._advised(judge(timed.evidence, self._terms), timed)
-            finding = self._drifted(timed.outputs, main) or finding
+                terms = replace(self._terms, self_check=None)
+                return self._advised(judge(timed.evidence, terms), timed)
+            finding = self._drifted(timed.outputs, main, compared) or finding
 
         evidence = replace(main.evidence, comparison=finding.comparison)
         seen = judge(evidence, self._terms)
@@ -96,7 +98,7 @@ class _Check:
 
     def _failure(self, result: Result, precision: Precision) -> Observation:
         evidence = replace(result.evidence, fails_on_cpu=self._cpu.outputs is None)
-        seen = self._advised(judge(evidence, self._terms), result)
+        seen = self._advised(judge(evidence, replace(self._terms, self_check=None)), result)
         if precision is not self._precisions[0]:
             seen = replace(seen, message=f"in {precision} only: {seen.message}")
         broke = seen.outcome in (Outcome.FAIL, Outcome.CRASH, Outcome.HANG) or seen.call
@@ -164,14 +166,16 @@ class _Check:
         self._wanted = None
         return "the CPU's outputs change from run to run"
 
-    def _drifted(self, last: Tensors, main: Result) -> Finding | None:
+    def _drifted(
+        self, last: Tensors, main: Result, compared: dict[Precision, Outputs]
+    ) -> Finding | None:
         """Whether the timed run ended on other values than the run that was judged."""
-        if not (self._wanted and self._cpu.outputs and main.outputs):
+        if not (compared and self._cpu.outputs and main.outputs):
             return None
-        before = values.differences(main.outputs, self._wanted, values.FP16)
-        after = values.differences(last, self._cpu.outputs, values.FP16)
-        for early, late in zip(before, after, strict=False):
-            allowed = max(values.FP16.unexamined, SPREAD * early.size)
+        first = compared[self._precisions[0]]
+        after = values.differences(last, self._cpu.outputs, first.limits)
+        for early, late in zip(first.differences, after, strict=False):
+            allowed = max(first.limits.unexamined, SPREAD * early.size)
             if late.size > allowed and _size(last, main.outputs) > values.FP32.plainly_right:
                 message = f"right at first, but after {self._repeats + 1} inferences {late}"
                 return Finding(Comparison(Outcome.WRONG, message))

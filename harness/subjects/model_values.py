@@ -103,9 +103,13 @@ class Outputs:
         """Text says why the search did not end."""
         if search is None or len(self._got) != len(self._wanted):
             return None
-        return attempt(
-            lambda: search.wrong_values(self.differences, list(self._wanted.values()), self.limits)
-        )
+        # What the user tolerates needs no explaining.
+        found = [
+            each if each.broken or self._own(place) is None else Difference(each.name)
+            for place, each in enumerate(self.differences)
+        ]
+        from_cpu = None if self._case.reference_file else list(self._wanted.values())
+        return attempt(lambda: search.wrong_values(found, from_cpu, self.limits))
 
     def _wrong(self, what: str, found: Culprit | Innocent | str | None) -> Finding:
         message = f"{self._where}, {what}"

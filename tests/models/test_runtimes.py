@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
 from harness.models.tolerance import TopK
+from harness.subjects.runtimes.choose import versions_for
 from tests.layers import Fault, fault_env, miscompile_env
 from tests.models.checking import LAVAPIPE, check, figures
 from tests.models.made import (
@@ -22,6 +24,13 @@ from tests.parts import x86_only
 from tests.project import Project
 
 slow = pytest.mark.slow
+# Importing the converter would send telemetry.
+_TO_XML = """
+import sys
+sys.modules.update(dict.fromkeys(["openvino.tools.ovc", "openvino_telemetry"]))
+import openvino
+openvino.save_model(openvino.Core().read_model("m.onnx"), "m.xml")
+"""
 
 
 def test_models_under_cases_give_the_table_and_a_report_of_the_guilty_operator(tmp_path):
@@ -145,7 +154,20 @@ def test_a_quantised_model_is_right_until_it_is_miscompiled(tmp_path):
 
 
 @slow
-def test_openvino_runs_an_onnx_model(tmp_path):
+def test_openvino_runs_an_onnx_model_and_its_own_format(tmp_path):
+    x86_only("OpenVINO's GPU plugin")
     model = onnx_network(tmp_path / "m.onnx")
-    seen = check(model, fault_env(as_gpu=True), runtime="openvino", driver="pocl=7.1")
-    assert (seen.outcome, seen.read_back) == ("pass", True), seen.message
+    [(_, version)] = versions_for(model, ["openvino"])
+    subprocess.run([version.path / "bin/python", "-c", _TO_XML], cwd=tmp_path, check=True)
+    for path in (model, tmp_path / "m.xml"):
+        seen = check(path, fault_env(as_gpu=True), runtime="openvino", driver="pocl=7.1")
+        assert (seen.outcome, seen.read_back) == ("pass", True), seen.message
+
+
+@slow
+def test_a_compile_only_device_has_its_line_in_the_table(tmp_path):
+    x86_only("LiteRT on Mesa's Adreno driver")
+    project = Project(tmp_path, "devices:\n  adreno: {compile_only: adreno750}\n")
+    tflite_chain(tmp_path / "m.tflite", "TANH")
+    said = project.harness("run", "m.tflite")
+    assert re.search(r"adreno\^ +2\.4\.1 +unverified +- .* compiles\n", said), said

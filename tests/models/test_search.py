@@ -77,6 +77,12 @@ def test_an_error_that_no_part_shows_is_not_explained_away():
     assert Chain(100).examine(whole_factor=1.05) == Innocent(explained=False)
 
 
+def test_rounding_does_not_explain_a_distance_from_a_reference():
+    bench = Chain(10, lambda node, part: 1.0001)
+    found = values.differences(X, {"x": X["x"] * 1.1}, values.FP16)
+    assert bench.search.wrong_values(found, None, values.FP16) == Innocent(explained=False)
+
+
 def test_a_fault_of_two_fused_operators_is_found_by_halving():
     def factor(node, part):
         # Fusion needs the tensor between them to be no input and no output.

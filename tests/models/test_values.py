@@ -52,6 +52,7 @@ def judged(got, wanted, precision="fp16", tolerances=None):
         (np.int64([1000, 7]), np.int64([1001, 7]), "fp16", "wrong", "1000 for 1001"),
         (np.int8([-127, 90]), np.int8([-128, 91]), "fp16", "pass", ""),
         (np.int8([-128] * 8), np.int8([-128] * 7 + [20]), "fp16", "wrong", "-128 for 20"),
+        (np.int8([-128] * 8), np.int8([-128] * 8), "fp16", "unverified", "near zero"),
         (np.uint8([0, 0]), np.uint8([0, 1]), "fp16", "wrong", "0 for 1"),
     ],
 )

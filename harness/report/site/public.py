@@ -194,6 +194,7 @@ def _without_source(attempt: Attempt, case: str) -> Attempt:
         attempt,
         message=" in ".join(filter(None, [attempt.signal, attempt.call])),
         kernel=None,
+        op=None,
         measurements=_numbered(attempt.measurements, case),
         caught=(),
         notes=(),
