@@ -87,7 +87,9 @@ def tflite_quantised(path):
     x = model.input((1, 8, 8, 4))
     first = model.add("ADD", x, model.input((1, 8, 8, 4), "other"))
     y = model.add("ADD", model.add("MUL", first, x), first, name="y")
-    for tensor, scale in zip(model.tensors, (1 / 128, 1 / 128, 1 / 64, 1 / 64, 1 / 32), strict=True):
+    for tensor, scale in zip(
+        model.tensors, (1 / 128, 1 / 128, 1 / 64, 1 / 64, 1 / 32), strict=True
+    ):
         tensor[1] = 9
         tensor[4] = {2: Vector(np.float32(scale).tobytes(), 4), 3: Vector(bytes(8), 8)}
     return model.save(path, y)

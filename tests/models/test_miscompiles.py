@@ -34,7 +34,7 @@ PLANTED = [
     ("onnx", "Log", "Log2", {}, "Log"),
     ("onnx", "Store", None, {"nth": -1, "beside": "Cos"}, "Cos"),
     ("onnx", "InverseSqrt", "Sqrt", {}, "LayerNormalization"),
-    ("onnx", "NMax", "NMin", {"beside": "Exp"}, "Softmax"),
+    ("onnx", "Sqrt", "InverseSqrt", {}, "Sqrt"),
     ("onnx-fp16", "Exp", "Exp2", FP16, "Exp"),
     ("onnx-fp16", "Cos", "Sin", FP16, "Cos"),
 ]

@@ -15,7 +15,6 @@ from tests.models.checking import LAVAPIPE, check, figures
 from tests.models.made import (
     Tflite,
     onnx_chain,
-    onnx_network,
     tflite_chain,
     tflite_quantised,
     weights,
@@ -156,7 +155,8 @@ def test_a_quantised_model_is_right_until_it_is_miscompiled(tmp_path):
 @slow
 def test_openvino_runs_an_onnx_model_and_its_own_format(tmp_path):
     x86_only("OpenVINO's GPU plugin")
-    model = onnx_network(tmp_path / "m.onnx")
+    # PoCL refuses the Intel options that its matrix kernels are built with.
+    model = onnx_chain(tmp_path / "m.onnx", "Tanh", "Exp", shape=(1, 4, 4, 4))
     [(_, version)] = versions_for(model, ["openvino"])
     subprocess.run([version.path / "bin/python", "-c", _TO_XML], cwd=tmp_path, check=True)
     for path in (model, tmp_path / "m.xml"):
