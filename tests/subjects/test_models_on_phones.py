@@ -6,13 +6,14 @@ as libtensorflowlite_gpu_jni.so, and of the libraries that those need.
 
 import json
 import os
+import struct
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.layers import fault_env, miscompile_env
+from tests.layers import Fault, fault_env, miscompile_env
 from tests.models.made import onnx_chain, tflite_chain
 from tests.parts import need, x86_only
 from tests.rack import Rack
@@ -64,6 +65,26 @@ def test_an_aar_and_an_apk_on_two_phones_of_which_one_miscompiles(tmp_path, rack
                 "message"
             ]
     assert all(phone.leftovers() == [] for phone in rack.phones)
+
+
+@pytest.mark.slow
+def test_diff_names_the_version_that_a_phone_breaks(tmp_path, rack):
+    # Only 2.4.1 gives this model's shader the LocalSize (mode 17) of 2 by 4 by 1.
+    fault = Fault("vkCmdDispatch", "skip", match=struct.pack("<4I", 17, 2, 4, 1))
+    devices = {"good": rack.phones[0].described(), "bad": rack.phones[1].described()}
+    devices["bad"]["env"] = fault_env(fault)
+    write(tmp_path / "devices.yaml", yaml.safe_dump({"devices": devices}))
+    tflite_chain(tmp_path / "m.tflite", "TANH", "SIN", "ABS")
+    aars = [
+        packages.pack(tmp_path / f"litert-{release}.aar", packages.litert(release))
+        for release in ("2.2.0", "2.4.1")
+    ]
+    runtimes = [f"--runtime={aar.name}" for aar in aars]
+    harness(rack, tmp_path, "run", "m.tflite", *runtimes, "--retries=0", status=1)
+    said = harness(rack, tmp_path, "diff", "version=2.2.0", "version=2.4.1", status=1)
+    print(said)
+    assert "Regressions: 1" in said
+    assert "bad* (vulkan litert 2.4.1): pass -> wrong" in said
 
 
 def test_a_package_that_does_not_fit_the_device_says_so(tmp_path, phone, cpu):
