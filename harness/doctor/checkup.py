@@ -85,7 +85,7 @@ def _compiler(device: Device, api: Api) -> Finding:
     """The conformance checks need a GPU that runs kernels."""
     name, check = device.entry.name, f"{api} compiler"
     gpu = Gpu(device.connect(api), Timeouts.of(None))
-    seen = gpu.attempt(lambda gpu: gpu.compile(api.backend.kernels / "canary"))
+    seen = gpu.attempt(lambda gpu: gpu.compile(api.backend.kernels / "canary").free())
     if seen.outcome == Outcome.PASS:
         return Finding(name, check, Status.OK, "a trivial kernel compiled")
     return Finding(name, check, Status.FAILED, f"{seen.outcome}: {seen.message}", seen.build_log)
