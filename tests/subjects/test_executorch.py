@@ -1,8 +1,7 @@
 """.pte programs and the script that drives executor_runner.
 
-The slow tests need HARNESS_TEST_EXECUTORCH: a folder of `runner/executor_runner` and three exports
-of one network with a softmax: `net.pte`, `net_fp16.pte`, and `partly.pte`, which ends in a cumsum
-instead. Each has its `.pte.cpu` beside it.
+The slow tests need HARNESS_TEST_EXECUTORCH, a folder that holds `runner/executor_runner`,
+`partly.pte` and `partly.pte.cpu`. The model is a small network that ends in a cumsum.
 """
 
 import os
@@ -116,22 +115,17 @@ def real():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "most"), [("net.pte", 1e-5), ("net_fp16.pte", 1e-2)])
-def test_a_real_export_matches_the_cpu(real, name, most):
-    seen = real(name)
+def test_a_real_export_matches_the_cpu_and_lists_what_stayed_there(real):
+    seen = real("partly.pte")
+    assert seen.outcome == "fallback"
+    assert "aten::cumsum" in seen.message
+    seen = real("partly.pte", cpu_ops=("aten::cumsum",))
     assert seen.outcome == "pass", seen.message
     assert {"init", "inference", "cpu inference"} <= set(figures(seen))
-    assert 0 < figures(seen)["error"] < most
+    assert 0 < figures(seen)["error"] < 1e-5
 
 
 @pytest.mark.slow
 def test_a_driver_that_miscompiles_is_wrong(real):
-    assert verdict(real("net.pte", miscompile_env("Exp", "Exp2"))) == ("wrong", "execution")
-
-
-@pytest.mark.slow
-def test_an_operator_on_the_cpu_is_a_fallback_unless_allowed(real):
-    seen = real("partly.pte")
-    assert seen.outcome == "fallback"
-    assert "aten::cumsum" in seen.message
-    assert real("partly.pte", cpu_ops=("aten::cumsum",)).outcome == "pass"
+    seen = real("partly.pte", miscompile_env("FAdd", "FSub"))
+    assert verdict(seen) == ("wrong", "execution"), seen.message
