@@ -106,12 +106,12 @@ def _version(subject: str, number: str, node: Node, kernels: tuple[str, ...]) ->
             "{conda: NAME=VERSION}, {apk: FILE} and {aar: FILE}."
         )
     [(key, value)] = sources.items()
-    locations = (value.text(),) if key in (Source.PATH, Source.CONDA) else value.texts()
+    locations = (value.text(),) if key == Source.PATH else value.texts()
     if not locations:
         raise value.error(f'"{key}" has no value. Give it one.')
     if key == Source.CONDA:
         try:
-            parse_spec(locations[0])
+            parse_spec(" ".join(locations))
         except ValueError as error:
             raise value.error(f'"conda" {error}.') from None
     return Version(subject, number, Source(key), locations, node.path, node.line, kernels)
