@@ -192,7 +192,9 @@ def _picture(file: Path, port: Port) -> Tensor:
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or "it is not a .npy, an .npz or a picture"
         raise InputError(f"cannot be read: {reason}.", file) from None
-    pixels = np.asarray(colours.resize((width, height)), np.float32).reshape(height, width, -1)
+    pixels: Tensor = np.asarray(colours.resize((width, height)), np.float32).reshape(
+        height, width, -1
+    )
     if layout == "chw":
         pixels = pixels.transpose(2, 0, 1)
     if np.dtype(port.dtype).kind == "f":

@@ -165,7 +165,11 @@ class Collection:
         from harness.plugin.files import CaseFile, ModelFile
         from harness.plugin.models import model_subjects, refused_model
 
-        where = {"path": path, "label": name_of(path, self.root), "entries": self.entries}
+        where: dict[str, Any] = {
+            "path": path,
+            "label": name_of(path, self.root),
+            "entries": self.entries,
+        }
         try:
             self._models[path] = model_subjects(self.config, path)
         except InputError as error:

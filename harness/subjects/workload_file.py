@@ -160,7 +160,7 @@ def _with_model_options(case: Workload, node: Node) -> Workload:
 
 def _refuse_model_keys(case: Workload, keys: dict[str, Node]) -> None:
     """Left unread, they would seem to have been checked."""
-    unusable = [key for key in ("inputs", "cpu_ops") if key in keys]
+    unusable: list[str] = [key for key in ("inputs", "cpu_ops") if key in keys]
     if set(case.tolerances) - {"*"} or isinstance(case.tolerances.get("*"), TopK):
         unusable.append("tolerance")
     if unusable:

@@ -66,7 +66,7 @@ def _load(path: Path, weights: bool) -> onnx.ModelProto:
 
 
 def _weight_files(graph: onnx.GraphProto, path: Path) -> tuple[Path, ...]:
-    files = {}
+    files: dict[Path, None] = {}
     for tensor in filter(external_data_helper.uses_external_data, graph.initializer):
         info = external_data_helper.ExternalDataInfo(tensor)
         file = path.parent / info.location

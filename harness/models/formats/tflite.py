@@ -56,7 +56,7 @@ def read(path: Path) -> Model:
         nodes = without_constants(every, _keys(subgraph.integers(_INPUTS)))
         rows = table_rows(nodes, _lookups(every, subgraph))
         names = _signature_names(root)
-        ports = []
+        ports: list[Port] = []
         for index in subgraph.integers(_INPUTS):
             name = names.get(index) or tensors[index].text(_NAME) or f"input{len(ports)}"
             if any(port.name == name for port in ports):

@@ -74,5 +74,5 @@ def delegation(log: str, model: Model, proof: str | None, gpu: str | None) -> Pl
         total = len(model.graph.nodes) if model.graph and proof else None
         return Placement(proof, gpu, total, total)
     on_gpu, on_cpu = int(split[1]), int(split[2])
-    fallback = split[0] + " will run on the CPU" if on_cpu and not cpu_ops else None
-    return Placement(proof, gpu, on_gpu, on_gpu + on_cpu, cpu_ops, fallback)
+    unnamed = split[0] + " will run on the CPU" if on_cpu and not cpu_ops else None
+    return Placement(proof, gpu, on_gpu, on_gpu + on_cpu, cpu_ops, unnamed)
