@@ -46,7 +46,7 @@ class Library:
 
 def libraries_in(places: Sequence[Path]) -> list[Library]:
     """Of every ABI. Raises InputError for a file that is no archive."""
-    found = []
+    found: list[Library] = []
     for place in places:
         found += _in_folder(place) if place.is_dir() else _in_archive(place)
     return found
