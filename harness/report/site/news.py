@@ -9,7 +9,7 @@ from harness.report.text import counted
 from harness.results.diff import Change, Diff, Kind, updated
 from harness.results.expectations import Verdict
 from harness.results.regression import Cause
-from harness.results.standing import NOTHING_TESTED
+from harness.results.standing import NOTHING_TESTED, exit_code
 
 # These keep the first view small on the night that everything breaks.
 _MOST_ITEMS = 100
@@ -26,10 +26,11 @@ def headline(verdicts: Counter[Verdict], diff: Diff) -> str:
         (diff.count(Kind.FIX), "fix", "fixes"),
         (diff.count(Kind.LOST), "lost cell", "lost cells"),
         (diff.unanswered_apart_from_lost, "cell without an answer", "cells without an answer"),
-        (verdicts[Verdict.KNOWN], "known failure", "known failures"),
-        (verdicts[Verdict.FLAKY], "flaky cell", "flaky cells"),
-        (verdicts[Verdict.UNVERIFIED], "unverified cell", "unverified cells"),
     ]
+    if exit_code(verdicts, diff) == 0:
+        counts.append((verdicts[Verdict.KNOWN], "known failure", "known failures"))
+        counts.append((verdicts[Verdict.FLAKY], "flaky cell", "flaky cells"))
+    counts.append((verdicts[Verdict.UNVERIFIED], "unverified cell", "unverified cells"))
     parts = [counted(*count) for count in counts if count[0]]
     if len(parts) > 1:
         return f"{', '.join(parts[:-1])} and {parts[-1]}"
