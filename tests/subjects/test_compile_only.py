@@ -126,6 +126,6 @@ def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path
         assert f"({bad['kernel']}); 1 of 2 shaders failed" in bad["message"]
     assert cells["broken", "1"]["outcome"] == "error"
     assert "NEW SPILLS" in project.harness("diff", "version=1", "version=2")
-    assert "The first bad version is 3." in project.harness("bisect", "captured")
+    assert "The first bad version is 3." in project.harness("bisect", "direct", status=1)
     project.harness("repro", "direct", "--device", "adreno", "--out", "bug")
     assert [path.read_bytes() for path in tmp_path.glob("bug/**/*.spv")] == [poisoned]
