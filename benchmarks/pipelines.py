@@ -36,20 +36,18 @@ from harness.runner.build import Product, build
 HERE = Path(__file__).parent
 MODEL = HERE.parent / "examples/frameworks/llamacpp/models/tiny.gguf"
 GPU, RELEASE, TARGET = "adreno750", "9222", 1.15
+ENTRY = Entry(GPU, Kind.COMPILE_ONLY, GPU)
 
 
-def llama_shaders(count: int) -> list[Shader]:
+def llama_shaders(machine: CompileOnlyMachine, count: int) -> list[Shader]:
     program = conda.install("llama.cpp", RELEASE).prefix / "bin/llama-bench"
-    options = ["-m", str(MODEL), "-ngl", "99", "-p", "64", "-n", "4", "-r", "1"]
-    env = {"GGML_VK_VISIBLE_DEVICES": "0"}
+    options = ["-m", str(MODEL), "-ngl", "99", "-p", "64", "-n", "1", "-r", "1", "-t", "1"]
     quiet = ["sh", "-c", 'exec "$@" >/dev/null 2>&1', "sh"]
-    command = Command([*quiet, str(program), *options])
-    recorded = record(command, Entry("cpu", Kind.SOFTWARE, "default", env=env), print)
-    # The CPU driver's subgroups are of a size that no Adreno has.
-    shaders = [
-        replace(s, subgroup_size=0, stage_flags=0)
-        for s in gather(steps_of(recorded.journal)).shaders
-    ]
+    command = Command([*quiet, *machine.program_launcher(), str(program), *options])
+    recorded = record(command, ENTRY, print)
+    # The loop asks for no subgroup size, so neither side does.
+    captured = gather(steps_of(recorded.journal)).shaders
+    shaders = [replace(shader, subgroup_size=0, stage_flags=0) for shader in captured]
     repeated = itertools.islice(itertools.cycle(shaders), count)
     return [replace(shader, code=Module(shader.code).salted()) for shader in repeated]
 
@@ -85,9 +83,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="20 pipelines")
     parser.add_argument("--count", type=int, default=200)
     args = parser.parse_args()
-    shaders = llama_shaders(20 if args.quick else args.count)
-    machine = CompileOnlyMachine(Entry(GPU, Kind.COMPILE_ONLY, GPU))
+    machine = CompileOnlyMachine(ENTRY)
     with closing(machine.transport), tempfile.TemporaryDirectory() as folder:
+        shaders = llama_shaders(machine, 20 if args.quick else args.count)
         machine.runner()
         loop = build(Product("bare-loop", HERE / "bare_loop"), machine.system().runner_abi)
         env, data = dict(machine.driver(Api.VULKAN).env), b"".join(map(as_arrays, shaders))
