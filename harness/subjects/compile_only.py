@@ -134,7 +134,7 @@ def _build(job: Job, shader: Shader) -> Observation:
         gpu = Gpu(job.device.connect(shader.api), Timeouts.of(job.timeout))
     except ApiAbsent as error:
         return Observation(outcome=Outcome.UNSUPPORTED, message=str(error))
-    return gpu.attempt(partial(compile_shader, shader, remarks=False))
+    return gpu.attempt(partial(compile_shader, shader))
 
 
 def verdict(builds: Sequence[tuple[Shader, Observation]], gaps: Sequence[str]) -> Observation:
@@ -167,6 +167,6 @@ def verdict(builds: Sequence[tuple[Shader, Observation]], gaps: Sequence[str]) -
         cell,
         measurements=tuple(each for _, seen in builds for each in seen.measurements),
         times={Stage.COMPILE: sum(seen.times.get(Stage.COMPILE, 0.0) for _, seen in builds)},
-        notes=tuple(f"{seen.outcome}: {seen.message}"[:500] for seen in unbuilt[:50]),
+        notes=(*cell.notes, *(f"{seen.outcome}: {seen.message}"[:500] for seen in unbuilt[:50])),
         artifacts=tuple(artifacts),
     )

@@ -1,6 +1,7 @@
 """Shader statistics, and workloads, on Mesa's real Adreno compiler."""
 
 import json
+import re
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -8,13 +9,15 @@ from dataclasses import replace
 import pytest
 
 from harness.capture.model import Shader
+from harness.devices import software
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.errors import RackError
 from harness.gpu import Gpu
 from harness.results.cell import Api, Observation, Outcome, Stage
+from harness.runner.build import build_runner, host_abi
 from harness.subjects.compile_only import verdict
-from tests.capture.clients import built, spirv
+from tests.capture.clients import built, recorded, spirv
 from tests.layers import Fault, fault_env
 from tests.parts import need
 from tests.project import Project
@@ -93,6 +96,16 @@ def test_the_compile_stage_passes_only_if_every_shader_did(outcomes, gaps, outco
     assert (seen.outcome, seen.stages.get(Stage.COMPILE)) == (outcome, stage)
 
 
+def test_capture_hides_the_named_extensions_and_no_others(tmp_path):
+    def listed(hidden):
+        env = {**software.choose("default", Api.VULKAN).env, "HARNESS_HIDE": hidden}
+        done, _ = recorded(tmp_path, [build_runner(host_abi()), "--probe"], env)
+        return set(re.findall(r"VK_\w+", done.stdout))
+
+    # Its name is also the start of another's.
+    assert listed("") - listed(" VK_KHR_external_memory ") == {"VK_KHR_external_memory"}
+
+
 def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path):
     env = fault_env(Fault("vkCreateComputePipelines", "segfault", match="poison")) | LAYERS_ON
     inventory = f"devices:\n  adreno: {{compile_only: adreno750, env: {json.dumps(env)}}}\n"
@@ -127,5 +140,6 @@ def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path
     assert cells["broken", "1"]["outcome"] == "error"
     assert "NEW SPILLS" in project.harness("diff", "version=1", "version=2")
     assert "The first bad version is 3." in project.harness("bisect", "direct", status=1)
+    assert "bytes" in project.harness("reduce", "direct", "--out", "small")
     project.harness("repro", "direct", "--device", "adreno", "--out", "bug")
     assert [path.read_bytes() for path in tmp_path.glob("bug/**/*.spv")] == [poisoned]

@@ -59,7 +59,10 @@ class VulkanProgram(Program):
             self.module = Module(spirv)
         except CaseError as error:
             raise CaseError(f"{name}: {error}") from None
-        complaint, layouts = tools.examine(spirv)
+        complaint, layouts = "", frozenset[str]()
+        # Scalar layout allows every other. spirv-val costs a tenth of a compile.
+        if build.validate or "scalarBlockLayout" not in context.required:
+            complaint, layouts = tools.examine(spirv)
         if complaint and build.validate:
             raise CaseError(f"{name} is not valid SPIR-V for Vulkan: {complaint}")
         self.needs = set(features_for(self.module, layouts, context.driver, name))

@@ -6,7 +6,7 @@ from harness.apis.vulkan.decoder import ROBUSTNESS
 from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_VISIBLE, device_of
 from harness.capture.model import Allocation, Shader
 from harness.gpu.device import Gpu
-from harness.gpu.errors import Skipped, Unsupported
+from harness.gpu.errors import DeviceLost, DriverError, Skipped, Unsupported
 from harness.gpu.pipeline import Binding, Pipeline, PushRange
 from harness.gpu.spirv import tools
 from harness.gpu.spirv.module import Module
@@ -18,6 +18,15 @@ _LAST_PLAIN_DESCRIPTOR = 9
 
 
 def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
+    try:
+        _create(shader, gpu)
+    except (DriverError, DeviceLost):
+        if remarks and (complaint := tools.examine(shader.code)[0]):
+            gpu.note(f"spirv-val rejects it: {complaint}")
+        raise
+
+
+def _create(shader: Shader, gpu: Gpu) -> None:
     if kinds := {row[2] for row in shader.bindings or () if row[2] > _LAST_PLAIN_DESCRIPTOR}:
         raise Skipped(f"{shader.name} has the descriptor type {min(kinds)}, which is not replayed")
     asked = {
@@ -31,8 +40,6 @@ def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
     gpu.require(*gpu.features.intersection(shader.features))
     statistics = "pipelineExecutableInfo" in gpu.features.intersection(shader.features)
     program = gpu.program(shader.code, name=shader.title, validate=False)
-    if remarks and (complaint := tools.examine(shader.code)[0]):
-        gpu.note(f"spirv-val rejects it: {complaint}")
     if shader.bindings is None and not shader.entry:
         # The program got no further than the module.
         return
