@@ -26,7 +26,7 @@ _TOTALS: dict[str, Callable[[list[float]], float]] = {
     COMPILE_TIME: sum,
 }
 _HASH = re.compile(r"-[0-9a-f]{12}$")
-_NAMELESS = "shader"
+_NAMELESS = ("shader", "dawn_entry_point")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +122,7 @@ def _pairs(
             yield kernel, old.pop(kernel), new.pop(kernel)
     for label in dict.fromkeys(map(without_hash, list(new))):
         earlier, later = ([k for k in side if without_hash(k) == label] for side in (old, new))
-        if len(earlier) == len(later) and (label != _NAMELESS or len(later) == 1):
+        if len(earlier) == len(later) and (label not in _NAMELESS or len(later) == 1):
             for was, kernel in zip(earlier, later, strict=True):
                 yield kernel, old.pop(was), new.pop(kernel)
     if old:

@@ -140,6 +140,8 @@ def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path
     assert cells["broken", "1"]["outcome"] == "error"
     assert "NEW SPILLS" in project.harness("diff", "version=1", "version=2")
     assert "The first bad version is 3." in project.harness("bisect", "direct", status=1)
-    assert "bytes" in project.harness("reduce", "direct", "--out", "small")
+    project.harness("reduce", "direct", "--out", "small")
+    [reduced] = tmp_path.glob("small/*.spv")
+    assert reduced.stat().st_size < len(poisoned)
     project.harness("repro", "direct", "--device", "adreno", "--out", "bug")
     assert [path.read_bytes() for path in tmp_path.glob("bug/**/*.spv")] == [poisoned]

@@ -15,6 +15,7 @@ from harness.apis.vulkan import descriptors
 from harness.apis.vulkan.buffers import ADDRESSES
 from harness.apis.vulkan.driver import STATISTICS
 from harness.apis.vulkan.images import for_integers
+from harness.apis.vulkan.names import of_label
 from harness.apis.vulkan.needs import features_for
 from harness.apis.vulkan.push import pack_push
 from harness.apis.vulkan.statistics import CAPTURE_STATISTICS, PipelineHandle
@@ -148,7 +149,9 @@ class VulkanKernel(Kernel):
         pipeline: Pipeline,
     ) -> None:
         context = program.context
-        name = program.code.name if entry == "main" else entry
+        # A captured shader's name holds its entry point's, and a hash that tells it from others.
+        says_more = not of_label(entry) or program.code.name.startswith(f"{entry}-")
+        name = program.code.name if says_more else entry
         self.interface = interface = reflect(program.module, entry, constants)
         self.local, self.local_memory = interface.local, interface.shared
         self.max_workgroup = context.limits.max_workgroup
