@@ -11,7 +11,7 @@ def test_the_front_page_opens_on_what_regressed_and_what_was_fixed(site, visitor
     page = visitor.open(site)
     assert visitor.texts("h1") == ["2 regressions, 1 other failing cell, 1 fix and 1 lost cell"]
     regressed, failing, lost, fixed = visitor.texts(".news")
-    assert "Failing 1 cell" in failing
+    assert "wrong in execution" in failing
     assert "test_read[half4]" in regressed
     assert "s23 after a pass Driver 512.503.0 → 512.676.0" in regressed
     assert "later version Version 0.10.9 → 0.10.14" in regressed
