@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _SPLIT = r"(\d+) operations will run on the GPU, and the remaining (\d+)"
 _UNSUPPORTED = r"not supported by GPU delegate:\s*\n((?:.*\n)*?).*operations will run on the GPU"
+_REPLACED = r"Replacing (\d+) out of (\d+) node\(s\) with delegate \((?:TfLiteGpu|LITERT_)"
+"""Only Android's builds print it."""
 _BACK_ENDS = {
     Api.OPENCL: ("OpenCL", "LITERT_CL"),
     Api.GLES: ("OpenGL", "LITERT_OPENGL"),
@@ -71,6 +73,10 @@ def delegation(log: str, model: Model, proof: str | None, gpu: str | None) -> Pl
         return Placement(gpu=gpu, cpu_ops=cpu_ops, fallback=fallback, stage=Stage.COMPILE)
     split = re.search(_SPLIT, log)
     if split is None:
+        for taken, offered in re.findall(_REPLACED, log):
+            if taken != offered:
+                fewer = f"the GPU delegate took only {taken} of {offered} operators"
+                return Placement(proof, gpu, int(taken), int(offered), (), fewer)
         total = len(model.graph.nodes) if model.graph and proof else None
         return Placement(proof, gpu, total, total)
     on_gpu, on_cpu = int(split[1]), int(split[2])
