@@ -1,4 +1,4 @@
-"""What the harness needs of pytest, xdist and execnet, and they do not offer in public.
+"""What the harness needs of pytest, xdist, execnet and asyncio, and they do not offer in public.
 
 pyproject.toml bounds their versions for this module's sake, and for the fork server's in
 plugin/nursery.py. Every pytest run imports it, so xdist is imported only where it is used.
@@ -16,6 +16,8 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 if TYPE_CHECKING:
+    import asyncio
+
     import execnet
 
 __all__ = ["runtestprotocol"]
@@ -85,3 +87,8 @@ def start_worker(
     worker.channel.send((worker.workerinput, arguments, options, path))
     worker.channel.setcallback(worker.process_from_remote, endmarker=Marker.END)
     return worker
+
+
+def never_asked(future: "asyncio.Future[Any]") -> bool:
+    """Whether it holds an exception that nobody retrieved. asyncio only logs that."""
+    return future._log_traceback

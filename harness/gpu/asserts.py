@@ -41,6 +41,7 @@ def why_always_true(test: ast.expr) -> str | None:
             return "Put all(...) around the conditions"
         case (
             ast.GeneratorExp()
+            | ast.Call(func=ast.Name(id="map" | "filter" | "zip"))
             | ast.ListComp(elt=ast.Compare(), generators=[ast.comprehension(ifs=[])])
         ):
             return "Put all(...) around the conditions"

@@ -69,6 +69,14 @@ class Buffer:
     def __array__(self, *args: object, **kwargs: object) -> Array:
         raise not_read(self)
 
+    def __eq__(self, other: object) -> bool:
+        # `assert out == 2` would be false on every device, and so `wrong` on every device.
+        if isinstance(other, int | float | list | np.generic | np.ndarray):
+            raise not_read(self)
+        return self is other
+
+    __hash__ = object.__hash__
+
     @property
     def address(self) -> np.uint64:
         """Where it starts on the device, for a shader's `buffer_reference`."""

@@ -131,6 +131,10 @@ def _of_fault(fault: Fault) -> _Finding:
 
 
 def _of_error(trace: Trace, error: BaseException) -> _Finding:
+    if isinstance(error, BaseExceptionGroup):
+        # As from a TaskGroup. A failure in one task outweighs a skip in another.
+        findings = [_of_error(trace, each) for each in error.exceptions]
+        return max(findings, key=lambda each: (each.outcome.failed, each.outcome == Outcome.ERROR))
     if isinstance(error, Unsupported):
         return _Finding(Outcome.UNSUPPORTED, str(error))
     causes = (fault for link in _chain(error) for fault in trace.faults if fault.error is link)

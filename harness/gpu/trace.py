@@ -1,6 +1,7 @@
 """A case's requests to its runner, and all that its cell will say about them."""
 
 import hashlib
+import os
 import re
 import threading
 import time
@@ -79,6 +80,7 @@ class Trace:
         self.link, self.api, self.timeouts = link, api, timeouts
         self.lock = threading.RLock()
         """Held for each request, and for work that takes several, since threads share a runner."""
+        self._process = os.getpid()
         self.asked = False
         """Whether the case has made a request, or looked at what the device reports."""
         self.in_flight = False
@@ -118,6 +120,8 @@ class Trace:
         timeout: float | None = None,
     ) -> Record:
         """Raises that stage's DriverError, DeviceLost, RackError or CaseError."""
+        if os.getpid() != self._process:
+            raise CaseError("a forked process cannot use the case's device. Use a thread")
         with self.lock:
             if self.fatal:
                 raise self.fatal.error

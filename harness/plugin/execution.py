@@ -17,11 +17,11 @@ from harness.gpu.device_session import DeviceSession, Listener
 from harness.gpu.errors import CaseError, Unverified
 from harness.gpu.timeouts import Timeouts
 from harness.internals import runtestprotocol
+from harness.plugin.background import background_errors, still_running
 from harness.plugin.deadline import deadline
 from harness.plugin.reports import announce, own_frames
 from harness.plugin.settings import Settings
 from harness.plugin.targets import Planned, planned
-from harness.plugin.threads import still_running, thread_errors
 from harness.results.cell import Cell, Observation, Outcome, Stage, cell_of
 from harness.results.expectations import Verdict, judge
 from harness.results.private import Mask, Private
@@ -181,7 +181,7 @@ class Execution:
         while True:
             item.user_properties[:] = properties
             attempt = item.stash[ATTEMPT] = self._attempt = Attempt(device_session, plan)
-            with thread_errors(attempt.errors):
+            with background_errors(attempt.errors):
                 reports.append(runtestprotocol(item, log=False, nextitem=nextitem))
                 attempt.check_its_checks()
             attempts.append(attempt.finish())

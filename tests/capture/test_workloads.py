@@ -173,11 +173,45 @@ def test_a_pipeline_that_fails_with_no_error_code_is_blamed(tmp_path, action, ou
     assert f"{seen.kernel}.spv" in files(seen)
 
 
-@pytest.mark.parametrize(("env", "outcome"), [({}, "unverified"), ({"BATCH_IDLE": 1}, "fallback")])
+@pytest.mark.parametrize(
+    ("env", "outcome"),
+    [({"BATCH_WORK": 1}, "unverified"), ({}, "fallback"), ({"BATCH_IDLE": 1}, "fallback")],
+)
 def test_a_pipeline_that_is_bound_and_never_dispatched_is_no_work(tmp_path, cpu, env, outcome):
-    command = [built("batch"), write(tmp_path / "k.spv", spirv("x[N] = 1u;"))]
+    command = [built("batch"), write(tmp_path / "k.spv", spirv(""))]
     seen = run(tmp_path, cpu, command=command, api="vulkan", env={"BATCH_STEPS": "s0w0", **env})
     assert seen.outcome == outcome, seen.message
+
+
+def test_a_launch_of_no_items_is_no_work(tmp_path, cpu):
+    shader = "#version 310 es\nlayout(local_size_x = 1) in;\nvoid main() {}"
+    commands = {
+        "opencl": [built("client"), *GOOD, *PROOF],
+        "gles": [built("gles"), "dlsym", shader],
+    }
+    env = {"NO_ITEMS": 1, "CLIENT_DRIVER": "libOpenCL.so.1"}
+    for api, command in commands.items():
+        seen = run(tmp_path, cpu, command=command, api=api, env=env)
+        assert (seen.outcome, seen.message) == ("fallback", "exit 0, but it launched no kernel")
+
+
+@pytest.mark.parametrize(
+    ("fault", "steps", "call"),
+    [
+        (Fault("vkQueueSubmit", -2, nth=1), "s0s1i0", "vkQueueSubmit"),
+        (Fault("vkQueueSubmit", -2, nth=2), "s0s1s1i0", None),
+        (Fault("vkQueueWaitIdle", -2, nth=1), "s0i0s1i0", "vkQueueWaitIdle"),
+        (Fault("vkCmdDispatch", "segfault"), "s0i0", "vkCmdDispatch"),
+    ],
+    ids=["another is submitted", "it is submitted again", "a wait fails", "a dispatch dies"],
+)
+def test_only_the_same_pipeline_makes_up_for_a_vulkan_failure(tmp_path, fault, steps, call):
+    paths = [write(tmp_path / f"{n}.spv", spirv(f"uint v{n} = N;")) for n in range(2)]
+    command = ["sh", "-c", '"$@"; echo ran on GPU', "sh", built("batch"), *paths]
+    env = {"BATCH_STEPS": steps, "BATCH_WORK": 1}
+    with software(env=fault_env(fault)) as device:
+        seen = run(tmp_path, device, command=command, api="vulkan", env=env, self_check="on GPU")
+    assert (seen.outcome, seen.call) == ("fail" if call else "pass", call), seen.message
 
 
 def test_a_failed_batch_names_its_suspects_and_the_replay_names_the_one(tmp_path):

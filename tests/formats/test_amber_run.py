@@ -39,7 +39,7 @@ def test_a_copy_keeps_the_values_of_its_moment(run_amber):
 
 @pytest.mark.parametrize(
     ("expectation", "outcome"),
-    [("IDX 0 EQ 9", "pass"), ("IDX 0 EQ 0", "wrong"), ("EQ_BUFFER d", "error")],
+    [("IDX 0 EQ 9", "pass"), ("IDX 0 EQ 0", "error"), ("EQ_BUFFER d", "error")],
 )
 def test_a_copy_of_another_size_changes_no_value_before_it(run_amber, expectation, outcome):
     buffers = "BUFFER c DATA_TYPE int32 DATA 9 END\nBUFFER d DATA_TYPE int32 DATA 9 END"
@@ -226,3 +226,19 @@ def test_vkscript_runs_its_commands_in_order(run_amber):
     assert (seen.outcome, seen.message[:12]) == (Outcome.WRONG, "t.amber:18: ")
     seen = run_amber(VKSCRIPT + "draw rect 0 0 1 1\n")
     assert (seen.outcome, seen.message[:12]) == (Outcome.SKIPPED, "t.amber:19: ")
+
+
+@pytest.mark.parametrize(
+    ("commands", "outcome"),
+    [
+        ("COPY b TO c\nEXPECT c IDX 0 EQ 2 4 6", "pass"),
+        ("COPY b TO c\nRUN p 3 1 1\nEXPECT b RMSE_BUFFER c TOLERANCE 9", "pass"),
+        ("EXPECT b EQ_BUFFER b", "unverified"),
+        ("COPY b TO c\nEXPECT b EQ_BUFFER c", "unverified"),
+        ("EXPECT c IDX 0 EQ 0\nCOPY b TO c", "unverified"),
+        ("EXPECT c IDX 0 EQ 1", "error"),
+    ],
+)
+def test_only_an_expect_of_a_runs_result_says_anything_of_the_gpu(run_amber, commands, outcome):
+    seen = run_amber(f"{DOUBLING}BUFFER c DATA_TYPE int32 DATA 0 0 0 END\nRUN p 3 1 1\n{commands}")
+    assert seen.outcome == outcome, seen.message

@@ -122,3 +122,16 @@ def test_every_installed_piglit_file_parses():
     paths = [path for path in root.rglob("*.cl") if path.name != "template_program.cl"]
     assert all(map(collect, paths))
     assert sum(len(parse(path).tests) for path in paths) > 3000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        piglit(ADD_TEST.replace("4 5", "4 5 tolerance 4294967295")),
+        piglit(f"{ADD_TEST}expect_test_fail: true\n"),
+    ],
+    ids=["any value will do", "any other value will do"],
+)
+def test_an_output_that_is_accepted_unwritten_verifies_nothing(tmp_path, text):
+    with device_with(fault_env(Fault(LAUNCH, "skip"))) as device:
+        assert run_file(device, write(tmp_path, "t.cl", text)).outcome == Outcome.UNVERIFIED

@@ -25,8 +25,8 @@ def gpuless():
 
 
 def test_a_silent_program_on_lavapipe_is_a_fallback(tmp_path, strict):
-    command = [built("batch"), write(tmp_path / "k.spv", spirv("x[N] = 1u;"))]
-    env = drivers.choose("default", Api.VULKAN).env | {"BATCH_STEPS": "s0w0"}
+    command = [built("batch"), write(tmp_path / "k.spv", spirv(""))]
+    env = drivers.choose("default", Api.VULKAN).env | {"BATCH_STEPS": "s0w0", "BATCH_WORK": "1"}
     seen = run(tmp_path, strict, command=command, api="gles", env=env)
     assert (*verdict(seen), seen.stage_source) == ("fallback", "load", "capture")
     assert "CPU driver llvmpipe" in seen.message

@@ -34,7 +34,7 @@ class VulkanDecoder(Decoder):
         Stage.LOAD: ("Instance", "PhysicalDevice", "CreateDevice"),
         Stage.COMPILE: ("ShaderModule", "Layout", "CreateComputePipelines"),
         Stage.ALLOCATION: ("CreateBuffer", "CreateImage", "Memory"),
-        Stage.EXECUTION: ("CmdBindPipeline",),
+        Stage.EXECUTION: ("CmdBindPipeline", "CmdDispatch"),
     }
     launches = ("QueueSubmit",)
     waits = ("Wait", "FenceStatus")

@@ -204,29 +204,29 @@ static Launched program_in_use(Context *context) {
     return only(handle_of(context, PROGRAMS, program));
 }
 
-static void after_launch(Context *context, Frequent *call, const Launched *launched) {
+static void after_launch(Context *context, Frequent *call, const Launched *launched, bool works) {
     int32_t code = take_error(context);
     end(call, launched, code);
-    if (code)
+    if (code || !works)
         return;
     flight_add(&gles_flight, HANDLE(context->handle), launched, 0);
     flight_tell(&gles_flight, "gles", HANDLE(context->handle), launched->last);
 }
 
-#define LAUNCH(name, ...)                                                                          \
+#define LAUNCH(name, works, ...)                                                                   \
     static Frequent call = {#name, 0, true};                                                       \
     IN_CONTEXT(real(__VA_ARGS__));                                                                 \
     Launched launched = program_in_use(context);                                                   \
     begin(&call, &launched);                                                                       \
     real(__VA_ARGS__);                                                                             \
-    after_launch(context, &call, &launched)
+    after_launch(context, &call, &launched, works)
 
 void HOOK(glDispatchCompute, GLuint x, GLuint y, GLuint z) {
-    LAUNCH(glDispatchCompute, x, y, z);
+    LAUNCH(glDispatchCompute, x && y && z, x, y, z);
 }
 
 void HOOK(glDispatchComputeIndirect, GLintptr offset) {
-    LAUNCH(glDispatchComputeIndirect, offset);
+    LAUNCH(glDispatchComputeIndirect, true, offset);
 }
 
 // Leaves the `call`, and the `moment` at which it began.

@@ -195,25 +195,34 @@ static void after_launch(cl_command_queue queue, const Launched *launched, const
         watch_event(*event, launched);
 }
 
-#define LAUNCH(name, ...)                                                                          \
+// Since OpenCL 2.1 a launch of no work-items succeeds, and runs nothing.
+static bool has_items(cl_uint dimensions, const size_t *global) {
+    for (cl_uint i = 0; global && i < dimensions; i++)
+        if (!global[i])
+            return false;
+    return global != NULL;
+}
+
+#define LAUNCH(name, works, ...)                                                                   \
     static Frequent call = {#name, 0, true};                                                       \
     Launched launched = only(HANDLE(kernel));                                                      \
     begin(&call, &launched);                                                                       \
     cl_int code = real(queue, kernel, __VA_ARGS__, event);                                         \
     end(&call, &launched, code);                                                                   \
-    if (!code)                                                                                     \
+    if (!code && (works))                                                                          \
         after_launch(queue, &launched, event);                                                     \
     return code
 
 cl_int HOOK(clEnqueueTask, cl_command_queue queue, cl_kernel kernel, cl_uint count,
             const cl_event *events, cl_event *event) {
-    LAUNCH(clEnqueueTask, count, events);
+    LAUNCH(clEnqueueTask, true, count, events);
 }
 
 cl_int HOOK(clEnqueueNDRangeKernel, cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
             const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
             const cl_event *events, cl_event *event) {
-    LAUNCH(clEnqueueNDRangeKernel, dimensions, offset, global, local, count, events);
+    LAUNCH(clEnqueueNDRangeKernel, has_items(dimensions, global), dimensions, offset, global, local,
+           count, events);
 }
 
 typedef struct {
@@ -263,7 +272,7 @@ cl_int HOOK(clCommandNDRangeKernelKHR, void *buffer, cl_command_queue queue, con
                        points, point, handle);
     end(&call, &launched, code);
     take_latch(&recorded.latch);
-    Recording *recording = code ? NULL : recording_of(buffer);
+    Recording *recording = code || !has_items(dimensions, global) ? NULL : recording_of(buffer);
     if (recording)
         merge(&recording->launched, &launched);
     drop_latch(&recorded.latch);

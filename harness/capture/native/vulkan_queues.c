@@ -3,6 +3,7 @@
 #include "hooks.h"
 
 #define RECORDINGS 512
+#define DEVICE_LOST (-4)
 
 static Flight flight;
 static _Atomic unsigned devices;
@@ -103,23 +104,35 @@ void HOOK(vkCmdBindPipeline, VkCommandBuffer commands, VkPipelineBindPoint point
         note_work(commands);
 }
 
-#define DISPATCH(...)                                                                              \
-    note_work(commands);                                                                           \
-    enter();                                                                                       \
+static Launched bound_last(VkCommandBuffer commands) {
+    take_latch(&recorded.latch);
+    Launched *known = bound_in(commands);
+    Launched launched = known && any(known) ? only(known->last) : (Launched){.unnamed = true};
+    drop_latch(&recorded.latch);
+    return launched;
+}
+
+// Some drivers finish compiling a pipeline here, and so may die here.
+#define DISPATCH(name, works, ...)                                                                 \
+    static Frequent call = {#name, 0, false};                                                      \
+    Launched launched = bound_last(commands);                                                      \
+    if (works)                                                                                     \
+        note_work(commands);                                                                       \
+    begin(&call, &launched);                                                                       \
     real(commands, __VA_ARGS__);                                                                   \
-    leave()
+    end(&call, &launched, 0)
 
 void HOOK(vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-    DISPATCH(x, y, z);
+    DISPATCH(vkCmdDispatch, x && y && z, x, y, z);
 }
 
 void HOOK(vkCmdDispatchBase, VkCommandBuffer commands, uint32_t base_x, uint32_t base_y,
           uint32_t base_z, uint32_t x, uint32_t y, uint32_t z) {
-    DISPATCH(base_x, base_y, base_z, x, y, z);
+    DISPATCH(vkCmdDispatchBase, x && y && z, base_x, base_y, base_z, x, y, z);
 }
 
 void HOOK(vkCmdDispatchIndirect, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {
-    DISPATCH(buffer, offset);
+    DISPATCH(vkCmdDispatchIndirect, true, buffer, offset);
 }
 
 void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
@@ -134,6 +147,13 @@ void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
     leave();
 }
 
+// Only a lost device may be the doing of earlier submissions. If a success named those too, any
+// later submission would pass for a second try of one that failed.
+static void end_submit(Frequent *call, const Moment *moment, Launched own, VkResult code) {
+    own.last = moment->launched.last;
+    end(call, code == DEVICE_LOST ? &moment->launched : &own, code > 0 ? 0 : code);
+}
+
 // A fence is signalled only once all that was submitted to its queue before is done.
 #define SUBMIT(name)                                                                               \
     flight_add(&flight, HANDLE(queue), &launched, fence);                                          \
@@ -141,7 +161,7 @@ void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
     Moment moment = flight_now(&flight);                                                           \
     begin(&call, &moment.launched);                                                                \
     VkResult code = real(queue, count, infos, fence);                                              \
-    end(&call, &moment.launched, code > 0 ? 0 : code);                                             \
+    end_submit(&call, &moment, launched, code);                                                    \
     if (!code && works && any(&launched))                                                          \
         flight_tell(&flight, "vulkan", HANDLE(queue), launched.last);                              \
     return code

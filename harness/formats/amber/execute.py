@@ -34,14 +34,14 @@ def execute(script: Script, gpu: Gpu) -> None:
     execution = _Execution(script, gpu)
     execution.perform(script.commands)
     if execution.ran and not execution.checked:
-        raise Unverified(f"{script.start}: its shaders ran, but no EXPECT follows a RUN")
+        raise Unverified(f"{script.start}: its shaders ran, but no EXPECT checks what they wrote")
 
 
 class _Execution:
     def __init__(self, script: Script, gpu: Gpu) -> None:
         self.ran = False
         self.checked = False
-        """Whether an EXPECT came after a RUN."""
+        """Whether an EXPECT held a RUN's result against anything but itself."""
         self._gpu = gpu
         self._kernels = build(script, gpu)
         self._memory = {data: Memory(data, gpu) for data in script.buffers.values()}
@@ -61,23 +61,30 @@ class _Execution:
                 case Copy():
                     if command.source.content.size != command.target.content.size:
                         raise command.place.error("a later COPY gives one of these another size.")
-                    memory[command.target].replace(memory[command.source].read())
+                    source = memory[command.source]
+                    memory[command.target].replace(source.read(), source.origin)
                 case Write():
                     content = memory[command.data].read().copy()
                     content[command.offset :][: command.content.size] = command.content
-                    memory[command.data].replace(content)
+                    target = memory[command.data]
+                    whole = command.content.size == content.size
+                    target.replace(content, None if whole else target.origin)
                 case _:
                     self._expect(command)
-                    self.checked = self.ran
 
     def _expect(self, expect: ExpectValues | ExpectPixels | ExpectBuffers) -> None:
         content = self._memory[expect.data].read()
+        origin, others = self._memory[expect.data].origin, None
         if isinstance(expect, ExpectValues):
             wrong = verify.check_values(expect, content)
         elif isinstance(expect, ExpectPixels):
             wrong = verify.check_pixels(expect, content)
         else:
+            others = self._memory[expect.other].origin
             wrong = verify.check_buffers(expect, content, self._memory[expect.other].read())
+        self.checked |= origin is not others
+        if wrong and origin is None and others is None:
+            raise expect.place.error(f"{expect.data.name} {wrong}, and no RUN has had it bound.")
         if wrong:
             raise AssertionError(f"{expect.place}: {expect.data.name} {wrong}")
 

@@ -19,6 +19,8 @@ class Memory:
         self._buffer: Buffer | None = None
         self._image: Image | None = None
         self._texels: Image | None = None
+        self.origin: object = None
+        """Stands for the RUN's result that it holds, which copies share. None before any."""
 
     def read(self) -> Array:
         if self._host is None:
@@ -26,8 +28,8 @@ class Memory:
             self._host = bytes_of(self._held.read())
         return self._host
 
-    def replace(self, content: Array) -> None:
-        self._host, self._held = content, None
+    def replace(self, content: Array, origin: object) -> None:
+        self._host, self._held, self.origin = content, None, origin
 
     def lend(self, bind: Bind) -> Buffer | Image:
         """For a launch, which may write to it."""
@@ -35,7 +37,7 @@ class Memory:
         if not data.content.size:
             raise bind.place.error(f"{data.name} is empty, so it cannot be bound.")
         lent = self._as_image(bind) if bind.type in IMAGES else self._as_buffer()
-        self._held, self._host = lent, None
+        self._held, self._host, self.origin = lent, None, object()
         if bind.type not in TEXEL_BUFFERS:
             return lent
         if self._texels is None:

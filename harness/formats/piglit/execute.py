@@ -6,7 +6,7 @@ from functools import cache
 from harness.apis.opencl.program import OpenclKernel
 from harness.apis.opencl.signature import Parameter, Takes
 from harness.formats.piglit.model import Argument, Memory, Null, ProgramTest, Sampling, Test, Value
-from harness.formats.piglit.verify import mismatch, unwritten
+from harness.formats.piglit.verify import mismatch, untouched, unwritten
 from harness.gpu.arrays import Array
 from harness.gpu.buffer import Buffer
 from harness.gpu.device import Gpu
@@ -34,18 +34,19 @@ def execute(file: ProgramTest, gpu: Gpu) -> None:
         with gpu.step(str(file.place)):
             kernel_named(file.kernel)
     left_out = []
+    checked = False
     for test in file.tests:
         step = f"{test.place}: {quoted(test.name)}"
         with gpu.step(step):
             try:
-                _run(test, kernel_named(test.kernel), gpu)
+                checked |= _run(test, kernel_named(test.kernel), gpu)
             except Unsupported as error:
                 left_out.append(f"{step}: {error}")
     if left_out:
         passed = len(file.tests) - len(left_out)
         raise Unsupported(f"{left_out[0]} ({len(left_out)} not run, {passed} passed)")
-    if file.tests and not any(test.outputs for test in file.tests):
-        raise Unverified(f"{file.place}: its kernels ran, but no test has an arg_out to check")
+    if file.tests and not checked:
+        raise Unverified(f"{file.place}: its kernels ran, but wrote no arg_out that a test checks")
 
 
 def _require(file: ProgramTest, gpu: Gpu) -> None:
@@ -82,7 +83,8 @@ def _expect_rejection(file: ProgramTest, gpu: Gpu, options: str) -> None:
         raise AssertionError(f"{file.place}: the program was built, and has expect_build_fail")
 
 
-def _run(test: Test, kernel: Kernel, gpu: Gpu) -> None:
+def _run(test: Test, kernel: Kernel, gpu: Gpu) -> bool:
+    """Returns whether it had an output that is not merely accepted as it was before the launch."""
     assert isinstance(kernel, OpenclKernel)
     given = sorted({*test.inputs, *test.outputs})
     if given != list(range(len(kernel.parameters))):
@@ -100,10 +102,13 @@ def _run(test: Test, kernel: Kernel, gpu: Gpu) -> None:
     if uneven and re.search(r"-cl-std=CL[23]", kernel.program.build.options):
         gpu.require("non_uniform_groups")
     kernel.run(*arguments, grid=test.grid, local=test.local, offset=test.offset)
+    checked = False
     for index, output in test.outputs.items():
         memory = arguments[index]
         assert isinstance(memory, Buffer | Image)
-        wrong = mismatch(output, memory.read())
+        content = memory.read()
+        wrong = mismatch(output, content)
+        checked = checked or index in test.inputs or not untouched(output, content)
         name = f"arg_out {index} (line {output.place.line})"
         if wrong and not test.must_differ:
             raise AssertionError(f"{name}: {wrong}")
@@ -112,6 +117,7 @@ def _run(test: Test, kernel: Kernel, gpu: Gpu) -> None:
     for argument in arguments:
         if isinstance(argument, Buffer | Image | Sampler):
             argument.free()
+    return checked
 
 
 def _argument(argument: Argument, parameter: Parameter, gpu: Gpu) -> object:

@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.formats.numbers import first_wrong, pieces
 from harness.formats.piglit.model import Memory, Tolerance
-from harness.gpu.arrays import POISON, Array
+from harness.gpu.arrays import POISON, Array, bytes_of
 from harness.gpu.evidence import unwritten_in
 
 
@@ -38,6 +38,11 @@ def unwritten(output: Memory) -> Array:
         opposite = (~expected.view(f"u{expected.dtype.itemsize}")).view(expected.dtype)
         expected[:] = np.where(accepted(poison, expected, output.tolerance), opposite, poison)
     return content
+
+
+def untouched(output: Memory, content: Array) -> bool:
+    """Whether it is still as `unwritten` made it, which a wide tolerance would accept."""
+    return np.array_equal(bytes_of(content), bytes_of(unwritten(output)))
 
 
 def mismatch(output: Memory, content: Array) -> str | None:

@@ -3,7 +3,8 @@
 //
 // Each pipeline is then bound in a command buffer of its own, and BATCH_STEPS is carried out: `s0`
 // submits the first with a fence, `w0` waits for that fence, and `i0` for the queue. Each has an
-// empty dispatch, which BATCH_IDLE leaves out. BATCH_LABEL is the last pipeline's debug label.
+// empty dispatch, which BATCH_IDLE leaves out. BATCH_WORK gives it a workgroup, for shaders that
+// use no descriptor. BATCH_LABEL is the last pipeline's debug label.
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ int main(int count, char **files) {
         VK(vkBeginCommandBuffer)(commands[i], &begin);
         VK(vkCmdBindPipeline)(commands[i], VK_PIPELINE_BIND_POINT_COMPUTE, made[i]);
         if (!getenv("BATCH_IDLE"))
-            VK(vkCmdDispatch)(commands[i], 0, 0, 0);
+            VK(vkCmdDispatch)(commands[i], getenv("BATCH_WORK") ? 1 : 0, 1, 1);
         VK(vkEndCommandBuffer)(commands[i]);
     }
     VkFence fences[8];

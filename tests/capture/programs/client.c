@@ -9,6 +9,8 @@
 //   close                  closes every descriptor above 2, and opens the file CLIENT_FILE
 //   check                  exits 1 if the last call failed
 //   say TEXT   exit CODE   abort
+//
+// With NO_ITEMS its launches are empty.
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -84,7 +86,8 @@ int run(char **words) {
             code = CL(clReleaseMemObject)(buffer);
         } else if (IS("launch")) {
             CL(clSetKernelArg)(kernel, 0, sizeof buffer, &buffer);
-            code = CL(clEnqueueNDRangeKernel)(queue, kernel, 1, NULL, &(size_t){4}, NULL, 0, NULL,
+            size_t items = getenv("NO_ITEMS") ? 0 : 4;
+            code = CL(clEnqueueNDRangeKernel)(queue, kernel, 1, NULL, &items, NULL, 0, NULL,
                                               &events[launches++ % 8]);
         } else if (IS("wait")) {
             code = CL(clWaitForEvents)(1, &events[atoi(*words++)]);

@@ -1,11 +1,13 @@
 // Builds and launches each compute shader among its arguments, and claims a GPU without naming one.
 // It gets its functions from the one that its first argument names: dlsym or eglGetProcAddress.
 // Like many a program, it goes on after an error. It prints those that it is told of.
+// With NO_ITEMS its launches are empty.
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GLES3/gl31.h>
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int by_dlsym;
@@ -25,7 +27,7 @@ static void launch(const char *source) {
     CALL(glAttachShader, program, shader);
     CALL(glLinkProgram, program);
     CALL(glUseProgram, program);
-    CALL(glDispatchCompute, 1, 1, 1);
+    CALL(glDispatchCompute, getenv("NO_ITEMS") ? 0 : 1, 1, 1);
     CALL(glFinish);
     GLenum error = CALL(glGetError);
     if (error)
