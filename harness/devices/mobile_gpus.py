@@ -65,7 +65,15 @@ class MobileGpu:
 
 
 _ADRENOS = ("610", "618", "630", "660", "702", "730", "740", "750", "810", "830")
-_MALIS = {"G31": "7093", "G52": "7212", "G72": "6221", "G310": "ac74", "G610": "a867"}
+# On Bifrost, over the shim, the launch that makes OpenGL ES compile crashes for any kernel.
+_BIFROST = (Api.OPENCL, Api.VULKAN)
+_MALIS = {
+    "G31": ("7093", _BIFROST),
+    "G52": ("7212", _BIFROST),
+    "G72": ("6221", _BIFROST),
+    "G310": ("ac74", tuple(Api)),
+    "G610": ("a867", tuple(Api)),
+}
 _POWERVRS = {
     "BXE-2-32": "36.29.52.182",
     "BXM-4-64": "36.52.104.182",
@@ -76,8 +84,8 @@ _POWERVRS = {
 GPUS = {
     **{f"adreno{n}": MobileGpu(f"Adreno {n}", TURNIP, n, tuple(Api)) for n in _ADRENOS},
     **{
-        f"mali-{model.lower()}": MobileGpu(f"Mali {model}", PANVK, id, tuple(Api))
-        for model, id in _MALIS.items()
+        f"mali-{model.lower()}": MobileGpu(f"Mali {model}", PANVK, id, apis)
+        for model, (id, apis) in _MALIS.items()
     },
     **{
         f"powervr-{model.lower()}": MobileGpu(f"PowerVR {model}", POWERVR, id)
