@@ -23,6 +23,7 @@ MAX_BYTES = 256 << 20
 _LEAST_HALF = 2.0**-14
 
 _ARRAYS = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
+_NOT_FINITE = re.compile(r"(?:nan|inf|[-+,; \[\]])+", re.IGNORECASE)
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
 
 
@@ -64,6 +65,9 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
         return f"the output has {len(actual)} bytes, not {sum(t.nbytes for t in wanted)}"
     if len(got) != len(wanted):
         return f"there are {len(got)} outputs, not {len(wanted)}"
+    names, wanted_names = _names(actual), _names(expected)
+    if names and set(names) == set(wanted_names):
+        got = [got[names.index(name)] for name in wanted_names]
     for index, pair in enumerate(zip(got, wanted, strict=True)):
         if found := _tensor_difference(*pair, rule):
             return f"output {index}: {found}"
@@ -109,6 +113,13 @@ def _tensors(data: bytes) -> list[Tensor] | None:
     if not all(isinstance(t, np.ndarray) and t.dtype.kind in "biuf" for t in tensors):
         raise NotComparable("it holds more than numbers")
     return tensors
+
+
+def _names(data: bytes) -> list[str]:
+    """Those of the arrays in a sound .npz file, in order. Other data has none."""
+    if not data.startswith(b"PK\x03\x04"):
+        return []
+    return list(np.load(io.BytesIO(data)))
 
 
 def _split(data: bytes, layout: Layout) -> list[Tensor] | None:
@@ -160,6 +171,8 @@ def _opaque_difference(actual: bytes, expected: bytes, rule: Rule) -> str | None
         return f"the output differs first at byte {differs.argmax()}"
     if not wanted:
         raise NotComparable("it is empty")
+    if all(_NOT_FINITE.fullmatch(line) for line in wanted):
+        raise NotComparable("it holds no finite value")
     got = _words(actual.decode(errors="replace"))
     starts = range(len(got)) if rule.amid_other_lines else [0]
     start = max(starts, key=lambda start: _alike(got, start, wanted, rule), default=0)
