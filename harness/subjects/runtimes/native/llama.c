@@ -11,15 +11,16 @@
 #define LOG_ERROR 4
 
 // Both are passed by value, and their fields change every few weeks. So only the first ones are
-// named, and the rest is room for the library's defaults.
+// named, and the rest is room for the library's defaults. It is aligned as the real ones are,
+// which on 32-bit Arm decides the registers.
 typedef struct {
     Handle *devices;
-    uint64_t rest[127];
+    Handle rest[255];
 } ModelParams;
 
 typedef struct {
     uint32_t n_ctx, n_batch;
-    uint64_t rest[127];
+    Handle rest[255];
 } ContextParams;
 
 typedef struct {
