@@ -22,6 +22,13 @@ WHOLE = TINY_GGUF.read_bytes()
 LLAMA = RUNTIMES["llama.cpp"]
 
 
+@pytest.fixture(scope="module")
+def cached(tmp_path_factory):
+    """lavapipe takes half a minute to compile the matrix kernels, in each run."""
+    folder = str(tmp_path_factory.mktemp("shaders"))
+    return {"MESA_SHADER_CACHE_DISABLE": "false", "MESA_SHADER_CACHE_DIR": folder}
+
+
 def test_a_gguf_takes_tokens_of_its_vocabulary():
     model = read_model(TINY_GGUF)
     assert [(port.name, port.rows) for port in model.inputs] == [
@@ -108,8 +115,8 @@ def test_an_offset_that_all_logits_share_hides_no_error():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", ["8224", "8606", "8646", "9222"])
-def test_a_healthy_driver_passes_with_figures(release):
-    seen = check(TINY_GGUF, runtime=f"conda:llama.cpp={release}")
+def test_a_healthy_driver_passes_with_figures(cached, release):
+    seen = check(TINY_GGUF, cached, runtime=f"conda:llama.cpp={release}")
     assert seen.outcome == "pass", seen.message
     found = figures(seen)
     timings = {"init", "inference", "cpu inference", "peak memory", "prefill", "decode"}
@@ -119,8 +126,8 @@ def test_a_healthy_driver_passes_with_figures(release):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("old", "new"), [("Sin", "Cos"), ("InverseSqrt", "Sqrt")])
-def test_a_driver_that_miscompiles_is_wrong(old, new):
-    seen = check(TINY_GGUF, miscompile_env(old, new))
+def test_a_driver_that_miscompiles_is_wrong(cached, old, new):
+    seen = check(TINY_GGUF, miscompile_env(old, new) | cached)
     assert verdict(seen) == ("wrong", "execution"), seen.message
 
 
