@@ -93,6 +93,8 @@ def entries(changes: Sequence[Change]) -> list[Entry]:
     for change in sorted(changes, key=lambda one: not (one.after and fails(one.after))):
         after = change.after
         message = after.message if after and after.outcome != Outcome.PASS else ""
+        if change.growth:
+            message = ""
         other = change.paired and (change.paired != Paired.DEVICE or "device" in change.differs)
         # A hash of a serial tells the reader nothing that "another device" does not.
         differs = {name: pair for name, pair in change.differs.items() if name != "device_id"}
