@@ -95,10 +95,14 @@ class Attempt:
         self._gpu = begun
         return begun
 
-    def check_its_checks(self) -> None:
+    def check_its_checks(self, reports: list[pytest.TestReport]) -> None:
         """A case that raised nothing may have checks that could not have told it to."""
         if self.errors:
             return
+        for report in reports:
+            if report.failed:
+                # Another plugin failed it without an exception, as a strict xfail does.
+                self.errors.append(CaseError(f"pytest failed it: {report.longreprtext}"))
         if thread := still_running(self.threads):
             self.errors.append(Unverified(f"it left {thread.name} running. Join that thread"))
         if mistake := self.plan.mistake():
@@ -183,19 +187,21 @@ class Execution:
             attempt = item.stash[ATTEMPT] = self._attempt = Attempt(device_session, plan)
             with background_errors(attempt.errors):
                 reports.append(runtestprotocol(item, log=False, nextitem=nextitem))
-                attempt.check_its_checks()
+                attempt.check_its_checks(reports[-1])
             attempts.append(attempt.finish())
             del item.stash[ATTEMPT]
             facts = {
                 k: v for k, v in device_session.facts(plan.target.api).items() if v is not None
             }
             cell = self._mask.cell(cell_of(self.settings.run, plan.key, attempts, facts, case_hash))
+            deciding = next((i for i, a in enumerate(attempts) if a.outcome == cell.outcome), 0)
+            if cell.outcome.failed and any(hasattr(one, "wasxfail") for one in reports[deciding]):
+                cell = replace(cell, marked_xfail=True)
             # Stored before the retry, so that a kill in between cannot lose a failure.
             self._sink.cell(cell)
             verdict = judge(cell, self.settings.expectations)
             if not self._again(attempts, verdict, device_session) or item.session.shouldstop:
                 break
-        deciding = next((i for i, a in enumerate(attempts) if a.outcome == cell.outcome), 0)
         announce(item, cell, verdict, reports[deciding], started)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True

@@ -57,7 +57,6 @@ class Recorder:
         self._earlier: dict[Key, tuple[Observation, ...]] = {}
         self._owed: set[Key] = set()
         self._red_before = 0
-        self._excused = 0
         self._optional: set[str] = set()
         self._summary: Summary | None = None
 
@@ -84,7 +83,6 @@ class Recorder:
         if torn:
             self.notice(f"{run} was cut off on disk. The cells that it lacks are run again.")
             self._owed.update(plan.key for item in self._as_first(items) if (plan := planned(item)))
-        marked = {p.key for i in items if (p := planned(i)) and _always_xfail(i)}
         self._present.update(device for device, _ in self._store.profiles(run))
         for cell in self._store.cells(run):
             self._meet(cell)
@@ -92,8 +90,7 @@ class Recorder:
                 self._earlier[cell.key] = cell.attempts
             else:
                 self._owed.discard(cell.key)
-                red = judge(cell, self._settings.expectations).fails_job
-                self._red_before += red and cell.key not in marked
+                self._red_before += judge(cell, self._settings.expectations).fails_job
         kept = [item for item in items if (plan := planned(item)) and plan.key in self._owed]
         command = info.commands[0] if info.commands else ()
         if "--risky" in command and not self._settings.risky:
@@ -180,11 +177,7 @@ class Recorder:
         self._optional = {entry.name for entry in inventory if entry.optional}
         if len(self._store.info(self._settings.run).commands) > 1:
             return
-        try:
-            deletions = contents.deletions(self._store, [e.name for e in inventory], versions)
-        except InputError:
-            # An older run is damaged, which the summary will say.
-            return
+        deletions = contents.deletions(self._store, [e.name for e in inventory], versions)
         write_deletions(self._writer, deletions)
 
     def _hash(self, entry: Entry) -> str:
@@ -235,7 +228,6 @@ class Recorder:
         say(self._config, f"harness: {text}")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._excused += getattr(report, "harness_excused", False)
         if name := getattr(report, "harness_log", None):
             path = self._store.path(self._settings.run) / name
             line = f"log: {os.path.relpath(path, self._config.invocation_params.dir)}"
@@ -287,11 +279,6 @@ class Recorder:
             summary = draw_matrix(self._summary, writer.fullwidth, writer.hasmarkup, brief=True)
             terminalreporter.write_sep("=", "matrix")
             terminalreporter.write_line(summary.rstrip("\n"))
-            if self._excused:
-                terminalreporter.write_line(
-                    f"xfail excuses {self._excused} of the failures, in pytest only. "
-                    "`harness accept` makes them known everywhere."
-                )
 
 
 @contextlib.contextmanager
@@ -301,15 +288,6 @@ def _stopping_the_run() -> Iterator[None]:
         yield
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
-
-
-def _always_xfail(item: pytest.Item) -> bool:
-    """A condition in words, or `raises`, can be judged only while the case runs."""
-    return any(
-        "raises" not in mark.kwargs
-        and all(held is True for held in (*mark.args, mark.kwargs.get("condition", True)))
-        for mark in item.iter_markers("xfail")
-    )
 
 
 def say(config: pytest.Config, text: str) -> None:

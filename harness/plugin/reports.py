@@ -50,17 +50,11 @@ def announce(
     outcome: Literal["passed", "failed", "skipped"] = "passed"
     longrepr: Any = None
     extra: dict[str, Any] = {"harness_word": "flaky" if cell.flaky else str(cell.outcome)}
-    # Where nothing ran, a check of what should have run fails, and the cell has only a note of it.
-    not_run = cell.outcome == Outcome.UNVERIFIED and cell.facts.get("compile_only")
-    if verdict == Verdict.KNOWN or (marked is not None and cell.outcome.failed):
+    if verdict == Verdict.KNOWN:
         outcome, longrepr, extra = "skipped", headline, {"wasxfail": marked or headline}
-        extra["harness_excused"] = verdict.fails_job
     elif verdict.fails_job:
         outcome, longrepr = "failed", own or headline
         extra["harness_word"] = str(cell.outcome)
-    elif traceback and cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED) and not not_run:
-        # Another plugin failed the test without an exception, as a strict xfail does.
-        outcome, longrepr, extra = "failed", traceback, {}
     elif cell.outcome in (Outcome.UNVERIFIED, Outcome.UNSUPPORTED, Outcome.SKIPPED):
         line = (item.location[1] or 0) + 1
         outcome, longrepr = "skipped", (str(item.path), line, printable(cell.message))

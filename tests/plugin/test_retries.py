@@ -111,10 +111,23 @@ def test_resume_neither_skips_a_risky_cell_nor_forgets_an_xfail(project):
                 raise OSError
         """
     )
-    assert "xfail excuses 1 of the failures" in project.pytest("--risky", status=1)
+    assert "1 known failure" in project.pytest("--risky", status=1)
     assert "It was run with" in project.pytest("--resume", status=1)
     project.pytest("--resume", "--risky")
     assert project.by_name()["test_dangerous"]["outcome"] == "pass"
+    project.harness("matrix")
+
+
+def test_a_resume_does_not_turn_a_strict_xfail_that_passed_green(project):
+    project.cases(
+        """
+        @pytest.mark.xfail(strict=True, reason="known")
+        def test_mended(opencl):
+            assert opencl.facts
+        """
+    )
+    project.pytest(status=1)
+    assert "XPASS(strict)" in project.pytest("--resume", status=1)
 
 
 def test_a_run_that_leaves_cells_unrun_is_not_green(project):
