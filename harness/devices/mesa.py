@@ -12,7 +12,7 @@ from harness.devices import debian
 from harness.errors import RackError
 from harness.waits import LOG, file_lock
 
-SUITES = ("sid", "trixie", "forky", "bookworm")
+SUITES = ("sid", "trixie", "forky")
 """Searched in this order. The first has the newest Mesa, which is the default."""
 PACKAGES = ("mesa-drm-shim", "mesa-vulkan-drivers", "mesa-opencl-icd", "libegl1", "libgles2")
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}

@@ -13,7 +13,7 @@ from harness.errors import RackError
 from tests.parts import program
 
 MACHINE = platform.machine()
-VERSIONS = {"sid": "26.2.6-1", "trixie": "25.0.7-2", "forky": "26.1.6-1", "bookworm": "22.3.6-1"}
+VERSIONS = {"sid": "26.2.6-1", "trixie": "25.0.7-2", "forky": "26.1.6-1"}
 RUSTICL = "usr/lib/any/libRusticlOpenCL.so.1"
 DATE = "Sat, 01 Jan 2000 00:00:00 UTC"
 
@@ -92,7 +92,7 @@ def test_two_runs_at_once_get_one_root_which_then_works_offline(archive):
 
 
 def test_a_version_that_has_left_the_archive_is_told_from_those_that_are_there(archive):
-    with pytest.raises(RackError, match=r"Mesa 25\.1: .* only 26\.2\.6, 25\.0\.7, 26\.1\.6, 22"):
+    with pytest.raises(RackError, match=r"Mesa 25\.1: .* only 26\.2\.6, 25\.0\.7, 26\.1\.6\. Give"):
         mesa.install("25.1", MACHINE)
 
 
