@@ -50,6 +50,10 @@ def run_program(job: Job, terms: Terms) -> Observation:
         elif launch.repeat and seen.measurements:
             evidence = run.with_more_samples(evidence)
             seen = judge(evidence, terms)
+    changed = space.changed_file()
+    if changed and not seen.outcome.failed:
+        # The next run would be judged by what this one left.
+        raise InputError("the program changed this file. Have it write to a new name.", changed)
     if operator := next(filter(_SHELL_OPERATOR.fullmatch, launch.argv), None):
         note = f"No shell runs the command, so {operator} was only an argument"
         seen = replace(seen, notes=(*seen.notes, note))

@@ -1,13 +1,15 @@
 """The folder on the device that a program runs in.
 
-It holds links to the pushed files, under the names that they have on this machine. So relative
-paths in a command need no rewriting, and what the program creates goes when the folder does.
+It holds a link to each pushed file, under the name that it has on this machine, so relative paths
+in a command need no rewriting. Subfolders are real ones: what the program creates goes when the
+folder does, and is not there for the next run to find.
 """
 
 import contextlib
 import glob
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -21,7 +23,8 @@ from harness.subjects.workload import fill
 _PROGRAMS = ("", "bin")
 _LIBRARIES = ("", "lib", "lib64", "bin")
 _COMPANIONS = {".xml": ".bin", ".param": ".bin", ".pte": ".ptd"}
-_LINKS_AT_ONCE = 200
+_LINKS_AT_ONCE = 50
+_SCRIPT_LENGTH = 16_000
 _OWN = ".harness"
 
 
@@ -44,6 +47,7 @@ class Workspace:
         self._links: dict[str, Path] = {}
         self._search: list[Path] = []
         self._build: Path | None = None
+        self._stamps: dict[Path, int | None] = {}
         self.folder = ""
         """On the device, once entered."""
         if _inner(argv[0]) not in (files or {}):
@@ -90,10 +94,14 @@ class Workspace:
         self.folder = transport.scratch()
         try:
             shell.run(transport, "prepare a folder", 'mkdir "$1"', f"{self.folder}/{_OWN}")
-            self._link(list(self._pushed()))
+            self._lay_out()
             yield
         finally:
             self._remove()
+
+    def changed_file(self) -> Path | None:
+        """One of this machine's files that the program wrote to, through its link or otherwise."""
+        return next((file for file, stamp in self._stamps.items() if _stamp(file) != stamp), None)
 
     def _add_version(self) -> None:
         version = self._job.version
@@ -194,27 +202,46 @@ class Workspace:
                 return file if is_there(file) and not file.is_dir() else None
         return None
 
-    def _pushed(self) -> Iterator[tuple[str, str]]:
+    def _pushed(self) -> Iterator[tuple[str, Path, str]]:
         """A build travels as one piece, so that its programs find their libraries beside them."""
         push = self._job.transport.push
         there = push(self._build) if self._build else None
         for name, path in self._links.items():
             if self._build and path.is_relative_to(self._build) and not _climbs(path, self._build):
-                yield name, f"{there}/{path.relative_to(self._build)}"
+                yield name, path, f"{there}/{path.relative_to(self._build)}"
             else:
-                yield name, push(path)
+                yield name, path, push(path)
 
-    def _link(self, links: list[tuple[str, str]]) -> None:
-        script = (
-            'cd "$1" || exit; shift\n'
-            "while [ $# -gt 0 ]; do\n"
-            '  { [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; } && ln -s "$2" "$1" || exit; shift 2\n'
-            "done"
-        )
-        for start in range(0, len(links), _LINKS_AT_ONCE):
-            batch = links[start : start + _LINKS_AT_ONCE]
-            words = [word for name, target in batch for word in (f"./{name}", target)]
-            shell.run(self._job.transport, "prepare a folder", script, self.folder, *words)
+    def _lay_out(self) -> None:
+        # Each group is one `ln`: its last argument, and the files to link there.
+        groups: dict[str, list[str]] = defaultdict(list)
+        watched = list(filter(None, [self._job.case.reference_file]))
+        for name, path, there in self._pushed():
+            if not path.is_dir():
+                groups[f"./{name}"].append(there)
+                watched.append(path)
+                continue
+            for folder, files in _tree(path):
+                inner = folder.relative_to(path)
+                groups[f"./{name}/{inner}/"] += (f"{there}/{inner / file.name}" for file in files)
+                watched += files
+        self._stamps = {file: _stamp(file) for file in watched}
+        self._link(groups)
+
+    def _link(self, groups: Mapping[str, Sequence[str]]) -> None:
+        commands = []
+        for place, targets in groups.items():
+            commands.append(["mkdir", "-p", place.rpartition("/")[0]])
+            for start in range(0, len(targets), _LINKS_AT_ONCE):
+                commands.append(["ln", "-s", *targets[start : start + _LINKS_AT_ONCE], place])
+        scripts = [""]
+        for line in dict.fromkeys(map(shlex.join, commands)):
+            if len(scripts[-1]) > _SCRIPT_LENGTH:
+                scripts.append("")
+            scripts[-1] += f"{line} || exit\n"
+        for script in filter(None, scripts):
+            script = f'cd "$1" || exit\n{script}'
+            shell.run(self._job.transport, "prepare a folder", script, self.folder)
 
     def _remove(self) -> None:
         """A child that has left its process group is still known by its environment."""
@@ -229,6 +256,19 @@ class Workspace:
 
 def _entries(folder: Path) -> Iterable[Path]:
     return sorted(path for path in folder.iterdir() if path.name != _OWN and path.exists())
+
+
+def _tree(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder with its files. A link to a folder counts as a file, since it may lead back."""
+    entries = [entry for entry in _entries(folder) if entry.name != "__pycache__"]
+    below = [entry for entry in entries if entry.is_dir() and not entry.is_symlink()]
+    yield folder, [entry for entry in entries if entry not in below]
+    for each in below:
+        yield from _tree(each)
+
+
+def _stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if is_there(file) else None
 
 
 def _climbs(path: Path, folder: Path) -> bool:

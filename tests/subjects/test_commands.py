@@ -41,6 +41,28 @@ def test_names_and_arguments_reach_the_program_as_they_are(tmp_path, anywhere):
     assert not list(tmp_path.rglob("litter"))
 
 
+def test_what_one_run_writes_is_not_there_for_the_next(tmp_path, anywhere):
+    write(tmp_path / "v1/data/deep/input", "checked")
+    (tmp_path / "v1/data/out").mkdir()
+    body = "cat data/out/result; cp data/deep/input data/out/result && echo ran on GPU"
+    script(tmp_path / "v1/run", body)
+    for _ in range(2):
+        seen = run_script(tmp_path, anywhere, command="./run", self_check="checked")
+        assert seen.outcome == "unverified", seen.message
+    assert not list(tmp_path.rglob("result"))
+
+
+@pytest.mark.parametrize("file", ["wanted.txt", "v1/state"])
+def test_a_program_that_overwrites_its_own_files_does_not_pass(tmp_path, local, file):
+    write(tmp_path / "wanted.txt", "7\n")
+    write(tmp_path / "v1/state", "7\n")
+    script(tmp_path / "v1/run", 'echo 7 | tee "$1"; echo ran on GPU')
+    command = f"./run {file.removeprefix('v1/')}"
+    seen = run_script(tmp_path, local, command=command, reference="wanted.txt")
+    assert seen.outcome == "error"
+    assert f"{file}: the program changed this file" in seen.message
+
+
 def test_a_shell_operator_is_an_argument_and_the_cell_says_so(tmp_path, local):
     seen = run_script(tmp_path, local, command="echo ran on GPU && false")
     assert "GPU && false" in seen.log
