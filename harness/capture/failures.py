@@ -118,6 +118,9 @@ def culprits(steps: Sequence[Step], outcome: Outcome) -> list[Step]:
         flying = [step for step in flying if not step.polling]
     # One thread may be waiting for what another is stuck in, or as part of its ordinary work.
     flying = [step for step in flying if not step.waits] or flying
+    if not failed and flying and all(step.null for step in flying):
+        # llama.cpp launches a pipeline that was refused, and only then creates it again.
+        failed = [step for step in steps if step.failed and step.stage is Stage.COMPILE][-1:]
     if not failed:
         return flying
     if all(step.null for step in flying):

@@ -30,6 +30,11 @@ STORIES = {
         [build(A, -3), build(B), call("vkCmdBindPipeline", "execution", None, null=True)],
         [0],
     ),
+    "it launched the null pipeline before it retried": (
+        "crash",
+        [build(A, -3), build(A), call("vkWaitForFences", "execution", None, null=True)],
+        [0],
+    ),
     "it threw while others compiled": ("crash", [build(A, -3), build(B, None, thread=2)], [0]),
     "it carried on and then crashed": ("crash", [build(A, -3), build(B, None)], [1]),
     "a hang after an error": ("hang", [build(A, -3), wait(None)], [1]),
