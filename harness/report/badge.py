@@ -57,7 +57,8 @@ def _drawn(parts: Sequence[tuple[str, str]]) -> str:
         left += length + 12
     body = "\n".join(shapes)
     return f"""\
-<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" role="img" aria-label="{title}">
+<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" viewBox="0 0 {left} 20"
+ role="img" aria-label="{title}">
 <title>{title}</title>
 <clipPath id="round"><rect width="{left}" height="20" rx="3"/></clipPath>
 <g clip-path="url(#round)" fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">
