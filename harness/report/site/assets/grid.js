@@ -43,7 +43,10 @@ class Grid {
     const narrow = room < 600;
     const least = narrow ? Math.round(room * 0.44) : Math.min(380, Math.round(room * 0.32));
     const share = Math.floor((room - least) / this.columns.length);
-    this.width = Math.max(narrow ? 64 : 76, Math.min(260, share));
+    const compilers = this.columns.some(({ setups }) => setups.some((s) => s.facts.compile_only));
+    // Their label is wider than any other.
+    const slimmest = Math.max(narrow ? 64 : 76, compilers ? 100 : 0);
+    this.width = Math.max(slimmest, Math.min(260, share));
     this.label = Math.max(least, room - this.width * this.columns.length);
     this.scrolls = this.width * this.columns.length > room - least;
     this.element.style.setProperty("--label", `${this.label}px`);
