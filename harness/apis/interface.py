@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from harness.capture.launches import model as recorded
 from harness.capture.model import Allocation, Shader
 from harness.capture.reduce.specimen import Specimen, as_written
 from harness.capture.steps import Decoder
@@ -22,7 +23,7 @@ from harness.gpu.buffer import Buffer, BufferForm
 from harness.gpu.conformance.trial import Trial
 from harness.gpu.context import Context, Handle, Launch
 from harness.gpu.device import Gpu
-from harness.gpu.errors import Unsupported
+from harness.gpu.errors import Skipped, Unsupported
 from harness.gpu.image import Form, Format
 from harness.gpu.kernel import Build, Kernel, Program
 from harness.gpu.matrices import MatrixShape
@@ -201,6 +202,14 @@ class Backend(Protocol):
 
     def replay_allocation(self, allocation: Allocation, gpu: Gpu) -> None:
         gpu.allocate(allocation.size)
+
+    def declared(self, launch: recorded.Launch) -> recorded.Declared:
+        """The types of a recorded launch's memory, by its kernel's code. Touches no device."""
+        raise Skipped(f"launches are not replayed on {self.title}")
+
+    def replayer(self, shader: Shader, gpu: Gpu) -> recorded.Replayer:
+        """Builds it as the program did, to run its recorded launches."""
+        raise Skipped(f"launches are not replayed on {self.title}")
 
     def claims_file(self, path: Path, code: bytes) -> bool:
         """Whether `harness reduce` takes this file for one of the API's."""

@@ -6,8 +6,8 @@ A record is that of the runner protocol, and has `op`, `pid`, `thread` and `time
 followed, in its thread, by its `return`, and preceded by a `part` for each pipeline of a batch. A
 `slot` is overwritten in place, and holds the frequent call that its thread is in. The host's own
 `stamp` gives the time. A process writes `start` as the library loads, and `exit` from the thread
-that calls exit(). The rest are remarks: `lookup`, `log`, `memory`, `device`, `label`
-and `work`.
+that calls exit(). The rest are remarks: `lookup`, `log`, `memory`, `device`, `label`,
+`work`, and with data `launch` and `launches`.
 
 A program that goes astray can write over the mapped part, so nothing in a record is taken on trust.
 """
@@ -25,14 +25,14 @@ MAGIC = b"\x89HJL"
 _LAUNCHED = struct.Struct("<qQQ8q")
 _SLOT = struct.Struct(f"<QQ{_LAUNCHED.size}s48s")
 _IN_FLIGHT, _POLLING = 1, 2
-_REMARKS = ("lookup", "log", "memory", "device", "label", "work")
+_REMARKS = ("lookup", "log", "memory", "device", "label", "work", "launch", "launches")
 _FIELDS = {
     str: "op",
     int: "pid thread time code made physical device program memory size type flags stage_flags "
-    "module layout owner queue kernel",
+    "module layout owner queue kernel number",
     bytes: "call slot launched source options text name version api features chain stage_chain "
-    "extensions spirv symbol entry data",
-    list: "all types image parts headers bindings sets ranges constants",
+    "extensions spirv symbol entry data why",
+    list: "all types image parts headers bindings sets ranges constants grid local memories",
 }
 _TYPES = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
 

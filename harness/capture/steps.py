@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
-from harness.capture.journal import Entry, Journal, Launched
+from harness.capture.journal import Entry, Journal, Launched, text
+from harness.capture.launches.decode import launch_in
+from harness.capture.launches.model import Launch
 from harness.capture.model import Allocation, Shader
 from harness.results.cell import Api, Stage
 from harness.runner.protocol import Record
@@ -76,21 +78,30 @@ def api_of(call: str) -> Api | None:
 
 
 def steps_of(journal: Journal) -> list[Step]:
+    return follow(journal)[0]
+
+
+def follow(journal: Journal) -> tuple[list[Step], list[Launch]]:
+    """The calls, and the launches that were recorded with their data."""
     decoders: dict[tuple[int, Api], Decoder] = {}
-    steps = []
+    steps, launches = [], []
     for entry in journal.entries:
         for api in Api:
             if (entry.process, api) not in decoders:
                 decoders[entry.process, api] = api.backend.decoder()
         if owner := api_of(entry.name):
             steps.append(decoders[entry.process, owner].follow(entry))
+        elif entry.name == "launch":
+            decoder = decoders[entry.process, Api(text(entry.fields["api"]))]
+            shader = decoder.objects.get(("kernel", entry.fields["kernel"]))
+            launches.append(decoder.launch(entry, launch_in(entry, shader)))
         else:
             for api in Api:
                 decoders[entry.process, api].remark(entry)
     for step in steps:
         if step.code is None:
             step.exiting = journal.exits.get(step.thread[0])
-    return steps
+    return steps, launches
 
 
 class Decoder:
@@ -129,6 +140,10 @@ class Decoder:
 
     def decode(self, step: Step, entry: Entry, made: list[int]) -> None:
         """Fills in the step of a call that loads or compiles. `made` are the handles it gave."""
+
+    def launch(self, entry: Entry, launch: Launch) -> Launch:
+        """Adds the kernel's name and the arguments, from the API's own fields of the remark."""
+        return launch
 
     def allocation(self, fields: Record) -> Allocation | None:
         return Allocation(fields["size"] % (1 << 64)) if "size" in fields else None

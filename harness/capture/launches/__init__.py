@@ -1,0 +1,1 @@
+"""Launches recorded with their data: storing, replaying and comparing them."""

@@ -1,0 +1,86 @@
+"""One launch of a program, with the memory that it used. docs/locate.md has the stored form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from harness.capture.model import Numbers, Shader
+from harness.gpu.arrays import Array
+
+ZEROS = -1
+Content = tuple[tuple[int, int], ...]
+"""Offsets and sizes in the capture's data file, to be joined. The offset ZEROS stands for zeros."""
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A range of a buffer, or the packed texels of an image. Arguments that overlap share one."""
+
+    size: int
+    before: Content
+    after: Content = ()
+    """Empty where it was not read again, since the launch cannot write it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    shader: Shader | None
+    """None only where it is `unrecorded`."""
+    kernel: str = ""
+    """Its name, where a shader holds several."""
+    number: int = 0
+    """Its place among all the launches that the program made, from 1."""
+    grid: Numbers = ()
+    """What the API counts: invocations on OpenCL, and workgroups elsewhere."""
+    local: Numbers = ()
+    """The size of a workgroup, where the launch gives it."""
+    memories: tuple[Memory, ...] = ()
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """The rest, in the API's own terms and as JSON. It names a memory by its index."""
+    unrecorded: str = ""
+    """Why it could not be kept. It is then only listed."""
+
+    @property
+    def title(self) -> str:
+        """What its framework calls the kernel."""
+        if self.kernel or not self.shader:
+            return self.kernel or "unknown"
+        return self.shader.title
+
+
+@dataclass(frozen=True)
+class View:
+    """A part of a launch's memory, as the kernel declares it."""
+
+    memory: int
+    offset: int
+    size: int
+    dtype: np.dtype[Any] | None
+    """Of what repeats there: a number, or a structure with offsets. None where it is not known."""
+    writable: bool
+    name: str = ""
+    normalized: bool = False
+    """Whether the integers stand for fractions, as in an 8-bit image, and so are rounded."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a kernel's code says of a launch."""
+
+    views: tuple[View, ...]
+    float_bits: int = 32
+    """The narrowest float that it may compute in: 16 also for mediump, and 0 for none at all."""
+    atomics: bool = False
+
+
+class Replayer(Protocol):
+    """One shader, built on one device."""
+
+    def run(self, launch: Launch, contents: Sequence[Array]) -> Mapping[int, Array]:
+        """Launches once on new memory with these bytes, and frees it.
+
+        Returns the bytes of each memory that the launch may write, by its index.
+        Raises Unsupported where the device cannot run it, and Skipped where the harness cannot.
+        """
