@@ -167,6 +167,18 @@ void more_number(Record *record, uint64_t value) {
     more_bytes(record, &value, sizeof value);
 }
 
+void put_items(Record *record, const char *name) {
+    put(record, name, 'r', NULL, 0);
+}
+
+void more_item(Record *record, Record *item) {
+    record->broken |= item->broken;
+    more_bytes(record, &(uint32_t){(uint32_t)item->size}, sizeof(uint32_t));
+    more_bytes(record, item->data, item->size);
+    free(item->data);
+    *item = (Record){0};
+}
+
 Record record_of(const char *op) {
     Record record = {0};
     add(&record, MAGIC "size", HEAD);

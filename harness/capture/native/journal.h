@@ -74,6 +74,9 @@ void put_text(Record *record, const char *name, const char *text);
 void more_bytes(Record *record, const void *data, size_t size);
 void more_number(Record *record, uint64_t value);
 void put_list(Record *record, const char *name);
+// A list of records. An item starts as {0}, takes fields like any record, and is freed when added.
+void put_items(Record *record, const char *name);
+void more_item(Record *record, Record *item);
 void append(Record *record);
 
 // A call that is described: its record goes into the file before it is made, and its result after.

@@ -1,0 +1,37 @@
+// Chooses the launches to record, and writes their records. What a record holds is up to its API.
+//
+//     Launch launch = launch_of("opencl", kernel, shape);
+//     if (launch.chosen) {
+//         put_number(&launch.record, ...);
+//         keep_blob(&launch, &launch.record, "before", &blob);
+//         append_launch(&launch);
+//     }
+#pragma once
+
+#include "store.h"
+
+typedef struct {
+    // Whether it is among the first few of its shape. If not, there is nothing to append or free.
+    bool chosen;
+    // Why it cannot be recorded, or null. A text that lives for good.
+    const char *unrecorded;
+    const char *api;
+    uint64_t kernel, number;
+    Record record;
+} Launch;
+
+// Counts a launch: call it for each, in the order in which they run. `kernel` is the handle that
+// the journal knows. `shape` is a hash of what makes it distinct: the kernel's code, the grid and
+// the sizes of its arguments. One that is chosen when the store is full is unrecorded already.
+Launch launch_of(const char *api, uint64_t kernel, uint64_t shape);
+
+// The first reason stands. It completes "could not be recorded, because".
+void cannot_record(Launch *launch, const char *reason);
+
+// Puts a blob's extents into `record`, which is the launch's or an item of it, and frees the blob.
+void keep_blob(Launch *launch, Record *record, const char *name, Blob *blob);
+
+// Journals and frees it. One that is unrecorded keeps only its kernel, its number and the reason.
+void append_launch(Launch *launch);
+// For one that the driver refused, and that so never ran.
+void drop_launch(Launch *launch);
