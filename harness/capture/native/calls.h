@@ -90,6 +90,9 @@ typedef int Nothing;
         cl_uint *, void *)) \
     X(cl_int, clEnqueueCommandBufferKHR, (cl_uint, cl_command_queue *, void *, EVENTS))
 
+// Watched only to record launches with their data.
+#define OPENCL_DATA(X)
+
 #define VULKAN_PLAIN(X) \
     X(VkResult, vkEnumerateInstanceExtensionProperties, (const char *, uint32_t *, \
         VkExtensionProperties *)) \

@@ -3,6 +3,7 @@
 #include "devices.h"
 #include "hooks.h"
 #include "journal.h"
+#include "store.h"
 #include "symbols.h"
 
 #if defined(__ANDROID__) && defined(__LP64__)
@@ -28,6 +29,16 @@ enum {
     ALL_CALLS(NUMBER) CALLS
 };
 
+// DATA_CALLS come last.
+#define ONE(result, name, types) +1
+enum {
+    FIRST_DATA_CALL = CALLS - (0 DATA_CALLS(ONE))
+};
+
+static bool is_wanted(int number) {
+    return number < FIRST_DATA_CALL || keeping_data();
+}
+
 static void *_Atomic reals[CALLS][STAND_INS];
 
 #define STAND_IN(slot, result, name, types)                                                        \
@@ -36,7 +47,8 @@ static void *_Atomic reals[CALLS][STAND_INS];
     }
 #define DEFINE_STAND_INS(result, name, types)                                                      \
     static __attribute__((noinline)) result enter_##name(Real_##name real, PARAMETERS types) {     \
-        return watching() ? on_##name(real, ARGUMENTS types) : real(ARGUMENTS types);              \
+        bool hooked = is_wanted(NUMBER_##name) && watching();                                      \
+        return hooked ? on_##name(real, ARGUMENTS types) : real(ARGUMENTS types);                  \
     }                                                                                              \
     EACH_STAND_IN(STAND_IN, result, name, types)
 ALL_CALLS(DEFINE_STAND_INS)
@@ -113,9 +125,10 @@ static void *linked(const char *name, const void *caller) {
         return enter_##name((Real_##name)real, ARGUMENTS types);                                   \
     }
 STANDARD_CALLS(DEFINE_EXPORT)
+EXPORTED_DATA_CALLS(DEFINE_EXPORT)
 
 static void *stand_in(int number, void *real) {
-    if (!real || !watching())
+    if (!real || !is_wanted(number) || !watching())
         return real;
     note_lookup();
     for (int slot = 0; slot < STAND_INS; slot++) {

@@ -11,10 +11,16 @@
 
 struct VkSemaphoreWaitInfo;
 
+// These only serve to record launches. Without that, a program that asks for one gets the driver's.
+#define DATA_CALLS(X) EXPORTED_DATA_CALLS(X)
+// Those of them that a program can link to.
+#define EXPORTED_DATA_CALLS(X) OPENCL_DATA(X)
+
 // Pixel's OpenCL library hands out its entry points through this one, which nothing links to.
 #define ALL_CALLS(X)                                                                               \
     STANDARD_CALLS(X)                                                                              \
-    OPENCL_COMMAND_BUFFERS(X) VULKAN_LABELS(X) X(void *, loadOpenCLPointer, (const char *))
+    OPENCL_COMMAND_BUFFERS(X)                                                                      \
+    VULKAN_LABELS(X) X(void *, loadOpenCLPointer, (const char *)) DATA_CALLS(X)
 
 // PARAMETERS(int, char) declares a1 and a0, and ARGUMENTS(int, char) passes them on.
 // clang-format off

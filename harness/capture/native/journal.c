@@ -179,6 +179,13 @@ void more_item(Record *record, Record *item) {
     *item = (Record){0};
 }
 
+void put_fields(Record *record, Record *item) {
+    record->broken |= item->broken;
+    add(record, item->data, item->size);
+    free(item->data);
+    *item = (Record){0};
+}
+
 Record record_of(const char *op) {
     Record record = {0};
     add(&record, MAGIC "size", HEAD);

@@ -77,6 +77,8 @@ void put_list(Record *record, const char *name);
 // A list of records. An item starts as {0}, takes fields like any record, and is freed when added.
 void put_items(Record *record, const char *name);
 void more_item(Record *record, Record *item);
+// Moves the fields of an item into the record itself.
+void put_fields(Record *record, Record *item);
 void append(Record *record);
 
 // A call that is described: its record goes into the file before it is made, and its result after.

@@ -3,7 +3,7 @@
 //     Launch launch = launch_of("opencl", kernel, shape);
 //     if (launch.chosen) {
 //         put_number(&launch.record, ...);
-//         keep_blob(&launch, &launch.record, "before", &blob);
+//         keep_memory(&launch, size, &before, &after);
 //         append_launch(&launch);
 //     }
 #pragma once
@@ -17,7 +17,9 @@ typedef struct {
     const char *unrecorded;
     const char *api;
     uint64_t kernel, number;
-    Record record;
+    size_t axes;
+    uint64_t grid[3], local[3];
+    Record record, memories;
 } Launch;
 
 // Counts a launch: call it for each, in the order in which they run. `kernel` is the handle that
@@ -28,10 +30,13 @@ Launch launch_of(const char *api, uint64_t kernel, uint64_t shape);
 // The first reason stands. It completes "could not be recorded, because".
 void cannot_record(Launch *launch, const char *reason);
 
-// Puts a blob's extents into `record`, which is the launch's or an item of it, and frees the blob.
-void keep_blob(Launch *launch, Record *record, const char *name, Blob *blob);
+// `local` is null where the launch does not give it.
+void set_grid(Launch *launch, size_t axes, const uint64_t *grid, const uint64_t *local);
 
-// Journals and frees it. One that is unrecorded keeps only its kernel, its number and the reason.
+// Adds the launch's next memory, and frees the blobs. `after` is empty if it was not read again.
+void keep_memory(Launch *launch, uint64_t size, Blob *before, Blob *after);
+
+// Journals and frees it. One that is unrecorded keeps only its kernel, number, grid and reason.
 void append_launch(Launch *launch);
 // For one that the driver refused, and that so never ran.
 void drop_launch(Launch *launch);

@@ -1,7 +1,8 @@
 #include "store.h"
 #include "flight.h"
 
-#define OVER_BUDGET "the budget for data was used up"
+// The host knows this word, and says how to raise the budget.
+#define OVER_BUDGET "budget"
 #define NO_ROOM "its data could not be written, as on a full disk"
 #define NO_MEMORY "there was no memory to record it"
 
