@@ -34,7 +34,7 @@ regression: .venv/drivers
 .venv/installed: pyproject.toml
 	@PYTHON=$(PYTHON) scripts/system-packages python
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[compiler]'
 	@touch $@
 
 .venv/drivers: .venv/installed

@@ -1,4 +1,4 @@
-"""Rewrite harness/apis/vulkan/*.jsonl from the Vulkan registry.
+"""Rewrite harness/apis/vulkan/*.jsonl and the capture library's feature_sizes.h from vk.xml.
 
     python scripts/vulkan_tables.py /usr/share/vulkan/registry/vk.xml
 
@@ -11,6 +11,9 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+
+from harness.apis.vulkan.registry import structures
+from harness.runner.products import CAPTURE_LIBRARY
 
 FOLDER = Path(__file__).parent.parent / "harness/apis/vulkan"
 PREFIX = "VkPhysicalDevice"
@@ -135,6 +138,15 @@ class Registry:
         ]
 
 
+def write_feature_sizes() -> None:
+    lines = ["// Each feature structure's sType and size. scripts/vulkan_tables.py writes this."]
+    lines.append("// clang-format off")
+    for each in structures("features").values():
+        if each.stype:
+            lines.append(f"{{{each.stype}, {each.size()}}}, // {each.name}")
+    (CAPTURE_LIBRARY.folder / "feature_sizes.h").write_text("\n".join(lines) + "\n")
+
+
 def main(path: str) -> None:
     registry = Registry(ElementTree.parse(path).getroot())
     tables = {
@@ -145,6 +157,7 @@ def main(path: str) -> None:
     for name, rows in tables.items():
         lines = [json.dumps({key: value for key, value in row.items() if value}) for row in rows]
         (FOLDER / f"{name}.jsonl").write_text("\n".join(lines) + "\n")
+    write_feature_sizes()
 
 
 if __name__ == "__main__":

@@ -5,25 +5,22 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.apis import Api
 from harness.capture.journal import Journal, read_journal
 from harness.errors import RackError
-from harness.runner.build import Product, build
+from harness.runner.build import build
+from harness.runner.products import CAPTURE_LIBRARY
 from harness.transport import Transport
 from harness.transport.log import CappedLog
 
-NAME = "libharness-capture.so"
-SOURCES = Path(__file__).with_name("native")
+NAME = CAPTURE_LIBRARY.name
+SOURCES = CAPTURE_LIBRARY.folder
 _TIMEOUT = 60.0
 _STAMP = 'HARNESS_STAMP=1 HARNESS_JOURNAL="$1/journal" LD_PRELOAD="$1/$2" sh -c :'
 
 
 def build_library(abi: str) -> Path:
     """Raises InputError for an unknown ABI, and RackError if it cannot be built."""
-    flags = ["-fno-builtin", "-fno-strict-aliasing"]
-    for api in Api:
-        flags += api.backend.decoder.library_flags()
-    return build(Product(NAME, SOURCES, True, tuple(flags)), abi)
+    return build(CAPTURE_LIBRARY, abi)
 
 
 class Recording:

@@ -130,11 +130,6 @@ class Decoder:
         """What each handle means. Under ("kernel", handle) is the shader that it runs."""
         self._references: dict[object, int] = {}
 
-    @classmethod
-    def library_flags(cls) -> tuple[str, ...]:
-        """For compiling the capture library."""
-        return ()
-
     def remark(self, entry: Entry) -> None:
         """Is given every entry of the process that is no call."""
 

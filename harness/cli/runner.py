@@ -1,6 +1,6 @@
-"""Build the native runner if need be and print its path.
+"""Print the path of the native runner for an ABI.
 
-The harness builds and pushes the runner by itself; this is for running it by hand. On a device,
+The harness pushes the runner by itself; this is for running it by hand. On a device,
 `harness-runner --probe` prints what it finds as JSON.
 
 Example:

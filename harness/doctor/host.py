@@ -12,6 +12,8 @@ from harness.devices.entry import Entry, Kind
 from harness.doctor.finding import Finding, Status
 from harness.errors import RackError
 from harness.gpu.spirv.tools import run_tool
+from harness.runner.build import ABIS, is_prebuilt, require_compiler
+from harness.runner.products import PRODUCTS
 from harness.transport.adb_server import adb_program, find_server
 
 _MIN_CACHE_ROOM = 1 << 30
@@ -20,7 +22,6 @@ _PACKAGES = {
     "adbutils": "adbutils",
     "pyopencl": "pyopencl",
     "pytest": "pytest",
-    "rattler": "py-rattler",
     "vulkan": "vulkan",
     "xdist": "pytest-xdist",
 }
@@ -33,7 +34,7 @@ def check_host(entries: Sequence[Entry]) -> Iterator[Finding]:
         ("packages", _packages, True),
         ("cache", _cache, True),
         ("shader tools", _shader_tools, True),
-        ("C compiler", _compiler, any(entry.native for entry in here)),
+        ("device programs", _device_programs, any(entry.native for entry in here)),
         ("adb", adb_program, own_server),
         ("ssh", _ssh, any(entry.kind is Kind.SSH for entry in here)),
     ]
@@ -79,11 +80,11 @@ def _shader_tools() -> str:
     return ", ".join(versions)
 
 
-def _compiler() -> str:
-    try:
-        return f"ziglang {importlib.metadata.version('ziglang')}"
-    except importlib.metadata.PackageNotFoundError:
-        raise RackError("ziglang builds the native runner. Run `pip install ziglang`.") from None
+def _device_programs() -> str:
+    if all(is_prebuilt(product, abi) for product in PRODUCTS for abi in ABIS):
+        return "built for every ABI"
+    require_compiler("build the programs that run on devices")
+    return f"built on first use, with ziglang {importlib.metadata.version('ziglang')}"
 
 
 def _ssh() -> str:

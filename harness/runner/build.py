@@ -1,24 +1,28 @@
-"""Builds native code with ziglang on first use, and keeps it by content. No NDK is needed."""
+"""Finds a device program among those that came with the wheel, or else builds it with ziglang.
+
+A build is named by a digest of its sources, so one of other sources is never used.
+"""
 
 import hashlib
-import importlib.metadata
+import importlib.util
 import os
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.cache import cache_folder
 from harness.errors import RackError
 from harness.runner.build_targets import ABIS, Target, host_abi, target_of
-from harness.waits import file_lock
+from harness.runner.products import RUNNER, Product
+from harness.waits import file_lock, waiting_for
 
-__all__ = ["ABIS", "INCLUDE", "NATIVE", "RUNNER", "Product", "build", "build_runner", "host_abi"]
+__all__ = ["ABIS", "Product", "build", "build_runner", "host_abi"]
 
-NATIVE = Path(__file__).parent / "native"
+PREBUILT = Path(__file__).parent / "prebuilt"
+NATIVE = RUNNER.folder
 INCLUDE = NATIVE / "include"
 """The declarations of libc, OpenCL and Vulkan, on every product's include path."""
 
@@ -37,40 +41,20 @@ _ANDROID_FLAGS = (
 _IMPORT = re.compile(r"^extern (?:__attribute__\S+ )?[\w *]*?(\w+)([(;])", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Product:
-    """A program or a shared library, made of every `.c` file directly in a folder.
-
-    A library exports only what it marks EXPORT. On Android a product may call what `libc.h`
-    declares, and nothing else. The macro HARNESS_ABI is the ABI's name.
-    """
-
-    name: str
-    folder: Path
-    shared: bool = False
-    flags: tuple[str, ...] = ()
-
-
-RUNNER = Product("harness-runner", NATIVE)
-
-
 def build_runner(abi: str) -> Path:
     """The native runner for an ABI. Raises InputError for an unknown one."""
     return build(RUNNER, abi)
 
 
 def build(product: Product, abi: str) -> Path:
-    """The product's file in the cache. Processes that ask at once share one build."""
-    target = target_of(abi)
+    """The product's file. Processes that ask at once share one build, which the cache keeps."""
     try:
-        folder = cache_folder("native") / f"{abi}-{_digest(product, target)}"
-        path = folder / product.name
+        name = _build_name(product, abi)
+        if (PREBUILT / name).exists():
+            return PREBUILT / name
+        path = cache_folder("native") / name
         if not path.exists():
-            folder.mkdir(exist_ok=True)
-            with file_lock(folder.with_suffix(".lock"), f"build {product.name} for {abi}"):
-                if not path.exists():
-                    with tempfile.TemporaryDirectory(dir=folder.parent) as work:
-                        _compile(product, abi, Path(work)).replace(path)
+            _build_once(product, abi, path)
     except OSError as error:
         raise RackError(
             f"Cannot build {product.name}: {error}. HARNESS_CACHE moves the cache."
@@ -78,16 +62,41 @@ def build(product: Product, abi: str) -> Path:
     return path
 
 
-def _digest(product: Product, target: Target) -> str:
-    try:
-        compiler = importlib.metadata.version("ziglang")
-    except importlib.metadata.PackageNotFoundError:
-        raise RackError("The native runner is built with ziglang: pip install ziglang") from None
-    recipe = (compiler, target, product.name, product.shared, product.flags)
+def is_prebuilt(product: Product, abi: str) -> bool:
+    return (PREBUILT / _build_name(product, abi)).exists()
+
+
+def require_compiler(work: str) -> None:
+    """Raises RackError where ziglang is not installed. `work` is what it is for: "build X"."""
+    if importlib.util.find_spec("ziglang") is None:
+        raise RackError(
+            f"ziglang is needed to {work}, since this copy of the harness has no build of its "
+            "present sources. In a checkout, run `pip install --editable '.[compiler]'`. "
+            "Otherwise install the harness again."
+        )
+
+
+def _build_once(product: Product, abi: str, path: Path) -> None:
+    work = f"build {product.name} for {abi}"
+    require_compiler(work)
+    path.parent.mkdir(exist_ok=True)
+    with file_lock(path.parent.with_suffix(".lock"), work):
+        if path.exists():
+            return
+        with (
+            waiting_for(f"ziglang to {work}, which is done once"),
+            tempfile.TemporaryDirectory(dir=path.parent.parent) as scratch,
+        ):
+            _compile(product, abi, Path(scratch)).replace(path)
+
+
+def _build_name(product: Product, abi: str) -> str:
+    # The compiler's version is left out: a machine with a wheel has no compiler to ask.
+    recipe = (target_of(abi), product.name, product.shared, product.flags)
     digest = hashlib.sha256(repr(recipe).encode())
     for path in [Path(__file__), _START, *_c_files(INCLUDE), *_c_files(product.folder)]:
         digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
-    return digest.hexdigest()[:16]
+    return f"{abi}-{digest.hexdigest()[:16]}/{product.name}"
 
 
 def _c_files(folder: Path, pattern: str = "*.[ch]") -> list[Path]:

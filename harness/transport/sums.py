@@ -6,6 +6,9 @@ from pathlib import Path
 
 import xxhash
 
+from harness.runner.build import build
+from harness.runner.products import SUM_TOOL
+
 RECEIPT = 4 << 20
 """The bytes that each dot from the tool stands for."""
 _BLOCK = 256 << 10
@@ -21,9 +24,7 @@ class Sums:
 
 def build_tool(abi: str) -> Path:
     """native/sum.c. Raises RackError if it cannot be built."""
-    from harness.runner.build import Product, build
-
-    return build(Product("harness-sum", Path(__file__).with_name("native")), abi)
+    return build(SUM_TOOL, abi)
 
 
 def sums_of(path: Path, for_tool: bool) -> Sums:

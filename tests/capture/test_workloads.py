@@ -8,7 +8,7 @@ import pytest
 from harness.capture import library
 from harness.capture.folder import read_capture
 from harness.devices.entry import Entry, Kind
-from harness.runner.build import build_runner, host_abi
+from harness.runner.build import Product, build_runner, host_abi
 from tests.capture.clients import built, fake_driver, not_passed, plugin, replayed, spirv
 from tests.layers import Fault, fault_env
 from tests.rack import Rack
@@ -107,7 +107,8 @@ def test_errors_that_it_got_over_are_listed_and_never_blamed(client):
 
 
 def test_a_library_that_cannot_be_built_changes_no_verdict(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(library, "SOURCES", write(tmp_path / "native/bad.c", "not C").parent)
+    sources = write(tmp_path / "native/bad.c", "not C").parent
+    monkeypatch.setattr(library, "CAPTURE_LIBRARY", Product(library.NAME, sources, shared=True))
     seen = client(*GOOD, *PROOF)
     assert seen.outcome == "pass"
     assert any(note.startswith("Capture was off: ziglang could not") for note in seen.notes)

@@ -12,9 +12,9 @@ from onnx import TensorProto, helper
 
 from harness.models import tensorfile
 from harness.runner.build import ABIS, Product, build, host_abi
+from harness.runner.products import MODEL_RUNNER
 from harness.subjects.environments import wheels_for
 from harness.subjects.libraries import libraries_in
-from harness.subjects.runtimes.model_runner import MODEL_RUNNER
 from tests.parts import ROOT, program
 from tests.runner.native.test_abis import ANDROID, android_systems, processor, readelf
 from tests.subjects import packages

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from harness.apis.vulkan import names
 from harness.apis.vulkan.driver import DEVICE_LOCAL
-from harness.apis.vulkan.registry import features_in, structures
+from harness.apis.vulkan.registry import features_in
 from harness.capture.journal import Entry, text
 from harness.capture.model import Allocation, Numbers, Shader
 from harness.capture.steps import Decoder, Step
@@ -24,8 +24,6 @@ _UNDERSTOOD = {_SUBGROUP_SIZE, ROBUSTNESS, _FLAGS_2, 16, 1000192000}
 _KEPT_FLAGS, _CACHE_FLAGS = 0xD1, 0x306
 _WORD = 0xFFFFFFFF
 _PIPELINE_COMPILE_REQUIRED = 1000297000
-# VkPhysicalDeviceFeatures2, and a pipeline's subgroup size, robustness and 64-bit flags.
-_OTHER_STRUCTURES = {1000059000: 220, 1000225001: 4, 1000068000: 16, 1000470005: 8}
 
 
 class VulkanDecoder(Decoder):
@@ -39,13 +37,6 @@ class VulkanDecoder(Decoder):
     launches = ("QueueSubmit",)
     waits = ("Wait", "FenceStatus")
     frees = ("vkFreeMemory",)
-
-    @classmethod
-    def library_flags(cls) -> tuple[str, ...]:
-        features = structures("features").values()
-        sizes = {each.stype: each.size() for each in features if each.stype} | _OTHER_STRUCTURES
-        table = ",".join(f"{{{stype},{size}}}" for stype, size in sorted(sizes.items()))
-        return (f"-DSTRUCTURE_SIZES={table}",)
 
     def remark(self, entry: Entry) -> None:
         if entry.name == "memory":

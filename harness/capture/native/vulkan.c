@@ -7,8 +7,14 @@
 
 #define MAX_CHAIN 1024
 
-// The sType and the bytes after pNext of each structure that can be copied. The build gives them.
-static const uint32_t sizes[][2] = {STRUCTURE_SIZES};
+// The sType and the bytes after pNext of each structure that can be copied.
+static const uint32_t sizes[][2] = {
+    {1000059000, 220}, // VkPhysicalDeviceFeatures2
+    {1000068000, 16},  // VkPipelineRobustnessCreateInfo
+    {1000225001, 4},   // VkPipelineShaderStageRequiredSubgroupSizeCreateInfo
+    {1000470005, 8},   // VkPipelineCreateFlags2CreateInfo
+#include "feature_sizes.h"
+};
 
 #define CREATE(call, made, ...)                                                                    \
     before(&call);                                                                                 \

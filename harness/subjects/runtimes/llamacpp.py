@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from harness.models.graph import Model, Precision, Tensors
 from harness.results.cell import Api, Measurement, Stage
 from harness.runner.build import build
+from harness.runner.products import MODEL_RUNNER
 from harness.subjects.frameworks.llamacpp import environment
 from harness.subjects.frameworks.preset import timing
 from harness.subjects.libraries import libraries_in
@@ -61,7 +62,7 @@ class LlamaCpp(Runtime):
         if job.version.source is Source.CONDA:
             # It stays in its environment, where it finds MKL.
             library = str(job.version.path / "lib/libllama.so")
-            runner = build(model_runner.MODEL_RUNNER, job.device.machine.system().runner_abi)
+            runner = build(MODEL_RUNNER, job.device.machine.system().runner_abi)
             argv = ("./harness-model", "--runtime", "llama", "--library", library)
             start = Start(argv, files={"harness-model": runner})
         else:

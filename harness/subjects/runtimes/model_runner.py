@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from harness.devices.machine import System
 from harness.errors import InputError
 from harness.results.cell import Api
-from harness.runner.build import Product, build
+from harness.runner.build import build
+from harness.runner.products import MODEL_RUNNER
 from harness.subjects.environments import wheels_for
 from harness.subjects.libraries import Library, best_abi, libraries_in, with_dependencies
 from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
@@ -16,7 +17,6 @@ from harness.subjects.version import Source, Version, is_there
 if TYPE_CHECKING:
     from harness.subjects.job import Job
 
-MODEL_RUNNER = Product("harness-model", Path(__file__).with_name("native"))
 _BENCHMARKS = ("benchmark_model", "litert_lm_main")
 
 

@@ -1,12 +1,18 @@
+import re
+import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.apis.vulkan.registry import structures
 from harness.cache import cache_folder
 from harness.cli import main
 from harness.errors import RackError
 from harness.runner.build import ABIS, Product, build, build_runner, host_abi
+from harness.runner.products import CAPTURE_LIBRARY, PRODUCTS
+from tests.parts import ROOT
 
 
 @pytest.fixture
@@ -28,6 +34,30 @@ def test_a_build_is_kept_until_a_header_changes(product):
     assert build(product, host_abi()).stat().st_ino == built.st_ino
     (product.folder / "code.h").write_text("#define CODE 8\n")
     assert [subprocess.call([path]) for path in (first, build(product, host_abi()))] == [7, 8]
+
+
+def test_a_prebuilt_program_needs_no_compiler_and_serves_only_its_own_sources(product, monkeypatch):
+    prebuilt = product.folder / "prebuilt"
+    build(product, host_abi())
+    shutil.move(cache_folder("native"), prebuilt)
+    monkeypatch.setattr("harness.runner.build.PREBUILT", prebuilt)
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    assert subprocess.call([build(product, host_abi())]) == 7
+    (product.folder / "code.h").write_text("#define CODE 8\n")
+    with pytest.raises(RackError, match=r"ziglang is needed to build program .*\[compiler\]"):
+        build(product, host_abi())
+
+
+def test_a_wheel_leaves_out_no_folder_of_c_sources():
+    folders = {source.parent for source in (ROOT / "harness").glob("**/native/*.c")}
+    assert {folder.resolve() for folder in folders} == {each.folder.resolve() for each in PRODUCTS}
+
+
+def test_the_capture_library_has_the_size_of_each_feature_structure():
+    header = (CAPTURE_LIBRARY.folder / "feature_sizes.h").read_text()
+    rows = {int(stype): int(size) for stype, size in re.findall(r"\{(\d+), (\d+)\}", header)}
+    features = structures("features").values()
+    assert rows == {each.stype: each.size() for each in features if each.stype}
 
 
 def test_builders_at_once_get_one_whole_file(product):
