@@ -14,15 +14,18 @@ from pathlib import Path
 
 import pytest
 
+from harness.cache import cache_folder
+from harness.runner.build import ABIS
+from harness.runner.products import PRODUCTS
 from tests.parts import ROOT, program
 
 LIST_VERSIONS = "from harness.devices import software; assert software.available_versions('pocl')"
 
 
-def run(*command, cwd):
+def run(*command, cwd, **variables):
     clean = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "PYTHONPATH"))}
     done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=clean, capture_output=True, text=True
+        list(map(str, command)), cwd=cwd, env=clean | variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -32,7 +35,9 @@ def run(*command, cwd):
 def dist(tmp_path_factory):
     """The source package, and the wheel built from it."""
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT, cwd=folder)
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT]
+    # With the usual cache, the device programs are those that other tests build anyway.
+    run(*command, cwd=folder, HARNESS_CACHE=str(cache_folder("")))
     return folder
 
 
@@ -44,7 +49,10 @@ def works(environment, folder):
     passed = {c["api"] for c in cells if c["outcome"] == "pass" and c["device"] == "cpu"}
     assert passed == {"opencl", "vulkan", "gles"}
     assert all(cell["case"].startswith("builtin/") for cell in cells)
-    assert Path(run(harness, "runner", "arm64-v8a", cwd=folder).strip()).read_bytes()[1:4] == b"ELF"
+    runner = Path(run(harness, "runner", "arm64-v8a", cwd=folder).strip())
+    assert runner.is_relative_to(environment)
+    assert runner.read_bytes()[1:4] == b"ELF"
+    assert not list(environment.glob("lib/*/site-packages/ziglang"))
     run(harness, "report", "--out", "site", cwd=folder)
     return harness
 
@@ -54,6 +62,8 @@ def test_the_wheel_holds_every_file_of_the_package_and_the_cases(dist):
     wanted = {name if name.startswith("harness/") else f"harness/{name}" for name in tracked}
     with zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel:
         assert wanted - set(wheel.namelist()) == set()
+        prebuilt = [name for name in wheel.namelist() if "/prebuilt/" in name]
+    assert len(prebuilt) == len(PRODUCTS) * len(ABIS)
 
 
 def test_the_wheel_gives_a_matrix_in_an_empty_folder(dist, tmp_path):
@@ -64,7 +74,8 @@ def test_the_wheel_gives_a_matrix_in_an_empty_folder(dist, tmp_path):
     run(*pip, "--no-deps", "--no-index", "--no-compile", *dist.glob("*.whl"), cwd=tmp_path)
     site = next(environment.glob("lib/*/site-packages"))
     for package in ours.iterdir():
-        if "harness" not in package.name and not (site / package.name).exists():
+        left_out = re.search("harness|ziglang", package.name)
+        if not left_out and not (site / package.name).exists():
             (site / package.name).symlink_to(package)
     works(environment, tmp_path / "empty")
 
@@ -89,7 +100,7 @@ def a_new_project_works(environment, folder):
 
 @pytest.fixture
 def environment(tmp_path):
-    """Each holds most of a gigabyte, and pytest keeps its last folders."""
+    """Each holds hundreds of megabytes, and pytest keeps its last folders."""
     yield tmp_path / "env"
     shutil.rmtree(tmp_path / "env", ignore_errors=True)
 
@@ -98,7 +109,10 @@ def environment(tmp_path):
 @pytest.mark.parametrize(
     ("source", "python"), [("*.whl", "3.13"), ("*.tar.gz", "3.12"), ("git", "3.11")]
 )
-def test_each_way_to_install_works(dist, environment, tmp_path, source, python):
+def test_each_way_to_install_works(dist, environment, tmp_path, monkeypatch, source, python):
+    if source == "git":
+        # One build from nothing is enough: it takes minutes.
+        monkeypatch.setenv("HARNESS_CACHE", str(cache_folder("")))
     run(python_of(python), "-m", "venv", environment, cwd=tmp_path)
     package = f"git+{ROOT.resolve().as_uri()}" if source == "git" else next(dist.glob(source))
     run(environment / "bin/pip", "install", "--no-compile", package, cwd=tmp_path)

@@ -10,6 +10,7 @@ from harness.devices.linux_machine import LinuxMachine
 from harness.devices.machine import DriverChoice
 from harness.errors import RackError
 from harness.results.cell import Api
+from harness.runner.build import build_runner
 from harness.transport.patience import patience
 from harness.transport.shell import ShellTransport
 from harness.transport.ssh import SshTransport
@@ -35,8 +36,6 @@ class BoardMachine(LinuxMachine[ShellTransport]):
         return DriverChoice({**linux.CACHES_OFF, **self._entry.env})
 
     def runner(self) -> list[str]:
-        from harness.runner.build import build_runner
-
         return [self._transport.push(build_runner(self._runner_abi()))]
 
     def boot_id(self) -> str:

@@ -1,34 +1,31 @@
 """Software drivers and runtimes from conda-forge, installed once into the cache, without root."""
 
+import importlib.util
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import threading
-import urllib.error
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.cache import CacheUnusable, cache_folder
+from harness.environments import environment
 from harness.errors import RackError
-from harness.waits import file_lock
+from harness.waits import file_lock, waiting_for
 
-CONNECT_TIMEOUT = 8.0
+RATTLER = "py-rattler>=0.27,<0.31"
+"""What installs from conda-forge. It is 90 MB, so it is itself fetched on first need."""
 INSTALL_TIMEOUT = 1800.0
 PACKAGES = {"pocl": "ocl-icd", "mesa-lavapipe": "libvulkan-loader"}
 """Each driver, and the loader that is installed with it."""
 
 _SPEC = re.compile(r"(\w[\w.-]*)(?:==?(\w[\w.]*))?", re.ASCII)
+_SOLVER = Path(__file__).with_name("conda_solver.py")
 _RECEIPT = "harness-receipt.json"
 _EXPOSED = ("libvulkan.so*", "libOpenCL.so*", "libstdc++.so.6", "libgcc_s.so.1")
-
-
-class Offline(RackError):
-    """The channel does not answer."""
 
 
 class NoBuild(RackError):
@@ -52,12 +49,6 @@ def parse_spec(spec: str) -> tuple[str, str | None]:
     if match is None:
         raise ValueError("must name one conda-forge package and version, as in llama.cpp=9222")
     return match[1].lower(), match[2]
-
-
-def channel() -> str:
-    from rattler import Channel
-
-    return (os.environ.get("HARNESS_CONDA_CHANNEL") or Channel("conda-forge").base_url).rstrip("/")
 
 
 def installed(package: str, version: str | None) -> Installed | None:
@@ -88,8 +79,8 @@ def install(package: str, version: str | None) -> Installed:
 
 def available_versions(package: str) -> list[str]:
     """Every version that the channel has for this machine, oldest first."""
-    _check_channel()
-    return list(_solve(f"list the versions of {package}", versions=package))
+    with waiting_for(f"conda-forge's list of {package}"):
+        return list(_solve(f"list the versions of {package}", versions=package))
 
 
 def _prefix(package: str, version: str | None) -> Path:
@@ -119,35 +110,21 @@ def _install(package: str, version: str | None, prefix: Path) -> Installed:
     return result
 
 
-def _check_channel() -> None:
-    """Raise Offline within seconds, where rattler would go on retrying."""
-    trouble = [f"no answer within {CONNECT_TIMEOUT:.0f} s"]
-
-    def knock() -> None:
-        try:
-            request = urllib.request.Request(f"{channel()}/noarch/repodata.json", method="HEAD")
-            urllib.request.urlopen(request, timeout=CONNECT_TIMEOUT).close()
-            trouble.clear()
-        except urllib.error.HTTPError:
-            trouble.clear()
-        except (OSError, ValueError) as error:
-            trouble[0] = str(getattr(error, "reason", error))
-
-    # A name lookup has no timeout of its own.
-    thread = threading.Thread(target=knock, daemon=True)
-    thread.start()
-    thread.join(CONNECT_TIMEOUT)
-    for reason in trouble[:1]:
-        raise Offline(
-            f"conda-forge cannot be reached ({reason}). Go online once, "
-            "or name a mirror in HARNESS_CONDA_CHANNEL."
-        )
+def _solver_python() -> str:
+    """A Python that has rattler."""
+    if importlib.util.find_spec("rattler"):
+        return sys.executable
+    try:
+        return str(environment([RATTLER], cache_folder("conda")) / "bin/python")
+    except RackError as error:
+        raise RackError(f"{error}. Downloads from conda-forge need it. Go online once.") from None
 
 
 def _solve(what: str, **request: object) -> Any:
     """The solver's result. Its progress goes to this process's standard error."""
-    request |= {"channel": channel(), "index": str(cache_folder("conda") / "index")}
-    command = [sys.executable, "-P", "-m", "harness.devices.conda_solver", json.dumps(request)]
+    request["channel"] = os.environ.get("HARNESS_CONDA_CHANNEL")
+    request["index"] = str(cache_folder("conda") / "index")
+    command = [_solver_python(), "-P", str(_SOLVER), json.dumps(request)]
     # The solver ends when its standard input closes, so Ctrl-C need not reach it.
     lifeline, held = os.pipe()
     try:

@@ -2,6 +2,7 @@
 
 rattler's threads cannot be stopped. One that is still handing over a result when Python shuts down
 crashes the process, so they live only here, and this process ends without shutting Python down.
+It runs in an environment that holds rattler alone, so it imports nothing of the harness.
 """
 
 import asyncio
@@ -9,10 +10,40 @@ import json
 import os
 import sys
 import threading
+import urllib.error
+import urllib.request
 from pathlib import Path
 from typing import Any
 
 import rattler
+
+CONNECT_TIMEOUT = 8.0
+
+
+def check_channel(channel: str) -> None:
+    """Raises ConnectionError within seconds, where rattler would go on retrying."""
+    trouble: str | None = f"no answer within {CONNECT_TIMEOUT:.0f} s"
+
+    def knock() -> None:
+        nonlocal trouble
+        try:
+            request = urllib.request.Request(f"{channel}/noarch/repodata.json", method="HEAD")
+            urllib.request.urlopen(request, timeout=CONNECT_TIMEOUT).close()
+            trouble = None
+        except urllib.error.HTTPError:
+            trouble = None
+        except (OSError, ValueError) as error:
+            trouble = str(getattr(error, "reason", error))
+
+    # A name lookup has no timeout of its own.
+    thread = threading.Thread(target=knock, daemon=True)
+    thread.start()
+    thread.join(CONNECT_TIMEOUT)
+    if trouble is not None:
+        raise ConnectionError(
+            f"it cannot be reached ({trouble}). Go online once, "
+            "or name a mirror in HARNESS_CONDA_CHANNEL."
+        )
 
 
 async def versions(gateway: rattler.Gateway, channel: str, package: str) -> list[str]:
@@ -41,10 +72,12 @@ async def install(
 
 async def answer(request: dict[str, Any]) -> object:
     gateway = rattler.Gateway(cache_dir=request["index"])
+    channel = (request["channel"] or rattler.Channel("conda-forge").base_url).rstrip("/")
+    check_channel(channel)
     if "install" in request:
-        await install(gateway, request["channel"], **request["install"])
+        await install(gateway, channel, **request["install"])
         return None
-    return await versions(gateway, request["channel"], request["versions"])
+    return await versions(gateway, channel, request["versions"])
 
 
 def _end_with_parent() -> None:

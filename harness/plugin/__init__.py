@@ -1,6 +1,5 @@
 """The pytest plugin. Every project loads it, so it imports the rest only once it meets a case."""
 
-import os
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -8,15 +7,14 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 from harness.apis import Api
-from harness.plugin.options import AUTO, add_options, joined, option, values_in
-from harness.project import find_project, is_case_file
+from harness.plugin.fixture_names import TARGET, VERSION
+from harness.plugin.options import AUTO, add_options, joined, option, project_of, values_in
+from harness.project import is_case_file
 
 if TYPE_CHECKING:
     from harness.gpu import Gpu
     from harness.plugin.collection import Collection
 
-TARGET = "harness_target"
-VERSION = "harness_version"
 _COLLECTION = "harness-collection"
 
 
@@ -33,16 +31,6 @@ def pytest_load_initial_conftests(
         yield
     finally:
         add_options(parser, args)
-
-
-def project_of(config: pytest.Config) -> Path | None:
-    """The project around the working folder, or else around what pytest was asked to run."""
-    here = config.invocation_params.dir
-    # `harness run` takes files from anywhere, and runs them on the devices of where it stands.
-    named = () if option(config, "harness-run") else config.args
-    paths = (Path(os.path.normpath(here / word.partition("::")[0])) for word in named)
-    starts = [here, config.rootpath, *filter(os.path.exists, paths)]
-    return next(filter(None, map(find_project, starts)), None)
 
 
 def _is_project(config: pytest.Config) -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.plugin import project_of
-from harness.plugin.options import option
+from harness.plugin.options import option, project_of
 from harness.plugin.targets import planned
 from harness.project import BUILTIN, builtin_cases, inventory_in, is_case_file, is_model, path_of
 

@@ -13,8 +13,8 @@ import pytest
 from harness.devices.entry import Entry
 from harness.errors import InputError, did_you_mean
 from harness.internals import fixture_functions, parameter_ids
-from harness.plugin import TARGET, VERSION
 from harness.plugin.arguments import Arguments, root_of
+from harness.plugin.fixture_names import TARGET, VERSION
 from harness.plugin.options import option
 from harness.plugin.run import Run
 from harness.plugin.targets import PLANNED, Planned, Target, planned

@@ -4,13 +4,14 @@ import os
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from harness.duration import deadline, seconds
 from harness.internals import option_names
-from harness.project import INVENTORY
+from harness.project import INVENTORY, find_project
 
 AS_HARNESS_RUN = "--harness-run"
 AUTO = pytest.StashKey[bool]()
@@ -89,3 +90,13 @@ def joined(config: pytest.Config, always: bool = False) -> list[str]:
         else:
             words.append(word)
     return words
+
+
+def project_of(config: pytest.Config) -> Path | None:
+    """The project around the working folder, or else around what pytest was asked to run."""
+    here = config.invocation_params.dir
+    # `harness run` takes files from anywhere, and runs them on the devices of where it stands.
+    named = () if option(config, "harness-run") else config.args
+    paths = (Path(os.path.normpath(here / word.partition("::")[0])) for word in named)
+    starts = [here, config.rootpath, *filter(os.path.exists, paths)]
+    return next(filter(None, map(find_project, starts)), None)

@@ -9,9 +9,8 @@ import pytest
 
 from harness.devices.entry import Entry
 from harness.errors import InputError
-from harness.plugin import project_of
 from harness.plugin.contents import Contents
-from harness.plugin.options import AUTO, option
+from harness.plugin.options import AUTO, option, project_of
 from harness.plugin.targets import planned
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.devices.entry import Entry
+from harness.devices.entry import Entry, Kind
+from harness.devices.facts_cache import recall
 from harness.devices.survey import Survey, survey
 from harness.plugin.options import option
 from harness.plugin.targets import Planned, Target, planned
@@ -14,6 +15,8 @@ from harness.results.profile import Facts
 from harness.results.selector import Selector
 
 _NOT_FACTS = frozenset({"device", "api", "subject", "version", "case", "tag", "tags"})
+_SOFTWARE_NAMES = ("pocl", "llvmpipe", "mesa")
+"""With version numbers, these are all that `-k` can match in a software driver's facts."""
 _K_FACTS = ("vendor", "family", "gpu", "model", "soc", "abi", "driver")
 
 
@@ -22,10 +25,19 @@ def keywords(entry: Entry, facts: Facts) -> set[str]:
     # The processor behind a software driver must not answer to `-k intel` or `-k amd`.
     named = ("family", "driver") if facts.software else _K_FACTS
     words = [entry.name, *entry.tags, *(facts[name] for name in named)]
-    words += [facts.android and f"android{facts.android}", facts.software and "software"]
+    software = facts.software or entry.kind is Kind.SOFTWARE
+    words += [facts.android and f"android{facts.android}", software and "software"]
     words += [facts.compile_only and "compile_only"]
     found = [str(word) for word in words if word]
     return {*found, *(re.sub(r"[\W_]+", "", word) for word in found)}
+
+
+def _may_name_a_software_driver(expression: str) -> bool:
+    for word in re.findall(r"[^\s()]+", expression.lower()):
+        letters = re.sub(r"[^a-z]", "", word)
+        if any(letters in name for name in _SOFTWARE_NAMES):
+            return True
+    return False
 
 
 class Selection:
@@ -43,8 +55,11 @@ class Selection:
     def before_keywords(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Asks the devices only where selection needs their answer."""
         used = {plan.target.entry.name for item in items if (plan := planned(item))}
-        by_facts = self._config.option.keyword or any(s.keys - _NOT_FACTS for s in self._where)
-        asked = [e for e in self._entries if e.name in used and (by_facts or e.optional)]
+        asked = [
+            entry
+            for entry in self._entries
+            if entry.name in used and (entry.optional or self._selects_by_facts(entry))
+        ]
         self._surveys = survey(asked)
         away = set()
         for entry in asked:
@@ -54,7 +69,7 @@ class Selection:
                 away.add(entry.name)
                 why = found.absent if found.unreachable else "no GPU. `harness devices` says more."
                 self.notices.append(f"{entry.name} is optional and left out: {why}")
-            elif by_facts and not found.facts:
+            elif self._selects_by_facts(entry) and not found.facts:
                 reason = found.absent or "it is on another host"
                 self.notices.append(f"{entry.name} cannot be selected by its facts yet: {reason}")
         kept = self._deselect(
@@ -68,6 +83,15 @@ class Selection:
                     words[entry.name, api] = keywords(entry, self._facts(plan.target))
                 item.extra_keyword_matches.update(words[entry.name, api])
         return self._exactly(kept) if self._where else kept
+
+    def _selects_by_facts(self, entry: Entry) -> bool:
+        if any(selector.keys - _NOT_FACTS for selector in self._where):
+            return True
+        keyword = self._config.option.keyword
+        if keyword and entry.kind is Kind.SOFTWARE and not recall(entry):
+            # To ask it would download its drivers, which `-k adreno` has no use for.
+            return _may_name_a_software_driver(keyword)
+        return bool(keyword)
 
     def without_library(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Cases marked `library` run with --full, with -m, or where their file is named."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from harness.devices import conda
+from harness.environments import environment
 from harness.errors import InputError
 
 
@@ -47,12 +49,8 @@ class Version:
     def path(self) -> Path:
         """Its folder, its pip or conda environment (made on first use) or its first APK."""
         if self.source is Source.PIP:
-            from harness.subjects.environments import environment
-
             return environment(self.locations, self.file.parent)
         if self.source is Source.CONDA:
-            from harness.devices import conda
-
             return conda.install(*conda.parse_spec(self.locations[0])).prefix
         return self.files()[0]
 

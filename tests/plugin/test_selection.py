@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -47,10 +48,20 @@ def test_k_matches_tags_and_probed_facts(rack):
 
 
 def test_k_that_matches_nothing_lists_what_there_is(rack):
+    listed(rack, "-k", "pocl")
     output = rack.pytest("-k", "adreno", status=5)
     assert "'adreno' matches no device" in output
     assert re.search(r"one +opencl: .*PoCL.*tags: nightly", output, re.IGNORECASE)
     assert "away is optional and left out" in output
+
+
+def test_k_asks_a_software_device_that_is_new_only_for_words_that_may_name_its_driver(tmp_path):
+    # A device with another `env` is one that has not been seen.
+    project = Project(tmp_path, f"devices: {{cpu: {{software: default, env: {{A: {uuid4()}}}}}}}")
+    project.cases(CASES)
+    assert re.search(r"cpu +not seen yet", project.pytest("-k", "adreno", status=5))
+    assert len(listed(project, "-k", "software and sized")) == 4
+    assert len(listed(project, "-k", "sized and not (PoCL)")) == 2
 
 
 def test_where_is_exact_and_lists_the_values_when_it_misses(rack):

@@ -5,8 +5,8 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+from harness.environments import environment
 from harness.models import tensorfile
-from harness.subjects.environments import environment
 from tests.parts import ROOT, x86_only
 
 TINY_LITERTLM = ROOT / "examples/frameworks/litert-lm/tiny.litertlm"

@@ -10,10 +10,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from harness.environments import wheels_for
 from harness.models import tensorfile
 from harness.runner.build import ABIS, Product, build, host_abi
 from harness.runner.products import MODEL_RUNNER
-from harness.subjects.environments import wheels_for
 from harness.subjects.libraries import libraries_in
 from tests.parts import ROOT, program
 from tests.runner.native.test_abis import ANDROID, android_systems, processor, readelf

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.devices.machine import System
+from harness.environments import wheels_for
 from harness.errors import InputError
 from harness.results.cell import Api
 from harness.runner.build import build
 from harness.runner.products import MODEL_RUNNER
-from harness.subjects.environments import wheels_for
 from harness.subjects.libraries import Library, best_abi, libraries_in, with_dependencies
 from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
 from harness.subjects.runtimes.interface import Start

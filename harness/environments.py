@@ -1,7 +1,8 @@
-"""Each `pip` version in the cache: a virtual environment, or the wheels for another device."""
+"""What pip fetches into the cache: a virtual environment, or the wheels for another device."""
 
 import hashlib
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,6 @@ from pathlib import Path
 
 from harness.cache import cache_folder
 from harness.errors import RackError
-from harness.subjects.version import is_there
 from harness.waits import file_lock, waiting_for
 
 INSTALL_TIMEOUT = 1800
@@ -46,7 +46,8 @@ def wheels_for(abi: str, requirements: Sequence[str], home: Path) -> list[Path]:
             argv += ["--only-binary=:all:", *(f"--platform={tag}" for tag in _platforms(abi))]
             with tempfile.TemporaryDirectory(dir=folder.parent) as work:
                 what = f"cannot download {' '.join(requirements)} for {abi}"
-                _run([*argv, f"--dest={work}/wheels", *requirements], home, what)
+                with waiting_for(f"pip to download {' '.join(requirements)} for {abi}"):
+                    _run([*argv, f"--dest={work}/wheels", *requirements], home, what)
                 Path(work, "wheels").rename(folder)
     return sorted(folder.glob("*.whl"))
 
@@ -62,7 +63,7 @@ def _key(requirements: Sequence[str], home: Path) -> str:
     key = hashlib.sha256(repr((sys.base_prefix, sys.version, tuple(requirements))).encode())
     for word in requirements:
         # A wheel that was rebuilt under the same name is another version.
-        if is_there(home / word) and (home / word).is_file():
+        if os.path.isfile(home / word):  # noqa: PTH113  (Path's raises for too long a word)
             with (home / word).open("rb") as file:
                 key.update(hashlib.file_digest(file, "sha256").digest())
         elif word.startswith("."):
