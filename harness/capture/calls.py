@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from harness.capture.failures import standing
 from harness.capture.folder import MANIFEST, files_of
 from harness.capture.gather import gather, held_before, portable
+from harness.capture.launches.model import Launches
 from harness.capture.model import Allocation, Capture, Shader
 from harness.capture.steps import Step
 from harness.capture.usage import Usage
@@ -28,6 +29,8 @@ class Calls:
     """When the journal was collected, on the clock of its steps."""
     local: bool = False
     """Whether it ran on this machine, where the files that its sources include can be read."""
+    launches: Launches | None = None
+    """Where they were asked for. They hold the user's data, and go into no cell."""
 
     def passed_stages(self) -> list[Stage]:
         """The stages before execution in which something succeeded, and nothing is left failed."""

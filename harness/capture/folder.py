@@ -20,6 +20,7 @@ from harness.results.cell import Api
 __all__ = ["FORMAT", "MANIFEST", "check_free", "files_of", "read_capture", "write_capture"]
 
 FORMAT = 1
+LAUNCHES, DATA = "launches.jsonl", "launches.bin"
 MAX_MANIFEST = 64 << 20
 _NAME = re.compile(r"\w[\w.-]{0,199}", re.ASCII)
 _ALWAYS = ("name", "api", "file", "bindings")
@@ -89,7 +90,8 @@ def check_free(folder: Path, replace: bool = False) -> None:
 def _old_files(folder: Path) -> set[str]:
     if not (folder / MANIFEST).exists():
         return set()
-    return {row.name("file") for row in _Row(_manifest(folder), folder / MANIFEST).rows("shaders")}
+    rows = _Row(_manifest(folder), folder / MANIFEST).rows("shaders")
+    return {LAUNCHES, DATA, *(row.name("file") for row in rows)}
 
 
 def _under_old_names(capture: Capture, folder: Path) -> Capture:
@@ -103,19 +105,27 @@ def _under_old_names(capture: Capture, folder: Path) -> Capture:
     return dataclasses.replace(capture, shaders=tuple(shaders))
 
 
-def write_capture(capture: Capture, folder: Path) -> None:
-    """Takes the place of a capture that is there. A write that fails leaves that one whole."""
+def write_capture(
+    capture: Capture, folder: Path, add: Callable[[Capture, Path], None] | None = None
+) -> None:
+    """Takes the place of a capture that is there. A write that fails leaves that one whole.
+
+    `add` is given the capture under its final names, and a folder to write more files in.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    old, files = _old_files(folder), files_of(_under_old_names(capture, folder))
+    old, capture = _old_files(folder), _under_old_names(capture, folder)
     work = Path(tempfile.mkdtemp(prefix=".", dir=folder))
     try:
-        for name, data in files.items():
+        for name, data in files_of(capture).items():
             (work / name).write_bytes(data)
-        for name in reversed(files):
+        if add:
+            add(capture, work)
+        written = {path.name for path in work.iterdir()}
+        for name in [*sorted(written - {MANIFEST}), MANIFEST]:
             (work / name).replace(folder / name)
     finally:
         shutil.rmtree(work)
-    for name in old - files.keys():
+    for name in old - written:
         (folder / name).unlink(missing_ok=True)
 
 

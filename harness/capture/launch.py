@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.capture.journal import Journal
-from harness.capture.library import Recording
-from harness.devices.device import machine_for
+from harness.capture.library import Keeping, Recording
+from harness.devices.device import Device
 from harness.devices.entry import Entry
 from harness.devices.lock import device_lock
 from harness.devices.machine import ApiAbsent, Machine
@@ -38,6 +38,9 @@ class Command:
     """Folders that go on its library path."""
     abi: str | None = None
     """The program's, where it is not the device's first."""
+    keeping: Keeping | None = None
+    stdout: int | None = None
+    """On this machine: the descriptor that it prints to, in place of our own standard output."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,32 @@ class Recorded:
 
 def record(command: Command, entry: Entry | None, show: Callable[[bytes], None]) -> Recorded:
     """With no entry it runs as it would from this shell. `show` gets a device's output."""
+    if entry is None:
+        return record_on(None, command, show)
+    with held(entry) as device:
+        return record_on(device, command, show)
+
+
+@contextlib.contextmanager
+def held(entry: Entry, wait: float = _LOCK_WAIT) -> Iterator[Device]:
+    """The device, locked against other runs."""
+    with contextlib.closing(Device(entry)) as device:
+        lock = device_lock(entry, device.machine.system().facts)
+        if holder := lock.acquire(wait):
+            raise RackError(f"{entry.name} is in use by {holder}. Try again when that has ended.")
+        try:
+            yield device
+        finally:
+            lock.release()
+
+
+def record_on(device: Device | None, command: Command, show: Callable[[bytes], None]) -> Recorded:
     for path in command.libraries:
         if not path.is_dir():
             raise InputError("is no folder of libraries.", path)
-    with _place(entry) as (transport, abi, env):
+    with _place(device) as (transport, abi, env):
         folder = transport.scratch()
-        recording = Recording(transport, folder)
+        recording = Recording(transport, folder, command.keeping)
         own = command.abi or abi
         variables = {**_SOURCES_PLEASE, **recording.prepare(own, check=own == abi)}
         if command.libraries:
@@ -69,21 +92,13 @@ def record(command: Command, entry: Entry | None, show: Callable[[bytes], None])
 
 
 @contextlib.contextmanager
-def _place(entry: Entry | None) -> Iterator[tuple[Transport, str, Mapping[str, str]]]:
-    if entry is None:
+def _place(device: Device | None) -> Iterator[tuple[Transport, str, Mapping[str, str]]]:
+    if device is None:
         with contextlib.closing(LocalTransport()) as transport:
             yield transport, host_abi(), {}
         return
-    machine = machine_for(entry)
-    with contextlib.closing(machine.transport):
-        system = machine.system()
-        lock = device_lock(entry, system.facts)
-        if holder := lock.acquire(_LOCK_WAIT):
-            raise RackError(f"{entry.name} is in use by {holder}. Try again when that has ended.")
-        try:
-            yield machine.transport, system.runner_abi, {**_drivers(machine), **entry.env}
-        finally:
-            lock.release()
+    machine = device.machine
+    yield machine.transport, machine.system().runner_abi, {**_drivers(machine), **device.entry.env}
 
 
 def _drivers(machine: Machine) -> dict[str, str]:
@@ -103,7 +118,7 @@ def _run_here(command: Command, env: Mapping[str, str]) -> Exit | None:
     """It keeps this terminal and this process group, so Ctrl-C reaches it too."""
     if not shutil.which(command.argv[0], path=env.get("PATH")):
         raise InputError(f"there is no program {command.argv[0]} that can be run. Check its path.")
-    with subprocess.Popen(command.argv, env=env) as child:
+    with subprocess.Popen(command.argv, env=env, stdout=command.stdout) as child:
         try:
             code = child.wait(command.timeout)
         except (subprocess.TimeoutExpired, KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""A capture as cases: one for each shader, and two for each API's memory."""
+"""A capture as cases: one for each shader and each recorded launch, and two for each API's memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.capture.folder import digest_of, read_capture
+from harness.capture.launches.cases import launch_cases
 from harness.capture.model import Allocation, Capture, Shader
 from harness.gpu.device import Gpu
 from harness.gpu.errors import Skipped, Unsupported
@@ -29,6 +30,12 @@ def cases_of(capture: Capture) -> list[FileCase]:
     ]
 
 
+def cases_in(folder: Path) -> list[FileCase]:
+    """Raises InputError."""
+    capture = read_capture(folder)
+    return cases_of(capture) + launch_cases(folder, capture)
+
+
 def version_cases(folder: Path, captured: Sequence[Path]) -> list[FileCase]:
     """The cases of a subject's version, named from its folder. Raises InputError.
 
@@ -40,7 +47,7 @@ def version_cases(folder: Path, captured: Sequence[Path]) -> list[FileCase]:
         replace(case, name=(path.relative_to(folder) / case.name).as_posix(), digest="captured")
         for path in captured
         for capture in [read_capture(path)]
-        for case in (*cases_of(capture), *_wholes(capture))
+        for case in (*cases_of(capture), *launch_cases(path, capture), *_wholes(capture))
     ]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from harness.capture.calls import Calls
-from harness.capture.library import NAME, Recording
+from harness.capture.launches.gather import launches_of
+from harness.capture.library import NAME, Keeping, Recording
 from harness.capture.steps import steps_of
 from harness.capture.usage import usage_of
 from harness.errors import HarnessError
@@ -28,9 +29,12 @@ class Unwatched:
 
 
 class Watch:
-    def __init__(self, transport: Transport, folder: str, abi: str) -> None:
+    def __init__(
+        self, transport: Transport, folder: str, abi: str, keeping: Keeping | None = None
+    ) -> None:
         self._local = isinstance(transport, LocalTransport)
-        self._recording = Recording(transport, folder)
+        self._recording = Recording(transport, folder, keeping)
+        self._keeping = keeping
         self._trouble: str | None = None
         self.environment: Mapping[str, str] = {}
         """The variables for the run on the GPU."""
@@ -59,7 +63,10 @@ class Watch:
                 return Unwatched(reason, interfered=True)
             if not journal.started:
                 return Unwatched("the program is static, or did not start")
-        return Calls(steps_of(journal), usage_of(journal), journal.end, self._local)
+        launches = None
+        if self._keeping:
+            launches = launches_of(journal, self._keeping.file, self._local)
+        return Calls(steps_of(journal), usage_of(journal), journal.end, self._local, launches)
 
 
 def _refuses(line: str) -> bool:

@@ -3,11 +3,13 @@
 Runs the command with the capture library preloaded, and writes each OpenCL program and Vulkan
 pipeline that it builds, and the memory that it takes, to a folder. `harness run DIR` replays that
 on every device. The folder is written also if the program crashes, times out or gets Ctrl-C.
-Exits 1 if the program failed, or if nothing was captured.
+With --data it also keeps launches with their inputs and outputs, so that a replay checks values.
+Such a folder holds your model and its inputs. Exits 1 if the program failed, or if nothing was captured.
 
 Example:
   harness capture --out cases/llama -- ./llama-bench -m tiny.gguf -ngl 99
   harness capture --out cases/llama --device s23 --timeout 120 -- ./llama-bench -m tiny.gguf
+  harness capture --out cases/llama --data -- ./llama-bench -m tiny.gguf -ngl 99
   harness capture --compare builds/0.10.11 builds/0.10.14
 """
 
@@ -17,16 +19,26 @@ import os
 import shlex
 import signal
 import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from harness.capture.calls import describe
 from harness.capture.failures import culprits
 from harness.capture.folder import MANIFEST, check_free, read_capture, write_capture
 from harness.capture.gather import gather, left_out
-from harness.capture.launch import Command, Recorded, record
+from harness.capture.launch import Command, Recorded, held, record
+from harness.capture.launches.decode import OVER_BUDGET
+from harness.capture.launches.folder import write_launches
+from harness.capture.launches.gather import launches_of
+from harness.capture.launches.model import Launches
+from harness.capture.launches.reference import with_outputs_of
+from harness.capture.library import REPEATS, Keeping
 from harness.capture.model import Capture, Shader
 from harness.capture.steps import Step, steps_of
-from harness.cli.options import add_format, add_inventory
+from harness.cli.options import add_data_budget, add_format, add_inventory, positive
 from harness.devices.entry import Entry
 from harness.devices.inventory import find_inventory
 from harness.devices.link import signal_name
@@ -68,6 +80,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a folder of libraries that it needs, which goes to the device too",
     )
     parser.add_argument("--abi", choices=ABIS, help="the program's, if not the device's first")
+    parser.add_argument("--data", action="store_true", help="keep launches, with their memory")
+    add_data_budget(parser)
+    parser.add_argument(
+        "--data-repeats",
+        type=positive,
+        metavar="N",
+        help=f"launches to keep of each kernel and shape (default: {REPEATS})",
+    )
+    parser.add_argument("--reference", metavar="NAME", help="keep this device's outputs instead")
     add_inventory(parser)
     add_format(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="after --")
@@ -81,23 +102,61 @@ def run(args: argparse.Namespace) -> int:
         return _compare(args.compare[0], args.compare[1], args.format)
     if not argv:
         raise InputError("give the command after --, as in: harness capture --out DIR -- ./program")
+    if not args.data and (args.data_budget or args.data_repeats or args.reference):
+        raise InputError("--data-budget, --data-repeats and --reference go with --data. Add that.")
     check_free(args.out, args.replace)
+    command = Command(argv, args.timeout, args.libraries, args.abi)
+    if not args.data:
+        return _capture(command, args)
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        keeping = Keeping(Path(folder, "data"), args.data_budget, args.data_repeats or REPEATS)
+        return _capture(replace(command, keeping=keeping), args)
+
+
+def _capture(command: Command, args: argparse.Namespace) -> int:
     entry = _entry(args.device, args.inventory) if args.device else None
+    reference = _entry(args.reference, args.inventory) if args.reference else None
     # What ends a CI job that hangs must leave the capture too.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        recorded = record(Command(argv, args.timeout, args.libraries, args.abi), entry, _show)
+        recorded = record(command, entry, _show)
     finally:
         signal.signal(signal.SIGTERM, handler)
     steps = steps_of(recorded.journal)
     capture = gather(steps, recorded.local)
-    for line in _remarks(recorded, steps):
-        print(f"harness: {printable(line)}", file=sys.stderr)
+    _say(*_remarks(recorded, steps))
     if not capture.shaders and not capture.allocations:
         raise HarnessError(_NOTHING)
-    write_capture(capture, args.out)
-    print(f"harness: {printable(_summary(capture, args.out))}", file=sys.stderr)
+    if command.keeping:
+        launches = launches_of(recorded.journal, command.keeping.file, recorded.local)
+        if reference:
+            with held(reference) as device:
+                launches = with_outputs_of(device, launches)
+        lines = _about_launches(launches)
+        write_capture(capture, args.out, partial(write_launches, launches))
+        _say(*lines)
+    else:
+        write_capture(capture, args.out)
+    _say(_summary(capture, args.out))
     return int(recorded.exit != Exit(code=0) or not recorded.journal.whole)
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(f"harness: {printable(line)}", file=sys.stderr)
+
+
+def _about_launches(launches: Launches) -> list[str]:
+    reasons = Counter(launch.unrecorded for launch in launches.kept if launch.unrecorded)
+    lines = [f"could not record {count:,} of the launches: {why}" for why, count in reasons.items()]
+    if OVER_BUDGET in reasons:
+        lines.append("to keep more, raise --data-budget, and free storage on the device")
+    kept = len(launches.kept) - reasons.total()
+    lines.append(
+        f"kept {kept:,} of {launches.total:,} launches in {size_text(launches.data.stat().st_size)}"
+        ". The folder holds your model and its inputs"
+    )
+    return lines
 
 
 def _entry(name: str, inventory: Path | None) -> Entry:

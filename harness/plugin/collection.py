@@ -132,11 +132,10 @@ class Collection:
         elif not named and self._in_a_version(path):
             return None
         elif path.name == CAPTURE:
-            from harness.capture.folder import read_capture
-            from harness.capture.replay import cases_of
+            from harness.capture.replay import cases_in
 
             with self._reading():
-                content = cases_of(read_capture(path.parent))
+                content = cases_in(path.parent)
         elif named or not path.with_name(CAPTURE).exists():
             content = collect(path) or (kernel_case(path) if named else None)
         if not content:

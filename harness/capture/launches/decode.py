@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness.capture.journal import Entry, text
 from harness.capture.launches.model import ZEROS, Content, Launch, Memory
 from harness.capture.model import Shader
+from harness.results.cell import Api
 
 OVER_BUDGET = "the capture's budget was used up"
 _DAMAGED = "its record is damaged"
@@ -18,7 +19,9 @@ def launch_in(entry: Entry, shader: Shader | None) -> Launch:
         why = OVER_BUDGET
     if not shader:
         why = why or "its kernel's code is not known"
-    launch = Launch(shader=shader, number=fields["number"], unrecorded=why)
+    launch = Launch(
+        api=Api(text(fields["api"])), shader=shader, number=fields["number"], unrecorded=why
+    )
     try:
         grid, local = _counts(fields["grid"]), _counts(fields["local"])
         memories = tuple(_memories(_numbers(fields["memories"])))

@@ -1,13 +1,15 @@
-"""One launch of a program, with the memory that it used. docs/locate.md has the stored form."""
+"""One launch of a program, with the memory that it used. docs/launch-format.md has the stored form."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from harness.capture.model import Numbers, Shader
 from harness.gpu.arrays import Array
+from harness.results.cell import Api
 
 ZEROS = -1
 Content = tuple[tuple[int, int], ...]
@@ -26,6 +28,7 @@ class Memory:
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
+    api: Api
     shader: Shader | None
     """None only where it is `unrecorded`."""
     kernel: str = ""
@@ -41,13 +44,31 @@ class Launch:
     """The rest, in the API's own terms and as JSON. It names a memory by its index."""
     unrecorded: str = ""
     """Why it could not be kept. It is then only listed."""
+    name: str = ""
+    """That of its case."""
+    confirmed: bool = False
+    """Whether a reference device was seen to give these outputs, steadily."""
 
     @property
     def title(self) -> str:
         """What its framework calls the kernel."""
-        if self.kernel or not self.shader:
-            return self.kernel or "unknown"
-        return self.shader.title
+        # TensorFlow Lite calls every kernel main_function.
+        if self.shader and self.kernel in ("", "main", "main_function"):
+            return self.shader.title
+        return self.kernel or "an unknown kernel"
+
+
+@dataclass(frozen=True)
+class Launches:
+    """Those of a capture, in the order in which they ran."""
+
+    kept: tuple[Launch, ...]
+    data: Path
+    """The file that their contents are in."""
+    total: int
+    """How many the program made, with the repeats that were not kept."""
+    source: str = ""
+    """The device whose outputs they hold, as its driver names it."""
 
 
 @dataclass(frozen=True)

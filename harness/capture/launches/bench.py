@@ -1,0 +1,121 @@
+"""Runs recorded launches: within a case, or one after another on a device."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from harness.capture.launches.compare import Outputs
+from harness.capture.launches.model import Declared, Launch, Replayer
+from harness.devices.device import Device
+from harness.devices.entry import Entry, Kind
+from harness.devices.link import RunnerLost
+from harness.devices.machine import ApiAbsent
+from harness.devices.probe import LoadFailed
+from harness.errors import HarnessError, RackError
+from harness.gpu.arrays import Array
+from harness.gpu.device import Gpu
+from harness.gpu.errors import CaseError, Skipped, Unsupported
+from harness.gpu.timeouts import Timeouts
+from harness.results.cell import Api
+
+_MOST_BUILT = 256
+
+
+class CannotRun(HarnessError):
+    """A device gave no outputs for a launch. Says why."""
+
+
+@contextmanager
+def _well_formed() -> Iterator[None]:
+    """An API reads a launch's arguments as it finds them, and the file may have been edited."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        said = f"{type(error).__name__}: {error}"
+        raise CaseError(f"the launch's arguments are damaged ({said}). Capture again") from error
+
+
+def declared_by(launch: Launch) -> Declared:
+    """Raises Skipped or CaseError."""
+    if launch.unrecorded:
+        raise Skipped(f"it was not recorded: {launch.unrecorded}")
+    with _well_formed():
+        return launch.api.backend.declared(launch)
+
+
+def build(launch: Launch, gpu: Gpu) -> Replayer:
+    assert launch.shader
+    return launch.api.backend.replayer(launch.shader, gpu)
+
+
+def replay(replayer: Replayer, launch: Launch, inputs: Sequence[Array]) -> Outputs:
+    with _well_formed():
+        return replayer.run(launch, inputs)
+
+
+def cpu_driver() -> Device:
+    """This machine's. It is nobody's device, so it takes no lock."""
+    return Device(Entry("the CPU driver", Kind.SOFTWARE, "default"))
+
+
+class Bench:
+    """Builds each shader once. A launch that kills the runner costs only that launch."""
+
+    def __init__(self, device: Device, timeout: float | None = None) -> None:
+        self.name = device.entry.name
+        self.gpu_name = ""
+        """As its driver gives it, once a launch has run."""
+        self._device, self._timeouts = device, Timeouts.of(timeout)
+        self._gpus: dict[Api, Gpu] = {}
+        self._built: dict[str, Replayer | CannotRun] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.forget()
+
+    def run(self, launch: Launch, inputs: Sequence[Array]) -> Outputs:
+        """Raises CannotRun, or RackError if the device is out of reach."""
+        assert launch.shader
+        if len(self._built) > _MOST_BUILT:
+            self.forget()
+        digest = launch.shader.digest
+        built = self._built.get(digest)
+        if isinstance(built, CannotRun):
+            raise built
+        gpu = self._gpu(launch.api)
+        try:
+            if built is None:
+                built = self._built[digest] = build(launch, gpu)
+            return replay(built, launch, inputs)
+        except RackError:
+            raise
+        except HarnessError as error:
+            refusal = CannotRun(str(error))
+            if not isinstance(error, Unsupported | Skipped):
+                self.forget(error)
+            if built is None:
+                self._built[digest] = refusal
+            raise refusal from None
+
+    def forget(self, error: HarnessError | None = None) -> None:
+        """Frees what was built. After an error the runner is replaced."""
+        for gpu in self._gpus.values():
+            gpu.finish(error)
+        self._gpus.clear()
+        self._built = {
+            key: each for key, each in self._built.items() if isinstance(each, CannotRun)
+        }
+        if len(self._built) > _MOST_BUILT:
+            self._built.clear()
+
+    def _gpu(self, api: Api) -> Gpu:
+        if api not in self._gpus:
+            try:
+                connection = self._device.connect(api)
+            except (ApiAbsent, LoadFailed, RunnerLost) as error:
+                raise RackError(f"{self.name}: {error}") from None
+            self.gpu_name = connection.driver.profile.facts.gpu or self.name
+            self._gpus[api] = Gpu(connection, self._timeouts)
+        return self._gpus[api]

@@ -1,0 +1,261 @@
+"""How far one run of a launch is from another, by the types that its kernel declares. Pure.
+
+Only elements that either run changed count. An element's error is its difference, as a share of
+its own size plus the mean size of its neighbours, since a sum that cancels has no digits to lose.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from harness.capture.launches.elements import Column, columns, float_type_of, segments
+from harness.capture.launches.model import Declared, View
+from harness.gpu.arrays import Array
+
+Outputs = Mapping[int, Array]
+"""The bytes of a launch's memories after it, by index. One that is left out is unchanged."""
+
+
+class Grade(IntEnum):
+    ROUNDING = 0
+    DOUBTFUL = 1
+    WRONG = 2
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """The most that rounding plainly explains, and the most that it might."""
+
+    plain: float
+    doubtful: float
+
+    def grade(self, size: float) -> Grade:
+        if size <= self.plain:
+            return Grade.ROUNDING
+        return Grade.DOUBTFUL if size <= self.doubtful else Grade.WRONG
+
+
+_SINGLE = _Limits(2e-4, 2e-3)
+_HALF = _Limits(2e-2, 1e-1)
+_OFF_BY_ONE = _Limits(0.005, 0.1)
+"""The share of integers that rounding from floats may move to their neighbour."""
+_MASK = 9e3
+"""Values this large may stand for infinity, and must not set the scale of the rest."""
+_LEAST_HALF = 2.0**-14
+_LEAST_SINGLE = 2.0**-126
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In one column of a memory."""
+
+    place: tuple[int, int]
+    """The memory, and the column's offset in it."""
+    name: str
+    grade: Grade
+    error: float
+    """Of the worst element. It is 1 for NaN, and never above 2."""
+    count: int
+    """Of the elements that are further off than plain rounding."""
+    written: int
+    index: int
+    got: float
+    wanted: float
+    exact: bool = False
+    """Whether they are integers, so that it is their count that matters."""
+    reordered: bool = False
+    """Whether both runs wrote the same values, in other places."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.count:,} of the {self.written:,} values written to {self.name} differ, with an "
+            f"error of {self.error:.2g}: element {self.index} is {self.got:.9g}, not {self.wanted:.9g}"
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: tuple[Difference, ...]
+    wrote: bool
+    """Whether either run changed anything that could be compared."""
+
+    @property
+    def worst(self) -> Difference | None:
+        return max(self.differences, key=lambda each: (each.grade, each.error), default=None)
+
+    @property
+    def grade(self) -> Grade:
+        return self.worst.grade if self.worst else Grade.ROUNDING
+
+    @property
+    def error(self) -> float:
+        return max((each.error for each in self.differences), default=0.0)
+
+
+def compare(
+    declared: Declared, inputs: Sequence[Array], got: Outputs, wanted: Outputs
+) -> Comparison:
+    differences: list[Difference] = []
+    agreed = False
+    for index in sorted({*got, *wanted}):
+        before = inputs[index]
+        memory = _Memory(declared, index, before, got.get(index, before), wanted.get(index, before))
+        views = [view for view in declared.views if view.memory == index and view.writable]
+        for start, end, covering in segments(views, before.size):
+            part = slice(start, end)
+            if np.array_equal(memory.got[part], memory.wanted[part]):
+                agreed |= not np.array_equal(memory.got[part], before[part])
+            else:
+                differences += memory.differences(covering, start, end)
+    if declared.atomics and agreed:
+        # Atomics hand out places in any order, and their counter has come out the same.
+        differences = [each for each in differences if not each.reordered]
+    elif declared.atomics:
+        differences = [_in_doubt(each) if each.reordered else each for each in differences]
+    return Comparison(tuple(differences), agreed or any(each.written for each in differences))
+
+
+def _in_doubt(difference: Difference) -> Difference:
+    return replace(difference, grade=min(difference.grade, Grade.DOUBTFUL))
+
+
+@dataclass(frozen=True)
+class _Memory:
+    declared: Declared
+    index: int
+    before: Array
+    got: Array
+    wanted: Array
+
+    def differences(self, views: Sequence[View], start: int, end: int) -> list[Difference]:
+        """A kernel may declare one range under several types. The one that fits best counts."""
+        if not views:
+            stray = View(self.index, start, end - start, np.dtype(np.uint8), False, "an input")
+            return list(self._as(stray, start, end))
+        readings = [list(self._as(view, start, end)) for view in views]
+        return min(readings, key=lambda found: max((each.grade for each in found), default=0))
+
+    def _as(self, view: View, start: int, end: int) -> Iterator[Difference]:
+        view = replace(view, name=view.name or f"memory {self.index}")
+        dtype = view.dtype
+        if dtype is None:
+            dtype = np.dtype(np.uint32 if (end - start) % 4 == 0 else np.uint8)
+        found = list(columns(view, dtype, start, end))
+        if not found:
+            # The range is less than one element.
+            found = list(columns(view, np.dtype(np.uint8), start, end))
+        for column in found:
+            if difference := self._in_column(column, view):
+                yield difference
+
+    def _in_column(self, column: Column, view: View) -> Difference | None:
+        words = np.dtype(f"u{column.dtype.itemsize}")
+        before, got, wanted = (
+            column.of(each).view(words) for each in (self.before, self.got, self.wanted)
+        )
+        if np.array_equal(got, wanted):
+            return None
+        changed = (got != before) | (wanted != before)
+        got, wanted = got[changed], wanted[changed]
+        dtype, rounds = column.dtype, view.writable and self.declared.float_bits > 0
+        if rounds and dtype.kind != "f" and not view.normalized:
+            dtype = float_type_of(wanted) or dtype
+        lanes = words.itemsize // dtype.itemsize
+        got, wanted = got.view(dtype), wanted.view(dtype)
+        if dtype.kind == "f":
+            errors, grade, count, written = self._floats(got, wanted)
+        else:
+            errors, grade, count, written = self._integers(got, wanted, view, rounds)
+        worst = int(np.argmax(errors))
+        return Difference(
+            place=(self.index, column.offset),
+            name=column.name,
+            grade=grade,
+            error=float(errors[worst]),
+            count=count,
+            written=written,
+            index=int(np.flatnonzero(changed)[worst // lanes]) * lanes + worst % lanes,
+            got=float(got[worst]),
+            wanted=float(wanted[worst]),
+            exact=dtype.kind != "f",
+            reordered=self.declared.atomics and self._same_values(column, dtype),
+        )
+
+    def _limits(self, dtype: np.dtype[np.generic]) -> _Limits:
+        half = self.declared.float_bits == 16 or dtype == np.float16
+        return _HALF if half else _SINGLE
+
+    def _floats(self, got: Array, wanted: Array) -> tuple[Array, Grade, int, int]:
+        limits = self._limits(got.dtype)
+        # An overflow gives infinity or the largest number, as the device rounds.
+        largest = min(float(np.finfo(got.dtype).max), 1e300)
+        with np.errstate(invalid="ignore"):
+            ours, theirs = (np.clip(x.astype(np.float64), -largest, largest) for x in (got, wanted))
+        # NaN comes of what no API defines, such as padding, so a GPU may give anything for it.
+        defined = ~np.isnan(theirs)
+        errors = _errors(ours, theirs)
+        # Denormals may be flushed to zero.
+        least = _LEAST_HALF if limits is _HALF else _LEAST_SINGLE
+        errors[~defined | (np.abs(ours - theirs) <= least)] = 0.0
+        count = int(np.count_nonzero(errors > limits.plain))
+        return errors, limits.grade(errors.max()), count, int(np.count_nonzero(defined))
+
+    def _integers(
+        self, got: Array, wanted: Array, view: View, rounds: bool
+    ) -> tuple[Array, Grade, int, int]:
+        ours, theirs = got.astype(np.float64), wanted.astype(np.float64)
+        errors = _errors(ours, theirs)
+        count, grade = int(np.count_nonzero(got != wanted)), Grade.WRONG
+        if view.normalized:
+            errors[np.abs(ours - theirs) <= 1] = 0.0
+            limits = self._limits(got.dtype)
+            count, grade = int(np.count_nonzero(errors > limits.plain)), limits.grade(errors.max())
+        elif rounds and (share := _share_off_by_one(got, wanted)):
+            grade = _OFF_BY_ONE.grade(share)
+        return errors, grade, count, got.size
+
+    def _same_values(self, column: Column, dtype: np.dtype[np.generic]) -> bool:
+        got, wanted = (
+            np.sort(column.of(each).flatten().view(dtype)) for each in (self.got, self.wanted)
+        )
+        if dtype.kind == "f":
+            return self._floats(got, wanted)[1] is Grade.ROUNDING
+        return np.array_equal(got, wanted)
+
+
+def _errors(got: Array, wanted: Array) -> Array:
+    sizes = np.abs(wanted)
+    ordinary = sizes[sizes < _MASK]
+    if not ordinary.size:
+        ordinary = sizes[~np.isnan(sizes)]
+    scale = ordinary.mean() if ordinary.size else 0.0
+    with np.errstate(invalid="ignore"):
+        errors: Array = np.abs(got - wanted) / (np.maximum(np.abs(got), sizes) + scale)
+    errors[got == wanted] = 0.0
+    errors[np.isnan(errors)] = 1.0
+    return errors
+
+
+def _share_off_by_one(got: Array, wanted: Array) -> float | None:
+    """None unless each that differs is its neighbour, as a whole or in the bytes packed in it."""
+    for lane in (np.dtype(f"i{got.dtype.itemsize}"), np.dtype(np.int8)):
+        steps = got.view(lane) - wanted.view(lane)
+        if ((steps >= -1) & (steps <= 1)).all():
+            return np.count_nonzero(steps) / steps.size
+    return None
+
+
+def explained(found: Comparison, noise: Comparison, margin: float) -> bool:
+    """Whether each difference beyond rounding is within `margin` times the noise in its place."""
+    by_place = {each.place: each for each in noise.differences}
+    for difference in found.differences:
+        if difference.grade is Grade.ROUNDING:
+            continue
+        other = by_place.get(difference.place)
+        if other is None or difference.error > margin * other.error:
+            return False
+        if difference.exact and difference.count > margin * other.count:
+            return False
+    return True

@@ -1,0 +1,47 @@
+"""Runs a program with its data recorded, until a launch is guilty or all have been compared."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.capture.launches.bench import Bench
+from harness.capture.launches.model import Launches
+from harness.capture.launches.search import Located, Unchecked, search
+from harness.capture.library import REPEATS, Keeping
+
+_MOST_REPEATS = 1000
+
+
+@dataclass(frozen=True)
+class Recording:
+    launches: Launches
+    trouble: str = ""
+    """Why the program may have made fewer launches than it should."""
+
+
+Record = Callable[[Keeping], Recording]
+"""Runs the program once on the suspect."""
+
+
+def locate(record: Record, suspect: Bench, reference: Bench, budget: int | None) -> Located:
+    """Most faults show in a kernel's first launches, and keeping every launch can take far longer.
+
+    So all are kept only in a second run, since the last layer may overflow where the first did not.
+    """
+    for repeats in (REPEATS, _MOST_REPEATS):
+        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+            recording = record(Keeping(Path(folder, "data"), budget, repeats))
+            launches = recording.launches
+            located = search(launches, suspect, reference, own=True)
+        if located.guilty:
+            return located
+        if launches.total == len(launches.kept) or not located.agreed:
+            break
+    gaps = [recording.trouble]
+    if not launches.kept:
+        gaps.append("capture saw no launch: the program did not use the GPU")
+    if launches.total > len(launches.kept):
+        gaps.append(f"{launches.total - len(launches.kept):,} repeated launches were not kept")
+    located.unchecked += [Unchecked(None, gap) for gap in gaps if gap]
+    return located
