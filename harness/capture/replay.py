@@ -1,4 +1,4 @@
-"""A capture as cases: one for each shader and each recorded launch, and two for each API's memory."""
+"""A capture as cases: one for each shader and recorded launch, and two for each API's memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

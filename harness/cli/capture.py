@@ -4,7 +4,8 @@ Runs the command with the capture library preloaded, and writes each OpenCL prog
 pipeline that it builds, and the memory that it takes, to a folder. `harness run DIR` replays that
 on every device. The folder is written also if the program crashes, times out or gets Ctrl-C.
 With --data it also keeps launches with their inputs and outputs, so that a replay checks values.
-Such a folder holds your model and its inputs. Exits 1 if the program failed, or if nothing was captured.
+Such a folder holds your model and its inputs.
+Exits 1 if the program failed, or if nothing was captured.
 
 Example:
   harness capture --out cases/llama -- ./llama-bench -m tiny.gguf -ngl 99

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from harness.capture.library import Keeping
 from harness.devices.device import Device
 from harness.errors import RackError
 from harness.subjects.evidence import Ending
@@ -26,6 +27,8 @@ class Job:
     """Selects the device's driver."""
     launcher: tuple[str, ...] = ()
     """Goes before the program's command line."""
+    keeping: Keeping | None = None
+    """Asks a run under capture for its launches and their data."""
 
     @property
     def transport(self) -> Transport:

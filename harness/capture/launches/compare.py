@@ -71,7 +71,8 @@ class Difference:
     def __str__(self) -> str:
         return (
             f"{self.count:,} of the {self.written:,} values written to {self.name} differ, with an "
-            f"error of {self.error:.2g}: element {self.index} is {self.got:.9g}, not {self.wanted:.9g}"
+            f"error of {self.error:.2g}: element {self.index} is {self.got:.9g}, "
+            f"not {self.wanted:.9g}"
         )
 
 

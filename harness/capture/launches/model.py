@@ -1,4 +1,4 @@
-"""One launch of a program, with the memory that it used. docs/launch-format.md has the stored form."""
+"""One launch of a program, with the memory that it used. See docs/launch-format.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
