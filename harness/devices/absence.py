@@ -15,6 +15,9 @@ from harness.transport import Transport
 
 _CALL = re.compile(r"[a-z]+[A-Z]\w+")
 _VENDORS_OWN = re.compile(r"mali|pvr|pixel|adreno", re.IGNORECASE)
+# One Mali library serves every API, and a phone's maker may build it without OpenCL.
+_MALI = re.compile(r"lib(GLES_)?mali\.so", re.IGNORECASE)
+_NO_OPENCL = "undefined symbol: clGetPlatformIDs"
 _SOFTWARE = re.compile(r"pocl|lvp|swiftshader|oclgrind|intelocl", re.IGNORECASE)
 # A driver that loads, on a machine that has its GPU, must list that GPU.
 _NODES = {"nvidia": "/dev/nvidia[0-9]*", "mali": "/dev/mali[0-9]"}
@@ -52,6 +55,8 @@ def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | No
     for row in loaded.get("tried", ()):
         library, error, code = row["library"], row.get("error", ""), row.get("code", 0)
         if not row.get("present"):
+            continue
+        if error == _NO_OPENCL and _MALI.match(posixpath.basename(library)):
             continue
         if not _CALL.fullmatch(error):
             return LoadFailed(f"{library} is there but will not load: {error}", "dlopen")

@@ -4,13 +4,25 @@ import re
 from collections.abc import Mapping
 
 from harness.devices.identity import identify
-from harness.devices.machine import Health
+from harness.devices.machine import Health, PublicOpencl
 from harness.results.profile import Facts
 
+UNREADABLE = "?unreadable"
+"""Stands for the text of a file that the shell may not read."""
+
+# The names under which runtimes look for it.
+_OPENCL = ("libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so")
 _KEPT = re.compile(
     r"ro\.(product\.(manufacturer|brand|model|marketname|device|cpu\.abilist)|soc\.\w+"
     r"|board\.platform|hardware(\.(egl|vulkan|chipname))?|gfx\.driver\.\d|opengles\.version"
     r"|(vendor\.)?build\.fingerprint|build\.version\.(release|sdk|security_patch))"
+)
+_MARKET_NAMES = (
+    "ro.product.marketname",
+    "ro.product.vendor.marketname",
+    "ro.vendor.oplus.market.name",
+    "ro.vivo.market.name",
+    "ro.config.marketing_name",
 )
 _LINKERS = {"arm64-v8a": "linker64", "x86_64": "linker64", "armeabi-v7a": "linker"}
 _NO_SERIAL = re.compile(r"|unknown|0123456789ABCDEF|0+|\?+|EMULATOR.*|\(no serial number\)", re.I)
@@ -66,7 +78,41 @@ def read_facts(props: Mapping[str, str], meminfo: str, device_id: str) -> Facts:
         vendor=gpu.vendor,
         family=gpu.family,
         gpu=gpu.gpu,
+        manufacturer=props.get("ro.product.manufacturer"),
+        codename=props.get("ro.product.device"),
+        market_name=next((props[name] for name in _MARKET_NAMES if name in props), None),
+        sdk=_number(r"^(\d+)$", props.get("ro.build.version.sdk", "")),
     )
+
+
+def public_opencl(system_list: str, vendor_list: str, abi: str | None) -> PublicOpencl | None:
+    """From the text of each public.libraries.txt. None where that leaves it open."""
+    # A library may be public to 32-bit or to 64-bit apps alone.
+    other_size = "32" if "64" in (abi or "") else "64"
+
+    def listed(text: str) -> tuple[str, ...]:
+        rows = [line.split() for line in text.splitlines()]
+        names = {row[0] for row in rows if row and other_size not in row[1:]}
+        return tuple(name for name in _OPENCL if name in names)
+
+    public = PublicOpencl(listed(system_list), listed(vendor_list))
+    if public == PublicOpencl() and UNREADABLE in (system_list, vendor_list):
+        return None
+    return public
+
+
+def cause_of_sigkill(before: str, after: str) -> str:
+    """From the `oom_kill` line of /proc/vmstat, which kernels have from 4.13 on.
+
+    lmkd kills only the apps that are registered with it, and the kernel's log is closed to the
+    shell. So the count is all that there is to see.
+    """
+    if not before or not after:
+        return "this kernel does not say why. Most often it has run out of memory"
+    if before == after:
+        return "the kernel's out-of-memory killer did not act, so something else sent it"
+    # The harness makes its programs the first to go.
+    return "out of memory: killed by the kernel, whose count of such kills has risen"
 
 
 def read_health(answers: Mapping[str, str], usb: str | None) -> Health:
@@ -77,9 +123,12 @@ def read_health(answers: Mapping[str, str], usb: str | None) -> Health:
     level = _number(r"^[ \t]*level: (\d+)", battery)
     scale = _number(r"^[ \t]*scale: (\d+)", battery) or 100
     wakefulness = re.search(r"mWakefulness=(\w+)", answers["power"])
+    status = _thermal_status(answers["thermal"])
+    # With no status, heat is judged by a limit that suits a battery and no processor.
+    by_battery = status is None and level is not None
     return Health(
-        thermal_status=_number(r"^[ \t]*Thermal Status: (\d+)", answers["thermal"]),
-        temperature=_temperature(answers["thermal"], battery),
+        thermal_status=status,
+        temperature=_temperature("" if by_battery else answers["thermal"], battery),
         battery=None if level is None else 100 * level // scale,
         battery_health=_BATTERY_HEALTH.get(_number(r"^[ \t]*health: (\d+)", battery) or 0),
         free_storage=_number(r"\s(\d+)\s+\d+%", answers["storage"], 1024),
@@ -87,6 +136,15 @@ def read_health(answers: Mapping[str, str], usb: str | None) -> Health:
         screen_on=wakefulness[1] == "Awake" if wakefulness else None,
         usb=usb,
     )
+
+
+def _thermal_status(thermal: str) -> int | None:
+    """Android prints 0 also with no HAL or no sensor, and with HAL 1.0, which has no status."""
+    status = _number(r"^[ \t]*Thermal Status: (\d+)", thermal)
+    no_hal = "HAL Ready: false" in thermal or "ThermalHAL 1.0 connected" in thermal
+    if status == 0 and (no_hal or "Temperature{" not in thermal):
+        return None
+    return status
 
 
 def _temperature(thermal: str, battery: str) -> float | None:

@@ -98,7 +98,7 @@ def describe(entry: Entry, visit: Visit | None = None) -> Description:
     device = Device(entry)
     try:
         facts = device.machine.system().facts
-        lock = device_lock(entry, facts, _RUN)
+        lock = device_lock(entry, facts, _RUN, device.machine.transport)
         if holder := lock.acquire(_LOCK_WAIT):
             return replace(_remembered(entry, State.BUSY, f"In use by {holder}."), facts=facts)
         try:

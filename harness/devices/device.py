@@ -1,15 +1,16 @@
 """An inventory entry in use: its machine, and a live runner for each API."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from harness.devices.driver import Driver
+from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Entry, Kind
 from harness.devices.facts_cache import remember
-from harness.devices.link import Link
+from harness.devices.link import Link, RunnerLost
 from harness.devices.machine import Machine
 from harness.devices.probe import load_driver
-from harness.results.cell import Api
+from harness.results.cell import Api, Fact
 
 LOAD_TIMEOUT = 60.0
 # Rusticl compiles its built-in functions as it loads. Emulated, on a busy host, that takes minutes.
@@ -30,6 +31,8 @@ class Device:
         self.machine = machine_for(entry)
         self.load_log = ""
         """What the driver printed while it last failed to load."""
+        self.app_facts: dict[str, Fact] = {}
+        """Where the latest workload was an app: the facts that differ from the shell's."""
         self._connections: dict[Api, Connection] = {}
 
     def connect(self, api: Api, timeout: float = LOAD_TIMEOUT) -> Connection:
@@ -44,6 +47,7 @@ class Device:
         self.load_log = ""
         if self.entry.kind is Kind.COMPILE_ONLY:
             timeout = max(timeout, _COMPILE_ONLY_LOAD_TIMEOUT)
+        started = time.monotonic()
         link = Link(self.machine, api, self.entry.env)
         try:
             choice, system = self.machine.driver(api), self.machine.system()
@@ -52,9 +56,11 @@ class Device:
             )
             if not self.entry.kind.remote:
                 api.backend.check_host(driver.profile.facts, self.entry.env)
-        except BaseException:
+        except BaseException as error:
             link.close()
             self.load_log = link.take_log()
+            if isinstance(error, LoadFailed | RunnerLost):
+                self.load_log += link.system_log(time.monotonic() - started)
             raise
         self._connections[api] = Connection(link, replace(driver, stages=choice.stages))
         remember(self.entry, driver.profile)

@@ -129,6 +129,13 @@ class Link:
         log, self._log = self._log + self._process.take_log(), ""
         return log
 
+    def system_log(self, seconds: float) -> str:
+        """What the drivers wrote to logcat in the last seconds, where many explain a failure."""
+        if self.broken:
+            return ""
+        lines = self._machine.system_log(self.pid, seconds)
+        return f"\n{lines}" if lines else ""
+
     def close(self) -> None:
         self.lost = self.lost or RackError("the runner was closed")
         self._log = self.take_log()
@@ -246,7 +253,7 @@ class Link:
         if name in ("SIGHUP", "SIGPIPE"):
             raise RackError(f"the runner lost its connection ({name}){self._where}")
         self._check_boot()
-        death = self._machine.examine(self.pid)
+        death = self._machine.examine(self.pid, status)
         cause = f": {death.cause}" if death.cause else ""
         if self._call is None:
             raise RackError(f"the runner ended outside any driver call ({how}){cause}")

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from harness.devices import linux
 from harness.devices.entry import Entry
 from harness.devices.machine import Death, Health, System
-from harness.transport import Transport
+from harness.transport import Exit, Transport
 
 T = TypeVar("T", bound=Transport)
 
@@ -27,8 +27,12 @@ class LinuxMachine(Generic[T]):
                 self._system = self._probe()
         return self._system
 
-    def examine(self, pid: int) -> Death:
+    def examine(self, pid: int, status: Exit) -> Death:
         return linux.examine(self._transport, pid)
+
+    def system_log(self, pid: int, seconds: float) -> str:
+        """Only on Android do drivers explain themselves elsewhere than on standard error."""
+        return ""
 
     def kill(self, pid: int) -> bool:
         with self._named():

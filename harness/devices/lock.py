@@ -11,8 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.devices.entry import Entry, Kind
+from harness.devices.phone_lock import PhoneLock
 from harness.errors import RackError
 from harness.results.profile import Facts
+from harness.transport import Transport
 from harness.waits import UNNOTICED
 
 _POLL = 0.05
@@ -122,13 +124,42 @@ def _holder(descriptor: int) -> tuple[str, str]:
     return str(run), str(holder)
 
 
-def device_lock(entry: Entry, facts: Facts, run: str = "") -> Lock:
-    """One lock per piece of hardware, by whatever name or route it is reached."""
+class TwoLocks:
+    """A phone's lock on this host, where its runs queue, and then the one on the phone."""
+
+    def __init__(self, here: Lock, there: PhoneLock) -> None:
+        self._here, self._there = here, there
+
+    @property
+    def held(self) -> bool:
+        return self._here.held and self._there.held
+
+    def acquire(self, timeout: float, waiting: Callable[[str], None] | None = None) -> str | None:
+        holder = self._here.acquire(timeout, waiting) or self._there.acquire(timeout, waiting)
+        if holder:
+            self._here.release()
+        return holder
+
+    def release(self) -> None:
+        self._there.release()
+        self._here.release()
+
+
+def device_lock(
+    entry: Entry, facts: Facts, run: str = "", transport: Transport | None = None
+) -> Lock | TwoLocks:
+    """One lock per piece of hardware, by whatever name or route it is reached.
+
+    Given its transport, a phone is locked against other hosts too.
+    """
     if entry.kind == Kind.SOFTWARE:
         # Each process has a driver of its own. What they do share is guarded by Cores.
         return Lock("software devices", run, shared=True)
     name = f"device {facts.device_id or (entry.adb_server, entry.address)}"
-    return Lock(name, run, shared=entry.kind.on_cpu)
+    lock = Lock(name, run, shared=entry.kind.on_cpu)
+    if transport and entry.kind is Kind.ADB:
+        return TwoLocks(lock, PhoneLock(transport, run))
+    return lock
 
 
 class Cores:

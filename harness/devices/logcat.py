@@ -1,4 +1,4 @@
-"""Why a process died, read from the text of logcat or of the kernel's log. Pure."""
+"""What a process logged and why it died, from the text of logcat or the kernel's log. Pure."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ _FORMATS = [
         r"(?P<pid>)[VDIWEFA] (?P<tag>[\w.-]+) *:(?: |$)",
     )
 ]
+_WITH_USER = re.compile(rf"(?P<time>{_DATE}) +\w+ (?P<rest> *{_PID} +\d+ [VDIWEFA] .*)")
 _START = "*** *** ***"
 _PROCESS = re.compile(
     rf"^pid: {_PID},(?: ppid: \d+,)? tid: \d+, name: .{{0,64}}?>>> (.{{0,4096}}) <<<", re.M
@@ -78,6 +79,23 @@ def split_line(line: str) -> Line:
     return Line(line)
 
 
+def lines_of(log: str, pid: int, newest: int) -> str:
+    """The lines of a process, and of those that started between it and the process `newest`.
+
+    `log` holds one user's lines, as `-v threadtime -v uid` prints them. logcat does not say whose
+    child a process is, but while a run holds the phone, that user's new processes are the run's.
+    """
+    kept = []
+    for match in filter(None, map(_WITH_USER.match, log.splitlines())):
+        writer, line = int(match["pid"]), f"{match['time']} {match['rest']}"
+        # Pids come round again.
+        in_between = pid <= writer <= newest if pid <= newest else not newest < writer < pid
+        # adbd is that user too, and logs the command lines that it is given.
+        if in_between and split_line(line).tag != "adbd":
+            kept.append(f"{line}\n")
+    return "".join(kept)
+
+
 def tombstones(log: str) -> list[Tombstone]:
     """Each native crash, in order. Pasted logs are often cut, so any field may be missing."""
     found = (_tombstone(block) for block in _blocks(log))
@@ -95,7 +113,10 @@ def memory_kills(log: str) -> list[MemoryKill]:
 
 
 def death_of(pid: int, log: str) -> Death | None:
-    """What the log says of that process alone: the deaths of its neighbours prove nothing."""
+    """What the log says of that process alone: the deaths of its neighbours prove nothing.
+
+    Only an app's death can be lmkd's doing.
+    """
     for stone in reversed(tombstones(log)):
         if stone.pid == pid:
             return Death(stone.message, "\n".join(stone.frames))

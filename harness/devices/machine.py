@@ -6,11 +6,20 @@ from typing import Protocol
 
 from harness.results.cell import Api, Stage
 from harness.results.profile import Facts, Named
-from harness.transport import Transport
+from harness.transport import Exit, Transport
 
 
 class ApiAbsent(Exception):
     """The device has no driver for this API. The message says what was looked for."""
+
+
+@dataclass(frozen=True)
+class PublicOpencl:
+    """The OpenCL libraries that Android's two lists of public libraries let an app load."""
+
+    system: tuple[str, ...] = ()
+    vendor: tuple[str, ...] = ()
+    """From Android 12 on, an app must name one of these in its manifest."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class System:
     runner_abi: str
     """The build of the native runner that fits, by the name that `harness runner` takes."""
     raw: Mapping[str, str] = field(default_factory=dict)
+    public_opencl: PublicOpencl | None = None
+    """None where the lists cannot be read, and on anything but Android."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +89,11 @@ class Machine(Protocol):
     def boot_id(self) -> str:
         """Asked over a new connection, so it also shows that the machine still answers."""
 
-    def examine(self, pid: int) -> Death:
-        """Why that process died, as far as the logs tell. Never raises."""
+    def examine(self, pid: int, status: Exit) -> Death:
+        """Why that process ended so, as far as the system tells. Never raises."""
+
+    def system_log(self, pid: int, seconds: float) -> str:
+        """What that process and its children wrote to logcat in the last seconds. Never raises."""
 
     def kill(self, pid: int) -> bool:
         """End that process over a new connection. False if it will not die."""

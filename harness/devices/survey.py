@@ -41,7 +41,7 @@ def _ask(entry: Entry) -> Survey:
     device = Device(entry)
     try:
         system = device.machine.system().facts
-        lock = device_lock(entry, system)
+        lock = device_lock(entry, system, transport=device.machine.transport)
         # A device that another run holds is left alone: it may be in the middle of a timing.
         if lock.acquire(0):
             facts = {api: remembered.get(api, system) for api in Api}

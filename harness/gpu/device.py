@@ -373,12 +373,15 @@ class Gpu:
             if trace.fatal or trace.faults or seen.outcome.failed or seen.outcome == Outcome.ERROR:
                 with suppress(HarnessError, OSError):
                     trace.link.close()
+            duration, log = time.monotonic() - self._start, trace.link.take_log()
+            if seen.outcome.failed:
+                log += trace.link.system_log(duration)
             self._observation = replace(
                 seen,
                 served=self._served,
                 started=self._started.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-                duration=time.monotonic() - self._start,
-                log=trace.link.take_log(),
+                duration=duration,
+                log=log,
             )
         return self._observation
 

@@ -1,7 +1,6 @@
 """One device through one run: locked, watched, and brought back when it is lost."""
 
 import contextlib
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from harness.devices.entry import Entry
 from harness.devices.facts_cache import recall
 from harness.devices.fitness import Fitness
 from harness.devices.link import RunnerLost
-from harness.devices.lock import Cores, Lock, device_lock
+from harness.devices.lock import Cores, Lock, TwoLocks, device_lock
 from harness.devices.machine import ApiAbsent, System
 from harness.devices.pauses import PauseWatch
 from harness.devices.probe import LoadFailed
@@ -31,7 +30,6 @@ STRIKES = 6
 # Loads in a row that must fail before that verdict is given to the remaining cases untried.
 _LOADS = 2
 _MIN_LOAD_TIMEOUT = 20.0
-_AT_ONCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class DeviceSession:
         self._recovery = Recovery(self.device, patience.reconnect, self._notice)
         self._fitness = Fitness(self.device.machine, patience.cooling, self._notice)
         self._cores = Cores(patience.lock, self._notice) if entry.kind.on_cpu else None
-        self._lock: Lock | None = None
+        self._lock: Lock | TwoLocks | None = None
         self._system: System | None = None
         self._profiles: dict[Api, Profile] = {}
         self._absent: dict[Api, str] = {}
@@ -91,6 +89,7 @@ class DeviceSession:
         self.troubled, self._began, self._notes = False, False, []
         if not self._system and not self._recovery.quarantine:
             self._claim()
+        self._hold()
         if reason := self._recovery.quarantine:
             away = self.device.entry.optional and not self._system
             return Observation(outcome=Outcome.SKIPPED, message=reason) if away else trouble(reason)
@@ -131,6 +130,7 @@ class DeviceSession:
         self, api: Api | None, run: Callable[[Device, float | None], Observation], timed: bool
     ) -> Observation:
         """Runs a whole program in place of `begin` and a case."""
+        self.device.app_facts = {}
         if refusal := self._prepare(api):
             return refusal
         try:
@@ -205,14 +205,23 @@ class DeviceSession:
 
     def _claim(self) -> None:
         self._system = self._recovery.first_contact()
-        if not self._system:
+        if self._system:
+            entry, transport = self.device.entry, self.device.machine.transport
+            self._lock = device_lock(entry, self._system.facts, self._run, transport)
+
+    def _hold(self) -> None:
+        """Takes the device's lock, or quarantines it. A phone's lock ends with its connection."""
+        if self._lock is None or self._lock.held or self._recovery.quarantine:
             return
-        self._lock = device_lock(self.device.entry, self._system.facts, self._run)
-        wait, asked = self._patience.lock, time.monotonic()
+        wait, waited = self._patience.lock, False
+
+        def waiting(holder: str) -> None:
+            nonlocal waited
+            waited = True
+            self._notice(f"waiting up to {wait:g} s for {holder}")
+
         try:
-            holder = self._lock.acquire(
-                wait, waiting=lambda holder: self._notice(f"waiting up to {wait:g} s for {holder}")
-            )
+            holder = self._lock.acquire(wait, waiting)
         except RackError as error:
             self._recovery.quarantine = str(error)
             return
@@ -221,10 +230,11 @@ class DeviceSession:
                 f"{self.device.entry.name} is in use by {holder}, still after {wait:g} s. "
                 "Wait for that run, or raise --lock-timeout."
             )
-        elif time.monotonic() - asked > _AT_ONCE:
+        elif waited:
             # The last holder may have rebooted it, for which our first case must not be blamed.
             self._recovery.reconnect()
             self._refresh()
+            self._hold()
 
     def _connect(self, api: Api) -> Connection:
         timeout = min(LOAD_TIMEOUT, max(self._patience.case or LOAD_TIMEOUT, _MIN_LOAD_TIMEOUT))
@@ -303,7 +313,12 @@ class DeviceSession:
         before, now = self._system, self._recovery.reconnect()
         if isinstance(now, System) and before and now.boot_id != before.boot_id:
             seen = after_reboot(seen, now, in_flight and crashed_since(before, now))
-        problem = str(now) if isinstance(now, RackError) else self._check(api)
+        if isinstance(now, RackError):
+            problem: str | None = str(now)
+        else:
+            # Another host may have taken the phone meanwhile, and must not have it rebooted.
+            self._hold()
+            problem = None if self._recovery.quarantine else self._check(api)
         if problem:
             # Where the device did come back, it may be in the midst of going away again.
             gone = isinstance(now, RackError)

@@ -190,9 +190,10 @@ class Execution:
                 attempt.check_its_checks(reports[-1])
             attempts.append(attempt.finish())
             del item.stash[ATTEMPT]
-            facts = {
-                k: v for k, v in device_session.facts(plan.target.api).items() if v is not None
-            }
+            facts = dict(device_session.facts(plan.target.api))
+            if attempt.workload:
+                facts |= device_session.device.app_facts
+            facts = {name: value for name, value in facts.items() if value is not None}
             cell = self._mask.cell(cell_of(self.settings.run, plan.key, attempts, facts, case_hash))
             deciding = next((i for i, a in enumerate(attempts) if a.outcome == cell.outcome), 0)
             if cell.outcome.failed and any(hasattr(one, "wasxfail") for one in reports[deciding]):

@@ -43,6 +43,16 @@ class Facts(Named):
     software: bool | None = None
     compile_only: bool | None = None
     """True for Mesa's compiler for a GPU that is not there. None for every other device."""
+    app_opencl: bool | None = None
+    """On Android, whether OpenCL is among the public libraries, which alone an app may load."""
+    manufacturer: str | None = None
+    codename: str | None = None
+    """Android's `Build.DEVICE`."""
+    market_name: str | None = None
+    sdk: int | None = None
+    gpu_string: str | None = None
+    """The API's own words for the GPU, as an app reads them. `driver_string` is the driver's."""
+    driver_string: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from harness.errors import RackError
 from harness.results.cell import Measurement, Observation, Outcome
 from harness.subjects import apk, logs, shell
 from harness.subjects.advice import with_advice
+from harness.subjects.app_driver import driver_facts, driver_loads
 from harness.subjects.app_output import AppOutput
 from harness.subjects.applog import AppLog
 from harness.subjects.evidence import Comparison, Ending, Evidence, Terms
@@ -38,6 +39,7 @@ _LOGCAT = "exec logcat -b main -b system -b crash -v threadtime -T 1"
 
 def run_app(job: Job, terms: Terms) -> Observation:
     case, transport = job.case, job.transport
+    job.device.app_facts = {"context": "app"}
     packages = apk.install(transport, job.version.files(), str(case.component).partition("/")[0])
     # An instrumentation runs in the process of the app that it tests, which is listed last.
     output, session = AppOutput(job, packages[-1]), _Session(job, packages)
@@ -51,7 +53,12 @@ def run_app(job: Job, terms: Terms) -> Observation:
         stack.callback(_stop, job, packages)
         if case.reference_file:
             output.remove()
+        updatable = job.device.machine.system().facts.driver_package is not None
+        loads = driver_loads(transport) if updatable else ""
         ending = session.run([fill(word, values) for word in case.args])
+        if updatable:
+            later = "" if ending.lost else driver_loads(transport)
+            job.device.app_facts |= driver_facts(loads, later, packages)
     reading = job.read(ending)
     if case.reference_file and ending.exit == Exit(code=0) and not ending.lost:
         comparison = output.compare(case.reference_file)

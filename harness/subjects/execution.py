@@ -10,15 +10,19 @@ from pathlib import Path
 from harness.capture.calls import Calls
 from harness.capture.launch import exports
 from harness.capture.watch import Unwatched, Watch
+from harness.devices.logcat import split_line
 from harness.devices.machine import Death
 from harness.errors import RackError
 from harness.subjects import shell
 from harness.subjects.evidence import Ending
 from harness.subjects.job import Job
-from harness.subjects.transcript import Transcript
+from harness.subjects.transcript import Transcript, ends_of
 from harness.subjects.workload import fill
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
+
+_MOST_LOGGED = 500
+"""Lines of logcat that a cell keeps."""
 
 
 class Execution:
@@ -59,6 +63,7 @@ class Execution:
         boot_id = machine.system().boot_id
         transcript = Transcript()
         status, death, lost = None, Death(), None
+        logged = ""
         try:
             started = time.monotonic()
             status = self.execute(argv, watching or {}, transcript, more_time)
@@ -67,14 +72,32 @@ class Execution:
                 transcript.add(self.take_output() or b"")
             if status != Exit(code=0) and machine.boot_id() != boot_id:
                 lost = "the device restarted"
-            elif status and status.signal and (pid := self._pid()):
-                death = machine.examine(pid)
+            else:
+                death, logged = self._ask_system(status, started)
         except RackError as error:
             lost = str(error)
         if death.cause:
             transcript.add(f"\n{death.cause}\n{death.backtrace}\n".encode())
         log = transcript.take_log()
+        if logged:
+            printed = ends_of(transcript.parts())
+            # Some frameworks write each message to both, and a timing must not count twice.
+            new = [line for line in logged.splitlines() if split_line(line).text not in printed]
+            # They go first, since the last lines are searched for why the program ended.
+            transcript.put_first("".join(f"{split_line(line).text}\n" for line in new))
+            log += "".join(f"\n{line}" for line in new[-_MOST_LOGGED:])
         return Ending(transcript.parts(), log, status, death, lost=lost, whole=transcript.whole)
+
+    def _ask_system(self, status: Exit | None, started: float) -> tuple[Death, str]:
+        """Why the program died if it did, and what it wrote to logcat."""
+        machine = self._job.device.machine
+        died = status is not None and status.signal is not None
+        on_android = machine.system().facts.android is not None
+        pid = self._pid() if died or on_android else None
+        if pid is None:
+            return Death(), ""
+        death = machine.examine(pid, status) if status and died else Death()
+        return death, machine.system_log(pid, time.monotonic() - started)
 
     def execute(
         self,

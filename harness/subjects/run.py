@@ -18,6 +18,7 @@ from harness.results.private import Mask, Private
 from harness.results.secrets import secrets_in
 from harness.subjects import outputs
 from harness.subjects.app import run_app
+from harness.subjects.app_opencl import as_in_an_app
 from harness.subjects.compile_only import compile_program
 from harness.subjects.evidence import Terms
 from harness.subjects.frameworks.preset import Request
@@ -64,7 +65,10 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
     if device.entry.kind is Kind.COMPILE_ONLY:
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
     if runtime := runtime_for(case, version):
-        return check_model(job, terms, runtime)
+        seen = check_model(job, terms, runtime)
+        if version.source in (Source.APK, Source.AAR) and case.api == Api.OPENCL:
+            return as_in_an_app(seen, version, device.machine.system())
+        return seen
     return run_app(job, terms) if case.component else run_program(job, terms)
 
 

@@ -54,6 +54,13 @@ class Transcript:
             self._keep(bytes(self._tail[:end]))
             del self._tail[:end]
 
+    def put_first(self, text: str) -> None:
+        """Whole lines from elsewhere, which are judged with the output and are not in its log."""
+        if self._packed:
+            self._packed[0] = zlib.compress(text.encode() + zlib.decompress(self._packed[0]), 1)
+        else:
+            self._tail[:0] = text.encode()
+
     def parts(self) -> Sequence[str]:
         """Of whole lines where they fit, without colours or carriage returns. Never empty."""
         return _Parts((*self._packed, zlib.compress(self._tail, 1)))

@@ -94,8 +94,8 @@ CRASH = (
     "the program under `harness capture` to see the driver call in flight."
 )
 SIGKILL = (
-    "Something sent SIGKILL, most often for lack of memory. Look for lowmemorykiller or lmkd in "
-    "logcat, or for the OOM killer in dmesg."
+    "Something sent SIGKILL, most often for lack of memory. For an app, look for lmkd in logcat. "
+    "For any other program, see whether oom_kill in /proc/vmstat has risen, or look in dmesg."
 )
 MODEL = "Check the model's path, and that this version of the framework reads its format."
 FALLBACK = "The work ran on the CPU. Turn on the framework's verbose log to see why."

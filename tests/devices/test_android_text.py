@@ -1,7 +1,7 @@
 import pytest
 
 from harness.devices import android_text
-from harness.devices.machine import Health
+from harness.devices.machine import Health, PublicOpencl
 
 THERMAL = """\
 Thermal Status: 2
@@ -35,6 +35,42 @@ def test_an_old_phone_gives_its_batterys_temperature_and_a_board_has_no_battery(
     assert old == Health(temperature=36.3)
     mains = NOTHING | {"battery": "  present: false\n  level: 0\n  scale: 100"}
     assert android_text.read_health(mains, None) == Health()
+
+
+CPU = "Current temperatures from HAL:\n\tTemperature{mValue=56.0, mType=0, mName=CPU, mStatus=0}\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "status", "temperature"),
+    [
+        ("HAL Ready: false\n", None, 30.0),
+        (f"HAL Ready: true\n\tThermalHAL 1.0 connected: yes\n{CPU}", None, 30.0),
+        ("HAL Ready: true\n\tThermalHAL 2.0 connected: yes\n", None, 30.0),
+        (f"HAL Ready: true\n\tThermalHAL 2.0 connected: yes\n{CPU}", 0, 56.0),
+    ],
+)
+def test_a_thermal_status_of_0_counts_only_with_a_sensor_behind_it(rest, status, temperature):
+    answers = {"thermal": f"Thermal Status: 0\n{rest}", "battery": "level: 90\ntemperature: 300"}
+    health = android_text.read_health(NOTHING | answers, None)
+    assert (health.thermal_status, health.temperature) == (status, temperature)
+
+
+@pytest.mark.parametrize(
+    ("system", "vendor", "public"),
+    [
+        ("libc.so", "libadsprpc.so\r\nlibOpenCL.so\r\n", PublicOpencl((), ("libOpenCL.so",))),
+        ("libOpenCL.so nopreload", "", PublicOpencl(("libOpenCL.so",), ())),
+        ("", "libOpenCL-pixel.so 64", PublicOpencl((), ("libOpenCL-pixel.so",))),
+        ("", "libOpenCL.so 32\n# libOpenCL.so\nlibOpenCL.so.1", PublicOpencl()),
+        ("libc.so", android_text.UNREADABLE, None),
+    ],
+)
+def test_the_public_libraries_are_read_for_the_phones_word_size(system, vendor, public):
+    assert android_text.public_opencl(system, vendor, "arm64-v8a") == public
+
+
+def test_an_old_kernel_gives_no_cause_for_a_sigkill():
+    assert "does not say" in android_text.cause_of_sigkill("", "")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.devices.logcat import death_of, memory_kills, tombstones
+from harness.devices.logcat import Line, death_of, lines_of, memory_kills, split_line, tombstones
 from harness.devices.machine import Death
 
 FRAMES = ("#00 pc 0005b690  /apex/libc.so (abort+168)", "#01 pc 0056c0e8  /vendor/libllvm-qgl.so")
@@ -54,9 +54,9 @@ def test_crashes_at_the_same_moment_are_kept_apart():
 @pytest.mark.parametrize(
     "line",
     [
-        "E lowmemorykiller: Kill 'runner' (500), uid 2000, oom_adj 0 to free 162892kB",
-        "I/lowmemorykiller(  893): Kill 'runner' (500), uid 2000, oom_score_adj 935 to free 4kB",
-        "I lmkd    : Reclaim 'runner' (500), uid 2000, oom_score_adj 975, state 19 to free 1kB",
+        "E lowmemorykiller: Kill 'org.app' (500), uid 10253, oom_adj 0 to free 162892kB",
+        "I/lowmemorykiller(  893): Kill 'org.app' (500), uid 10253, oom_score_adj 935 to free 4kB",
+        "I lmkd    : Reclaim 'org.app' (500), uid 10253, oom_score_adj 975, state 19 to free 1kB",
         "[12.5] Out of memory: Killed process 500 (runner) total-vm:9kB",
     ],
 )
@@ -70,3 +70,15 @@ def test_a_jumbled_log_never_blames_another_process(lines):
     log = "\n".join(lines)
     assert {stone.pid for stone in tombstones(log)} <= {500, None}
     assert memory_kills(log) == [] and death_of(501, log) is None
+
+
+@pytest.mark.parametrize(
+    ("pid", "newest", "writers"), [(500, 600, [500, 550]), (32000, 100, [50, 32500])]
+)
+def test_a_programs_lines_are_those_of_the_processes_since_its_own(pid, newest, writers):
+    log = "--------- beginning of main\n"
+    for writer in (50, 499, 500, 550, 601, 32500):
+        log += f"05-14 16:51:08.646 shell {writer:5} {writer:5} I tflite  : a: b\n"
+        log += f"05-14 16:51:08.646 shell {writer:5} {writer:5} I adbd    : a command line\n"
+    lines = [split_line(line) for line in lines_of(log, pid, newest).splitlines()]
+    assert lines == [Line("a: b", "tflite", writer) for writer in writers]

@@ -98,6 +98,9 @@ def test_no_driver_is_absence_but_one_that_will_not_load_is_a_failure(api, tmp_p
             profile(api, "", env=env | {"OCL_ICD_VENDORS": str(library)})
 
 
+NO_ENTRY = "undefined symbol: clGetPlatformIDs"
+
+
 @pytest.mark.parametrize(
     ("library", "present", "error", "code", "phone", "fails"),
     [
@@ -107,6 +110,10 @@ def test_no_driver_is_absence_but_one_that_will_not_load_is_a_failure(api, tmp_p
         ("libOpenCL.so", 1, "clGetPlatformIDs", -6, False, True),
         ("libPVROCL.so", 1, "clGetPlatformIDs", -1001, False, True),
         ("libOpenCL.so", 1, 'dlopen failed: library "libgsl.so" not found', 0, True, True),
+        ("/vendor/lib64/egl/libGLES_mali.so", 1, NO_ENTRY, 0, True, False),
+        ("libmali.so.1", 1, NO_ENTRY, 0, False, False),
+        ("libGLES_mali.so", 1, "undefined symbol: clFinish", 0, True, True),
+        ("libOpenCL.so", 1, NO_ENTRY, 0, True, True),
         ("libvulkan.so", 1, "vkEnumeratePhysicalDevices", 0, True, False),
     ],
 )

@@ -1,5 +1,6 @@
 """Phones and boards in the virtual rack, with the native runner and the test driver."""
 
+import copy
 import threading
 import time
 
@@ -9,8 +10,10 @@ from harness.cache import cache_folder
 from harness.devices.device import Device
 from harness.devices.facts_cache import recall, remember
 from harness.devices.link import RunnerLost
-from harness.devices.machine import Death
+from harness.devices.phone_lock import PhoneLock
 from harness.errors import RackError
+from harness.gpu.device import Gpu
+from harness.gpu.timeouts import Timeouts
 from harness.results.cell import Api, Outcome
 from harness.runner.build import host_abi
 from harness.transport.patience import VARIABLE
@@ -97,11 +100,76 @@ def test_a_compiler_abort_is_a_crash_with_the_tombstone_of_that_process(use):
     assert (lost.value.outcome, lost.value.backtrace) == (Outcome.CRASH, "\n".join(FRAMES))
 
 
-def test_a_low_memory_kill_is_named_and_a_neighbours_is_not(use):
+def test_a_sigkill_is_put_down_to_memory_only_if_the_kernel_counted_one(use):
     phone, device = use("phone0")
-    phone.log("12-25 02:00:00.000  893  893 E lowmemorykiller: Kill 'runner' (31000), uid 2000\n")
-    assert "lack of memory" in device.machine.examine(31000).cause
-    assert device.machine.examine(31001) == Death()
+    for count, words in ((1, "out of memory: killed by the kernel"), (1, "did not act")):
+        link = opened(device)
+        (phone.root / "virtual/vmstat").write_text(f"pgfault 7\noom_kill {count}\n")
+        strike = threading.Timer(0.5, device.machine.kill, [link.pid])
+        strike.start()
+        with pytest.raises(RunnerLost, match=f"SIGKILL in clBuildProgram: .*{words}"):
+            build(link, "TEST_DRIVER_HANG_IN_COMPILE")
+        strike.join()
+
+
+def test_a_failed_case_has_the_runners_lines_from_logcat_and_no_others(use):
+    phone, device = use("phone0")
+    connection = device.connect(Api.OPENCL)
+    pid = connection.link.pid
+    phone.log(
+        f"12-25 02:00:00.000  2000 {pid:5} {pid:5} I AdrenoVK-0: Failed to link shaders\n"
+        f"12-25 02:00:00.000 10123 {pid + 1:5} {pid + 1:5} I AdrenoVK-0: an app's\n"
+        f"12-25 02:00:00.000  2000 {pid - 1:5} {pid - 1:5} I AdrenoVK-0: an older program's\n"
+    )
+    seen = Gpu(connection, Timeouts.of(LONG)).attempt(lambda gpu: gpu.compile(CANARY))
+    assert (seen.outcome, "AdrenoVK-0" in seen.log) == ("pass", False)
+    seen = Gpu(connection, Timeouts.of(LONG)).attempt(
+        lambda gpu: gpu.compile("kernel void unknown(global int *x) { x[0] = 1; }")
+    )
+    assert seen.outcome == "fail"
+    assert seen.log.count("AdrenoVK-0") == 1
+    assert "I AdrenoVK-0: Failed to link shaders" in seen.log
+
+
+@pytest.mark.parametrize("name", ["phone0", "adbboard0"])
+def test_a_phones_lock_holds_against_another_host_while_its_connection_lives(use, name):
+    member, device = use(name)
+    ours, theirs = (PhoneLock(device.machine.transport, run) for run in ("ours", "theirs"))
+    assert (ours.acquire(0), ours.held) == (None, True)
+    assert theirs.acquire(0).startswith("run ours of another host")
+    assert not theirs.held
+
+    assert theirs.acquire(LONG, waiting=lambda holder: ours.release()) is None
+    assert (ours.held, theirs.held) == (False, True)
+
+    member.unplug()
+    member.plug()
+    device.machine.reconnect(LONG)
+    assert not theirs.held
+    assert (ours.acquire(LONG), ours.held) == (None, True)
+    ours.release()
+    assert theirs.acquire(0) is None
+    theirs.release()
+
+
+def test_a_holder_that_the_phone_still_believes_in_does_not_lock_out_its_own_run(use):
+    _, device = use("phone0")
+    stale = PhoneLock(device.machine.transport)
+    again = copy.copy(stale)
+    stale.acquire(0)
+    assert (again.acquire(0), again.held) == (None, True)
+    for lock in (stale, again):
+        lock.release()
+
+
+def test_whether_an_app_may_load_opencl_is_a_fact(use):
+    phone, device = use("phone1")
+    assert device.machine.system().facts.app_opencl is True
+    listing = phone.root / "vendor/etc/public.libraries.txt"
+    listing.chmod(0)
+    assert use("phone1")[1].machine.system().facts.app_opencl is None
+    listing.unlink()
+    assert use("phone1")[1].machine.system().facts.app_opencl is False
 
 
 @pytest.mark.parametrize("name", ["phone0", "board0"])

@@ -22,7 +22,14 @@ all() {
 }
 if [ $# = 0 ]; then all; else all | sed -n "s/^\\[$1\\]: \\[\\(.*\\)\\]$/\\1/p"; fi""",
     "dumpsys": """cat "/virtual/dumpsys/$1" 2>/dev/null || echo "Can't find service: $1" >&2""",
-    "logcat": "cat /virtual/logcat",
+    # A line is kept as `-v threadtime` prints it, with the writer's uid where a test gives one.
+    "logcat": """case "$*" in
+  *"-v raw"*) pid=$(echo "$*" | sed 's/.*--pid=//; s/ .*//')
+    sed -n "s/^[^ ]* [^ ]* *2000 *$pid [^:]*: //p" /virtual/logcat;;
+  *) cat /virtual/logcat;;
+esac""",
+    # As if its caller had used liblog.
+    "log": 'echo "01-01 00:00:00.000  2000 $PPID $PPID I $2: $3" >>/virtual/logcat',
     "input": """[ "$*" = "keyevent KEYCODE_WAKEUP" ] &&
 echo "  mWakefulness=Awake" >/virtual/dumpsys/power""",
 }
@@ -40,14 +47,16 @@ def build(root, name, android, shared):
     _etc(root / "etc", name)
     for file, text in {"boot_id": f"{uuid.uuid4()}\n", "booted": "1", "logcat": ""}.items():
         (root / "virtual" / file).write_text(text)
+    (root / "virtual/vmstat").write_text("oom_kill 0\n")
     (root / "virtual/boot_reason").write_text("reboot")
     os.mkfifo(root / "virtual/reboot")
     script(root / "bin/reboot", _REBOOT)
     shell = parts.program("mksh" if android else "dash")
     (root / "bin/sh").symlink_to(Path(shell).resolve())
     if android:
-        for folder in ("system/bin", "data/local/tmp", "virtual/dumpsys"):
+        for folder in ("system/bin", "vendor/etc", "data/local/tmp", "virtual/dumpsys"):
             (root / folder).mkdir(parents=True)
+        (root / "vendor/etc/public.libraries.txt").write_text("libOpenCL.so\n")
         for tool, body in _ANDROID_TOOLS.items():
             script(root / "system/bin" / tool, body)
         toybox, applets = _toybox()

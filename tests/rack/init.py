@@ -36,6 +36,7 @@ class Machine:
         confine.mount("devpts", self.root / "dev/pts", "devpts", 0, "newinstance,ptmxmode=0666")
         confine.mount("proc", self.root / "proc", "proc")
         confine.bind(self.root / "virtual/boot_id", self.root / "proc/sys/kernel/random/boot_id")
+        confine.bind(self.root / "virtual/vmstat", self.root / "proc/vmstat")
 
     def limit_storage(self, size):
         confine.mount("tmpfs", self.root / "data/local/tmp", "tmpfs", 0, f"size={size}")

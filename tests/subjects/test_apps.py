@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from harness.subjects.app_driver import driver_facts
 from harness.subjects.subject import run_workload
 from tests.parts import shared
-from tests.subjects.workloads import example, run, verdict, write
+from tests.plugin.phones import PhoneProject
+from tests.subjects.workloads import example, run, subject, verdict, write
 
 APP = "com.google.mediapipe.examples.llminference"
 TOOLS = {
@@ -65,6 +67,57 @@ def app(tmp_path, android, phone):
         return run(tmp_path, phone, {"apk": "app.apk"}, proof=r"^generated \d+ tokens", **keys)
 
     return attempt
+
+
+def gpu_stats(**loads):
+    """As `dumpsys gpu` prints them. Each keyword is a driver, with the app's loading times."""
+    drivers = {"system": ("system", "", 0), "updated": ("com.example.driver", "0.762.9", 31)}
+    text = ""
+    for package, version, code in drivers.values():
+        text += f"driverPackageName = {package}\ndriverVersionName = {version}\n"
+        text += f"driverVersionCode = {code}\ndriverBuildTime = 0\n\n"
+    text += "appPackageName = org.other\ndriverVersionCode = 31\nglDriverLoadingTime: 9\n\n"
+    for name, times in loads.items():
+        text += f"appPackageName = {APP}\ndriverVersionCode = {drivers[name][2]}\n"
+        text += f"cpuVulkanInUse = 0\nglDriverLoadingTime:\nvkDriverLoadingTime: {times}\n\n"
+    return text
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "driver"),
+    [
+        ({}, {"system": "5"}, "the probed one"),
+        ({}, {"updated": "5"}, "com.example.driver 0.762.9"),
+        ({"system": "5", "updated": "6"}, {"system": "5 7", "updated": "6"}, "the probed one"),
+        ({"updated": "5"}, {"updated": "5"}, "com.example.driver 0.762.9"),
+        ({"system": "5", "updated": "6"}, {"system": "5", "updated": "6"}, None),
+        ({}, {}, None),
+    ],
+)
+def test_an_app_is_recorded_under_the_driver_that_it_loaded(before, after, driver):
+    facts = driver_facts(gpu_stats(**before), gpu_stats(**after), [APP])
+    assert facts.get("driver", "the probed one") == driver
+
+
+def test_an_apps_cell_has_the_apps_facts_and_the_next_case_the_shells(tmp_path, rack, android):
+    member = rack.phones[0]
+    member.set_props({"ro.gfx.driver.0": "com.example.driver"})
+    member.dumpsys("gpu", gpu_stats(updated="5"))
+    write(android / "will-log", STARTED + PROOF)
+    write(android / "will-print", "")
+    project = PhoneProject(tmp_path, rack)
+    write(tmp_path / "cases/a/app.apk", "1")
+    keys = {"activity": f"{APP}/.Main", "proof": "^generated", "self_check": "^generated"}
+    subject(tmp_path / "cases/a", {"apk": "app.apk"}, api="opencl", **keys)
+    project.cases("def test_it(opencl): scaled(opencl)")
+    try:
+        project.pytest()
+    finally:
+        member.set_props({"ro.gfx.driver.0": ""})
+    in_app, in_shell = (cell["facts"] for cell in project.cells())
+    assert (in_app["context"], in_app["driver"]) == ("app", "com.example.driver 0.762.9")
+    assert in_shell["context"] == "shell"
+    assert in_shell["driver"] != in_app["driver"]
 
 
 def test_an_older_version_is_installed_over_a_newer_one(app, android):

@@ -96,6 +96,11 @@ def test_tensors_timings_and_endings_pass_through_the_phones_shell(tmp_path, pho
     assert seen.outcome == "pass", seen.message
     assert [figures(seen)[name] for name in ("init", "inference", "error")] == [7.5, 3, 0]
 
+    # An Android build writes to logcat alone.
+    on_android = RUNNER.replace("echo", "log -t ExecuTorch").replace(" >&2", "")
+    seen = attempt(on_android, inputs="values.npz", reference="values.npz")
+    assert [figures(seen)[name] for name in ("init", "inference")] == [7.5, 3]
+
     assert attempt(f"{RUNNER}kill -ABRT $$").outcome == "crash"
     seen = attempt(f"{RUNNER}echo 'Missing operator: [0] aten::add.out' >&2; kill -ABRT $$")
     assert seen.outcome == "error"

@@ -32,9 +32,13 @@ done
 
 rm -f output-*.bin runner.status
 {
+    began=$(date +%s)
     executor_runner "--model_path=$model" "--inputs=$files" --output_file=output \
-        --num_executions=$((runs + 1)) "$@" >/dev/null
+        --num_executions=$((runs + 1)) "$@" >/dev/null &
+    wait $!
     echo $? >runner.status
+    # An Android build writes its timings and its complaints to logcat alone.
+    [ -x /system/bin/logcat ] && logcat -d -v raw -T "$began.000" --pid=$! -s ExecuTorch
 } 2>&1 | tee runner.log >&2
 status=$(cat runner.status)
 lack=$(grep -m 1 -oE 'Missing operator.*|Backend [^ ]+ is not registered' runner.log)

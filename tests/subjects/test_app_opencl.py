@@ -1,0 +1,113 @@
+"""Whether the app whose libraries passed from the shell could have loaded OpenCL."""
+
+import contextlib
+import struct
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.devices.machine import PublicOpencl, System
+from harness.results.cell import Observation, Outcome, Stage
+from harness.results.profile import Facts
+from harness.subjects.app_opencl import as_in_an_app
+from harness.subjects.manifest import Manifest, read_manifest
+from harness.subjects.version import Source, Version
+
+CL = "libOpenCL.so"
+VENDORS = PublicOpencl(vendor=(CL,))
+PASSED = Observation(outcome=Outcome.PASS, stages=dict.fromkeys(Stage, Outcome.PASS))
+NAME, TARGET_SDK = 0x01010003, 0x01010270
+
+
+def chunk(kind, header, body):
+    return struct.pack("<HHI", kind, 8 + len(header), 8 + len(header) + len(body)) + header + body
+
+
+def manifest(target_sdk, *libraries, utf8=False):
+    """Binary XML. The attributes' names are blank, as a shrinker leaves them."""
+    strings = ["", "", "uses-sdk", "uses-native-library", "uses-library", CL, *libraries]
+    offsets, texts = b"", b""
+    for text in strings:
+        offsets += struct.pack("<I", len(texts))
+        if utf8:
+            texts += bytes([len(text), len(text)]) + text.encode() + b"\0"
+        else:
+            texts += struct.pack("<H", len(text)) + text.encode("utf-16-le") + b"\0\0"
+    counts = struct.pack("<5I", len(strings), 0, 0x100 * utf8, 28 + len(offsets), 0)
+    body = chunk(0x1, counts, offsets + texts + bytes(-len(texts) % 4))
+    body += chunk(0x180, b"", struct.pack("<2I", NAME, TARGET_SDK))
+
+    def element(tag, name, kind, value):
+        attribute = struct.pack("<iIiHxBI", -1, name, -1, 8, kind, value)
+        start = struct.pack("<iI6H", -1, strings.index(tag), 20, 20, 1, 0, 0, 0)
+        return chunk(0x102, bytes(8), start + attribute)
+
+    if target_sdk:
+        body += element("uses-sdk", 1, 0x10, target_sdk)
+    # This one is for Java libraries, and a common slip.
+    body += element("uses-library", 0, 0x3, strings.index(CL))
+    for library in libraries:
+        body += element("uses-native-library", 0, 0x3, strings.index(library))
+    return chunk(0x3, b"", body)
+
+
+def judged(folder, manifests, public=VENDORS, sdk=34, source=Source.APK, seen=PASSED):
+    names = [f"{number}.apk" for number in range(len(manifests))]
+    for name, content in zip(names, manifests, strict=True):
+        with zipfile.ZipFile(folder / name, "w") as archive:
+            archive.writestr("AndroidManifest.xml" if content else "classes.dex", content)
+    version = Version("litert", "1", source, tuple(names), folder / "subject.yaml", 1)
+    return as_in_an_app(seen, version, System(Facts(sdk=sdk), "", "", {}, public))
+
+
+@pytest.mark.parametrize("utf8", [False, True])
+def test_a_manifest_is_read_in_either_encoding(utf8):
+    read = read_manifest(manifest(34, CL, "libcdsprpc.so", utf8=utf8))
+    assert read == Manifest(34, frozenset({CL, "libcdsprpc.so"}))
+
+
+@given(st.integers(0, 400), st.binary(max_size=8), st.integers(0, 8))
+def test_a_damaged_manifest_raises_nothing_but_a_value_error(at, inserted, dropped):
+    whole = manifest(34, CL)
+    with contextlib.suppress(ValueError):
+        assert isinstance(read_manifest(whole[:at] + inserted + whole[at + dropped :]), Manifest)
+
+
+@pytest.mark.parametrize(
+    ("manifests", "keys", "outcome", "words"),
+    [
+        ([manifest(34, CL)], {}, "pass", ""),
+        ([manifest(30)], {}, "pass", ""),
+        ([manifest(34)], {"sdk": 30}, "pass", ""),
+        ([manifest(34)], {"public": PublicOpencl(system=(CL,))}, "pass", ""),
+        ([manifest(None), manifest(34, CL)], {}, "pass", ""),
+        ([manifest(31)], {}, "fallback", f'<uses-native-library android:name="{CL}"'),
+        (
+            [manifest(34, CL)],
+            {"public": PublicOpencl(vendor=("libOpenCL-pixel.so",))},
+            "fallback",
+            "libOpenCL-pixel.so",
+        ),
+        ([manifest(34, CL)], {"public": PublicOpencl()}, "unsupported", "no app may load"),
+        ([b""], {"public": PublicOpencl(), "source": Source.AAR}, "unsupported", "no app may"),
+        ([b""], {"source": Source.AAR}, "pass", ""),
+        ([manifest(34, CL)], {"public": None}, "unverified", "public.libraries.txt"),
+        ([manifest(None)], {}, "unverified", "base APK"),
+        ([b""], {}, "unverified", "0.apk has no AndroidManifest.xml"),
+        ([b"<manifest/>"], {}, "unverified", "not binary XML"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_pass_stands_only_where_the_app_could_have_had_it(
+    tmp_path, manifests, keys, outcome, words
+):
+    seen = judged(tmp_path, manifests, **keys)
+    assert (seen.outcome, words in seen.message) == (outcome, True), seen.message
+    assert seen.stages[Stage.LOAD] == outcome
+
+
+def test_a_failure_stands_whatever_the_manifest_says(tmp_path):
+    wrong = Observation(outcome=Outcome.WRONG, stage=Stage.EXECUTION)
+    assert judged(tmp_path, [manifest(34)], seen=wrong) == wrong
