@@ -93,9 +93,10 @@ def transfers(device: Device, size: int, rounds: int, folder: Path) -> None:
         file.write_bytes(os.urandom(size))
     fresh = iter(files)
 
-    def adb_push(file: Path, name: str, *options: str) -> None:
-        command = [adb_program(), "-s", device.entry.address, "push", *options]
-        subprocess.run([*command, file, f"/data/local/tmp/{name}"], check=True, capture_output=True)
+    def adb_push(file: Path, name: str, **variables: str) -> None:
+        command = [adb_program(), "-s", device.entry.address, "push", str(file)]
+        command.append(f"/data/local/tmp/{name}")
+        subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
 
     # A file that is new on the device costs more than one that replaces another.
     peers = iter(files)
@@ -104,7 +105,8 @@ def transfers(device: Device, size: int, rounds: int, folder: Path) -> None:
         lambda: buffer.write(data),
         lambda: device.machine.transport.push(next(fresh)),
         lambda: adb_push(files[0], "peer"),
-        lambda: adb_push(files[0], "peer", "-Z"),
+        # Not -Z, which an adb from before compression refuses, as Debian 12's does.
+        lambda: adb_push(files[0], "peer", ADB_COMPRESSION="0"),
         lambda: adb_push(file := next(peers), file.name),
     )
     mebibytes = size >> 20

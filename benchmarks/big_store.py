@@ -5,11 +5,13 @@ night on, devices take updates, one device is dead each night, and a case in 100
 """
 
 import hashlib
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
+from harness.cache import cache_folder
 from harness.results.cell import Api, Key, Measurement, Observation, Outcome, Stage, cell_of
 from harness.results.lines import dump
 from harness.results.profile import Facts, Limits, Profile
@@ -31,6 +33,11 @@ _FAILURES = (
     (Outcome.HANG, Stage.EXECUTION, "no answer in 60 s"),
 )
 _CASE, _HASH = "@case@", "@hash@"
+
+
+def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
+    """On a disk. The store takes 6 GB, and Debian 13 keeps /tmp in memory."""
+    return tempfile.TemporaryDirectory(dir=cache_folder("benchmarks"))
 
 
 def run_id(night: int) -> str:

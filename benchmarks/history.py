@@ -8,11 +8,10 @@ import argparse
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.big_store import case_name, generate, run_id
+from benchmarks.big_store import case_name, generate, run_id, scratch_folder
 from harness.results.store import Store
 from harness.results.writer import CELLS_FILE
 
@@ -32,7 +31,7 @@ def _measure(*arguments: object) -> tuple[float, float]:
     complaint = process.stderr.read() if process.stderr else b""
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if complaint or process.returncode not in (0, 1, 3):
+    if b"Traceback" in complaint or process.returncode not in (0, 1, 3):
         raise SystemExit(f"{command} failed: {complaint.decode(errors='replace')}")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
@@ -53,7 +52,7 @@ def main() -> None:
     parser.add_argument("--store", type=Path, help="keep the store (6 GB) here between runs")
     args = parser.parse_args()
     devices, cases, nights = (10, 100, 4) if args.quick else (100, 2000, 30)
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         store = generate(args.store or Path(scratch, "results"), devices, cases, nights)
         longer = Path(scratch, "tenfold")
         _tenfold(store, longer)

@@ -28,6 +28,7 @@ from harness.capture.steps import steps_of
 from harness.devices import conda
 from harness.devices.compile_only import CompileOnlyMachine
 from harness.devices.entry import Entry, Kind
+from harness.errors import HarnessError
 from harness.gpu.spirv.module import Module
 from harness.results.cell import Api, Outcome
 from harness.results.store import Store
@@ -105,4 +106,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except HarnessError as error:
+        raise SystemExit(str(error)) from None

@@ -9,14 +9,13 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.big_store import generate, write_night
+from benchmarks.big_store import generate, scratch_folder, write_night
 
 
 def _build(title: str, scratch: Path) -> float:
@@ -67,7 +66,7 @@ def main() -> None:
     args = parser.parse_args()
     devices, cases, nights = (10, 100, 4) if args.quick else (100, 2000, 30)
     print(f"{devices} devices x {cases:,} cases x {nights} nights", flush=True)
-    with tempfile.TemporaryDirectory() as name:
+    with scratch_folder() as name:
         scratch = Path(name)
         store = generate(args.store or scratch / "store", devices, cases, nights)
         (scratch / "results").mkdir()
