@@ -1,4 +1,8 @@
-"""The `harness` command. Each command's module is imported only when it runs."""
+"""The `harness` command.
+
+It starts quickly because each command's module is imported only when it runs, and that module
+imports what is slow to load inside `run`, where `--help` and Tab completion never get.
+"""
 
 import argparse
 import importlib
@@ -30,7 +34,8 @@ COMMANDS = {
     "capture": "turn a program's shaders into cases",
     "reduce": "shrink a failing kernel",
     "repro": "write the bug report for a failing cell",
-    "runner": "build the native runner and print its path",
+    "runner": "print the path of the native runner",
+    "completion": "print the script for Tab completion",
 }
 _OVERVIEW = """Find out which GPU kernel broke, on which device and since which version.
 
@@ -44,6 +49,8 @@ Example:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        _module_of("completion").complete(COMMANDS, _module_of)
     if sys.stdout is None:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     if hasattr(sys.stdout, "reconfigure"):
@@ -78,7 +85,7 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     name, *rest = arguments or ["--help"]
     if name not in COMMANDS:
         _overview(name)
-    command = importlib.import_module(f"{__name__}.{name}{'_' * keyword.iskeyword(name)}")
+    command = _module_of(name)
     parser = argparse.ArgumentParser(
         prog=f"harness {name}",
         description=command.__doc__,
@@ -94,6 +101,12 @@ def parse(arguments: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
         hint = did_you_mean(others[0].partition("=")[0], flags)
         parser.error(f"unrecognized arguments: {' '.join(others)}{hint and '.'}{hint}")
     return command, args
+
+
+def _module_of(command: str) -> ModuleType:
+    if keyword.iskeyword(command):
+        command += "_"
+    return importlib.import_module(f"{__name__}.{command}")
 
 
 def _check_working_folder() -> None:
@@ -125,7 +138,7 @@ class _Version(argparse.Action):
 
 def _overview(word: str) -> NoReturn:
     """Answers a first word that is no command."""
-    listing = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="harness",
         usage="%(prog)s COMMAND [arguments]",
