@@ -1,7 +1,7 @@
 // What the runner needs of a GPU API, and the search for its library.
 #pragma once
 
-#include "request.h"
+#include "serve.h"
 
 #define PROTOCOL_VERSION 1
 // What a read holds before the driver copies to it. Many a case expects zeros.
@@ -33,8 +33,6 @@ typedef struct {
 } Api;
 
 extern const Api opencl_api, vulkan_api, gles_api;
-// All of them, and then null.
-extern const Api *const apis[];
 
 typedef struct Tried {
     const char *library, *error;
@@ -54,5 +52,5 @@ Search find_library(const Api *api);
 bool note_tried(const char *error, int64_t code);
 bool note_missing_function(const char *name);
 
-// Prints the facts of this device as JSON.
-void probe(void);
+// Prints the facts of this device as JSON. A null ends the list.
+void probe(const Api *const apis[]);

@@ -5,7 +5,7 @@
 #include "process.h"
 #include "reply.h"
 
-const Api *const apis[] = {&opencl_api, &vulkan_api, &gles_api, NULL};
+static const Api *const apis[] = {&opencl_api, &vulkan_api, &gles_api, NULL};
 
 static const Api *api;
 static bool should_trim;
@@ -154,7 +154,7 @@ int main(int count, char **arguments) {
     dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_GLOBAL);
 #endif
     if (probing) {
-        probe();
+        probe(apis);
         process_end(0);
     }
     process_watch(requests);

@@ -39,7 +39,7 @@ static void probe_system(void) {
 #endif
 }
 
-void probe(void) {
+void probe(const Api *const apis[]) {
     json_open(NULL, '{');
     json_text("runner", "native");
     json_int("protocol", PROTOCOL_VERSION);

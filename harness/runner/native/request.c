@@ -1,9 +1,4 @@
 #include "request.h"
-#include "objects.h"
-#include "process.h"
-#include "reply.h"
-
-#define MAX_LOG ((size_t)16 << 20)
 
 typedef struct Block {
     struct Block *next;
@@ -12,28 +7,21 @@ typedef struct Block {
 } Block;
 
 static Block *blocks;
-static jmp_buf leave;
+jmp_buf request_left;
+Failure request_failure;
 
 void refuse(const char *format, ...) {
-    char message[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(request_failure.refusal, sizeof request_failure.refusal, format, arguments);
     va_end(arguments);
-    reply_begin("refused");
-    put_text("message", message);
-    _longjmp(leave, 1);
+    request_failure.call = NULL;
+    _longjmp(request_left, 1);
 }
 
 void fail_with_log(const char *call, int64_t code, const char *log) {
-    reply_begin("failed");
-    put_text("call", call);
-    put_int("code", code);
-    if (log) {
-        size_t size = strlen(log);
-        put_last("log", 't', (Bytes){(const uint8_t *)log, size < MAX_LOG ? size : MAX_LOG});
-    }
-    _longjmp(leave, 1);
+    request_failure = (Failure){.call = call, .code = code, .log = log};
+    _longjmp(request_left, 1);
 }
 
 void fail(const char *call, int64_t code) {
@@ -69,29 +57,13 @@ void *defer(void (*cleanup)(void *), size_t size) {
     return state;
 }
 
-static void run_cleanups(void) {
+void request_clean_up(void) {
     for (Block *block = blocks; block; block = block->next) {
         void (*cleanup)(void *) = block->cleanup;
         block->cleanup = NULL;
         if (cleanup)
             cleanup(block->data);
     }
-}
-
-bool request_serve(Handler handler, Record request) {
-    if (_setjmp(leave)) {
-        run_cleanups();
-        objects_settle(false);
-        return false;
-    }
-    uint64_t start = now_ns();
-    reply_begin("ok");
-    handler(request);
-    run_cleanups();
-    put_int("elapsed", (int64_t)(now_ns() - start));
-    reply_seal();
-    objects_settle(true);
-    return true;
 }
 
 void request_forget(void) {

@@ -1,13 +1,22 @@
-// Serving one request. `refuse` and `fail` leave it at once, so whatever it holds is either
-// scratch memory, or deferred, or belongs to the object that it is making.
+// What a request holds, and its ways out. `refuse` and `fail` leave it at once, so whatever it
+// holds is either scratch memory, or deferred, or belongs to the object that it is making.
 #pragma once
 
-#include "record.h"
+#include "channel.h"
 
-typedef void (*Handler)(Record request);
+// Why a request was left: the driver call that failed, or with a null `call` the refusal.
+typedef struct {
+    const char *call, *log;
+    int64_t code;
+    char refusal[512];
+} Failure;
 
-// Runs the handler and leaves its reply, of whichever kind, ready to send. True if that is `ok`.
-bool request_serve(Handler handler, Record request);
+// Where `refuse` and `fail` jump to, and what they leave. These are for serve.c alone.
+extern jmp_buf request_left;
+extern Failure request_failure;
+
+// Runs what was deferred.
+void request_clean_up(void);
 // Frees the scratch memory, which the reply may point into.
 void request_forget(void);
 

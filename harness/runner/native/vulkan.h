@@ -96,6 +96,9 @@ extern Vulkan vk;
         handle = 0;                                                                                \
     } while (0)
 
+bool vulkan_adopt(void *library);
+void vulkan_put_devices(Record request);
+void vulkan_probe_devices(void);
 // A function of an extension. Null if no driver has it.
 PFN_vkVoidFunction vulkan_extension_function(const char *name);
 // The device that the request's `device` numbers.
