@@ -1,6 +1,7 @@
 """A model file as a case: short for a subject.yaml that the command line fills in."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,31 +14,35 @@ from harness.plugin.options import option
 from harness.results.cell import Api
 from harness.subjects.runtimes.choose import versions_for
 from harness.subjects.subject import Subject
+from harness.subjects.version import Version
 from harness.subjects.workload import Workload
 
 
 def model_subjects(config: pytest.Config, path: Path) -> list[Subject]:
     """One for each version, since versions of one runtime may use different APIs."""
-    here = config.invocation_params.dir
-    case = Workload(
-        name=path.name,
-        file=path,
-        line=0,
-        model=path,
-        inputs=tuple(_input(typed, here) for typed in option(config, "input", ())),
-        cpu_ops=tuple(_listed(option(config, "cpu-ops", ()))),
-        tolerances=_tolerances(_listed(option(config, "tolerance", ()))),
-    )
-    subjects = []
-    for runtime, version in versions_for(path, option(config, "runtime", ()), here):
+    runtimes, inputs = option(config, "runtime", ()), option(config, "input", ())
+    cpu_ops = tuple(_listed(option(config, "cpu-ops", ())))
+    tolerances = _tolerances(_listed(option(config, "tolerance", ())))
+    return [
+        Subject(version.name, (version,), (replace(case, cpu_ops=cpu_ops, tolerances=tolerances),))
+        for case, version in model_workloads(path, runtimes, inputs, config.invocation_params.dir)
+    ]
+
+
+def model_workloads(
+    path: Path, runtimes: Sequence[str], inputs: Sequence[str], here: Path
+) -> list[tuple[Workload, Version]]:
+    """One for each version and API. The options are as typed, with paths that start from `here`."""
+    given = tuple(_input(typed, here) for typed in inputs)
+    case = Workload(name=path.name, file=path, line=0, model=path, inputs=given)
+    workloads = []
+    for runtime, version in versions_for(path, runtimes, here):
         apis = runtime.default_apis(version)
         if not apis:
             message = f"{runtime.name} cannot run from {version.locations[0]}. {runtime.how_to_get}"
             raise InputError(message.strip(), path)
-        for api in apis:
-            workload = replace(case, framework=runtime.name, api=api)
-            subjects.append(Subject(runtime.name, (version,), (workload,)))
-    return subjects
+        workloads += [(replace(case, framework=runtime.name, api=api), version) for api in apis]
+    return workloads
 
 
 def refused_model(path: Path, error: InputError) -> FileCase:

@@ -17,16 +17,11 @@ from harness.devices.entry import Entry, Kind
 from harness.devices.machine import ApiAbsent
 from harness.gpu.device import Gpu
 from harness.gpu.timeouts import Timeouts
-from harness.models.formats import read_model
-from harness.models.graph import Precision
-from harness.models.inputs import inputs_for
 from harness.results.cell import Api, Observation, Outcome, Stage
 from harness.subjects.evidence import Evidence, Terms
 from harness.subjects.job import Job
 from harness.subjects.judge import judge
-from harness.subjects.model_runs import ModelRuns
-from harness.subjects.program import watch_program
-from harness.subjects.runtimes import runtime_for
+from harness.subjects.single_run import precisions_of, watch_once
 from harness.transport import Exit
 
 _MOST_NAMED = 8
@@ -42,7 +37,7 @@ def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
     notes: list[str] = []
     with contextlib.closing(_cpu_driver()) as cpu:
         for way, way_terms, where in _ways(job, terms, cpu, prepare):
-            evidence = _watch(way)
+            evidence = watch_once(way, precisions_of(way)[0])
             ran = judge(evidence, way_terms)
             broke_here = bool(way.launcher) and _broke_in_compile(ran)
             if _shaders(evidence) and (broke_here or _ran_through(evidence, ran)):
@@ -81,19 +76,6 @@ def _cpu_driver() -> Device:
     folder = str(cache_folder("lavapipe"))
     env = {"MESA_SHADER_CACHE_DISABLE": "false", "MESA_SHADER_CACHE_DIR": folder}
     return Device(Entry("the CPU driver", Kind.SOFTWARE, "default", env=env))
-
-
-def _watch(job: Job) -> Evidence:
-    """One run under capture. A model runs in its runtime's usual precision."""
-    runtime = runtime_for(job.case, job.version)
-    if runtime is None:
-        return watch_program(job)
-    assert job.case.model
-    model = read_model(job.case.model)
-    runs = ModelRuns(job, runtime, model)
-    precision = Precision.FP32 if job.case.fp32 else runtime.precisions[0]
-    with runs.enter():
-        return runs.watched(inputs_for(model, job.case.input_files), precision).evidence
 
 
 def _shaders(evidence: Evidence) -> tuple[Shader, ...]:

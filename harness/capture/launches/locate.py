@@ -9,6 +9,8 @@ from harness.capture.launches.bench import Bench
 from harness.capture.launches.model import Launches
 from harness.capture.launches.search import Located, Unchecked, search
 from harness.capture.library import REPEATS, Keeping
+from harness.devices.link import signal_name
+from harness.transport import Exit
 
 _MOST_REPEATS = 1000
 
@@ -22,6 +24,15 @@ class Recording:
 
 Record = Callable[[Keeping], Recording]
 """Runs the program once on the suspect."""
+
+
+def trouble_of(status: Exit | None) -> str:
+    """None is for a program that was stopped."""
+    if status is None:
+        return "the program was stopped before its end"
+    if status.signal:
+        return f"the program died of {signal_name(status)}"
+    return f"the program exited with {status.code}" if status.code else ""
 
 
 def locate(record: Record, suspect: Bench, reference: Bench, budget: int | None) -> Located:

@@ -44,6 +44,18 @@ class Located:
     agreed: int = 0
     unchecked: list[Unchecked] = field(default_factory=list)
 
+    def add(self, later: "Located") -> None:
+        self.guilty = later.guilty
+        self.agreed += later.agreed
+        self.unchecked += later.unchecked
+
+    @property
+    def tally(self) -> str:
+        agreed = "1 launch agrees" if self.agreed == 1 else f"{self.agreed:,} launches agree"
+        if not self.unchecked:
+            return f"{agreed} with the reference."
+        return f"{agreed} with the reference, and others are not known to."
+
 
 class Undecided(Exception):
     """Says why a launch can be neither blamed nor cleared."""
