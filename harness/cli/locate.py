@@ -2,8 +2,8 @@
 
 CASE is a model, a workload of a subject.yaml, or a folder from `harness capture --data`; or give
 any program after --. It runs on the device with its launches recorded, and each launch is run again
-on the reference with the same inputs. The first that differs goes to DIR as a case of its own, which
-holds a part of your model and its inputs.
+on the reference with the same inputs. The first that differs goes to DIR as a case of its own,
+which holds a part of your model and its inputs.
 
 Exits 1 if a launch differs, 0 if every launch agrees, and 3 if some could not be compared.
 

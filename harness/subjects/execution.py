@@ -46,7 +46,8 @@ class Execution:
             folder = f"{self._space.output}.{self._watches}"
             shell.run(job.transport, "prepare a folder", 'mkdir "$1"', folder)
         self._watches += 1
-        watch = Watch(job.transport, folder, job.device.machine.system().runner_abi)
+        abi = job.device.machine.system().runner_abi
+        watch = Watch(job.transport, folder, abi, job.keeping)
         ending = self.run(argv, watch.environment)
         if ending.lost:
             return ending, Unwatched(ending.lost)

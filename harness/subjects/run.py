@@ -11,7 +11,7 @@ from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Kind
 from harness.devices.link import RunnerLost
 from harness.devices.machine import ApiAbsent
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError, InputError, RackError
 from harness.gpu.device_outcomes import api_absent, failed_load
 from harness.results.cell import Api, Observation, Outcome
 from harness.results.private import Mask, Private
@@ -29,6 +29,7 @@ from harness.subjects.runtimes import runtime_for
 from harness.subjects.variables import variables_named
 from harness.subjects.version import Source, Version, is_there
 from harness.subjects.workload import Workload
+from harness.subjects.wrong_kernel import with_kernel
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -65,11 +66,26 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
     if device.entry.kind is Kind.COMPILE_ONLY:
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
     if runtime := runtime_for(case, version):
-        seen = check_model(job, terms, runtime)
+        seen = with_kernel(check_model(job, terms, runtime), job)
         if version.source in (Source.APK, Source.AAR) and case.api == Api.OPENCL:
             return as_in_an_app(seen, version, device.machine.system())
         return seen
-    return run_app(job, terms) if case.component else run_program(job, terms)
+    if case.component:
+        return run_app(job, terms)
+    return with_kernel(run_program(job, terms), job)
+
+
+def job_for(case: Workload, version: Version, device: Device, timeout: float | None) -> Job | str:
+    """Text says why the workload does not run on that device. Raises InputError or RackError."""
+    if reason := _left_out(case, version, device):
+        return reason
+    _check_files(case, version)
+    try:
+        return _prepare(case, version, device, timeout or case.timeout or DEFAULT_TIMEOUT)[0]
+    except ApiAbsent as error:
+        return str(error)
+    except (LoadFailed, RunnerLost) as error:
+        raise RackError(f"{device.entry.name}: {error}") from None
 
 
 def _prepare(case: Workload, version: Version, device: Device, timeout: float) -> tuple[Job, Terms]:
