@@ -116,8 +116,9 @@ def read_launches(folder: Path, capture: Capture) -> Launches | None:
             complaint = "another launch has that name"
         if complaint:
             raise InputError(f"{complaint}. Undo the edit, or capture again.", path, number)
-        fields = msgspec.structs.asdict(row) | {"api": Api(row.api)}
-        kept[row.name] = Launch(**fields | {"shader": shaders.get(row.shader)})
+        fields = msgspec.structs.asdict(row)
+        fields.update(api=Api(row.api), shader=shaders.get(row.shader))
+        kept[row.name] = Launch(**fields)
     return Launches(tuple(kept.values()), data, max(head.total, len(kept)), head.source)
 
 
