@@ -1,9 +1,10 @@
 """A wait that someone would notice says what it is for."""
 
 import logging
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,10 +17,21 @@ LOG = logging.getLogger(__name__)
 LOG.propagate = False
 
 
-@contextmanager
-def waiting_for(what: str) -> Iterator[None]:
+def waiting_for(what: str) -> AbstractContextManager[None]:
     """Says "waiting for" that, unless the block ends at once."""
-    timer = threading.Timer(UNNOTICED, LOG.warning, ["waiting for %s", what])
+    return _said_if_slow(f"waiting for {what}")
+
+
+def progress(doing: str) -> AbstractContextManager[None]:
+    """The same for a command's own work, on a terminal only: cron mails whatever is printed."""
+    if sys.stderr and sys.stderr.isatty():
+        return _said_if_slow(f"{doing} ...")
+    return nullcontext()
+
+
+@contextmanager
+def _said_if_slow(line: str) -> Iterator[None]:
+    timer = threading.Timer(UNNOTICED, LOG.warning, ["%s", line])
     timer.daemon = True
     timer.start()
     try:

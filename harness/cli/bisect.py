@@ -15,6 +15,7 @@ import sys
 
 from harness.cli.options import add_format, add_inventory
 from harness.errors import RackError
+from harness.waits import progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,15 +45,16 @@ def run(args: argparse.Namespace) -> int:
         axis = trials.axis(find_inventory(args.inventory, project_root()))
 
     def probe(version: str) -> Finding:
-        cells = trials.run(axis, version)
+        with progress(one_line(f"trying {axis.name} {version}")):
+            cells = trials.run(axis, version)
         finding = finding_of(cells)
         telling = [c for c in cells if c.outcome.failed or finding == Finding.SKIP]
         why = "".join(
             f": {c.outcome}{f' in {c.stage}' if c.stage else ''} on {c.device}, {c.message[:160]}"
             for c in telling[:1]
         )
-        progress = sys.stderr if args.format == "json" else sys.stdout
-        print(one_line(f"{axis.name} {version} {finding}{why}"), file=progress, flush=True)
+        stream = sys.stderr if args.format == "json" else sys.stdout
+        print(one_line(f"{axis.name} {version} {finding}{why}"), file=stream, flush=True)
         return finding
 
     found = search(axis.between(args.good, args.bad), probe)

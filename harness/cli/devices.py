@@ -14,6 +14,7 @@ import sys
 
 from harness.cli.options import add_format, add_inventory
 from harness.errors import RackError
+from harness.waits import progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
         status = _add(args)
         if not inventory_path(args.inventory).exists():
             args.inventory = None
-    descriptions = describe_all(chosen_entries(args.inventory))
+    with progress("asking each device for its facts"):
+        descriptions = describe_all(chosen_entries(args.inventory))
     if args.format == "json":
         print(json.dumps([description.as_json() for description in descriptions], indent=1))
     else:
@@ -62,7 +64,8 @@ def _list_compile_only(format: str) -> int:
 
     versions = set(mesa.cached_versions())
     try:
-        versions.update(mesa.available_versions())
+        with progress("asking Debian's archive for its versions of Mesa"):
+            versions.update(mesa.available_versions())
     except RackError as error:
         print(f"Only installed versions are listed: {error}", file=sys.stderr)
     newest_first = sorted(versions, key=natural, reverse=True)

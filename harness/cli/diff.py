@@ -29,6 +29,7 @@ from harness.results.sides import NothingToCompare, diff_selected, parse_side
 from harness.results.standing import exit_code, load_standing
 from harness.results.store import Store
 from harness.results.timing import THRESHOLD
+from harness.waits import progress
 
 
 def _percent(text: str) -> float:
@@ -97,7 +98,8 @@ def _runs_of(diff: Diff) -> set[str]:
 
 def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
-    diff, title, code = _compared(store, args)
+    with progress("comparing the runs"):
+        diff, title, code = _compared(store, args)
     if args.format == "json":
         write_list(changes_to_json(store, diff, mask_for(store, _runs_of(diff))), sys.stdout)
         if diff.unanswered:

@@ -16,6 +16,7 @@ from harness.report.text import counted, one_line
 from harness.results.merge import merge
 from harness.results.selector import listing
 from harness.results.store import Store
+from harness.waits import progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
     into = store.resolve(args.run) if args.run in ("latest", "previous") else args.run
-    merged = merge(store, args.sources, into, args.prefix)
+    with progress("checking and merging the results"):
+        merged = merge(store, args.sources, into, args.prefix)
     runs = [run for run in store.runs() if run in merged.runs]
     if args.format == "json":
         print(json_text({**vars(merged), "runs": runs}))

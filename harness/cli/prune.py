@@ -17,6 +17,7 @@ from harness.report.text import counted
 from harness.results.expectations import project_expectations
 from harness.results.prune import delete_runs, old_runs
 from harness.results.store import Store
+from harness.waits import progress
 
 
 def _count(text: str) -> int:
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     old = old_runs(store, args.keep, args.older_than, datetime.now(UTC), project_expectations())
     left = len(store.runs()) - len(old)
     if not args.dry_run:
-        delete_runs(store, old)
+        with progress(f"deleting {counted(len(old), 'run')}"):
+            delete_runs(store, old)
     summary = f"{'Would delete' if args.dry_run else 'Deleted'} {counted(len(old), 'run')}"
     print(*old, f"{summary}, leaving {left:,}.", sep="\n")
     return 0

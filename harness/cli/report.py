@@ -19,6 +19,7 @@ from harness.report.site import Options, build_site
 from harness.report.text import counted
 from harness.results.expectations import project_expectations
 from harness.results.store import Store
+from harness.waits import progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +65,8 @@ def run(args: argparse.Namespace) -> int:
         project=root,
         expectations=project_expectations(),
     )
-    built = build_site(Store(args.results), args.out, chosen)
+    with progress(f"building the site in {args.out}"):
+        built = build_site(Store(args.results), args.out, chosen)
     if not args.source:
         print("Kernel source, logs and messages are left out. --source puts them in.")
     print(f"The site holds {counted(built.runs, 'run')} ({built.read} new or changed):")

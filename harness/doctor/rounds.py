@@ -12,6 +12,7 @@ from harness.doctor.finding import Finding
 from harness.doctor.host import check_host
 from harness.errors import InputError
 from harness.report.text import one_line, wrap
+from harness.waits import progress
 
 _INDENT = 26
 
@@ -25,7 +26,7 @@ def make_rounds(
     host = list(check_host(entries))
     show(host)
     checkups = []
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with progress("checking each device"), ThreadPoolExecutor(AT_ONCE) as pool:
         for checkup in pool.map(lambda entry: check_device(entry, bundle is not None), entries):
             show(checkup.findings)
             checkups.append(checkup)

@@ -13,6 +13,7 @@ from harness.plugin.options import option
 from harness.plugin.targets import Planned, Target, planned
 from harness.results.profile import Facts
 from harness.results.selector import Selector
+from harness.waits import progress
 
 _NOT_FACTS = frozenset({"device", "api", "subject", "version", "case", "tag", "tags"})
 _SOFTWARE_NAMES = ("pocl", "llvmpipe", "mesa")
@@ -60,7 +61,8 @@ class Selection:
             for entry in self._entries
             if entry.name in used and (entry.optional or self._selects_by_facts(entry))
         ]
-        self._surveys = survey(asked)
+        with progress("asking the devices what they are"):
+            self._surveys = survey(asked)
         away = set()
         for entry in asked:
             found = self._surveys[entry.name]

@@ -13,6 +13,7 @@ from harness.project import INVENTORY
 from harness.results.cell import Cell, Observation, Outcome
 from harness.results.failure import Failure
 from harness.results.store import Store
+from harness.waits import progress
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,19 @@ def check(
         copy = shutil.copytree(folder, Path(name, "repro"))
         if inventory:
             (copy / INVENTORY).write_bytes(inventory)
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "harness", "run", "-q", *arguments, *device],
-            cwd=copy,
-            env={key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
+        with progress("running the report's case, to see that it fails"):
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", "harness", "run", "-q", *arguments, *device],
+                cwd=copy,
+                env={
+                    key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")
+                },
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            )
         store = Store(copy / "results")
         cells = [each for run in store.runs() for each in store.cells(run)]
         if not cells:

@@ -19,6 +19,7 @@ from harness.results.cell import VERDICTS, Api, Fact, Outcome
 from harness.results.lines import dump
 from harness.results.rows import Row, proven_outcome, read_rows, rows_at
 from harness.results.store import Store
+from harness.waits import progress
 
 _FILE = "history-2.sqlite"
 _SCHEMA = """
@@ -116,9 +117,10 @@ class History:
             # All its files are read, so that a run in the index is known to be sound.
             self.store.info(run)
             self.store.profiles(run)
-            rows = read_rows(self.store, run, with_missing=True)
-            with self._database:
-                self._index(run, stamp, [row for row in rows if row.offset >= 0])
+            with progress(f"indexing {run}, which is done once"):
+                rows = read_rows(self.store, run, with_missing=True)
+                with self._database:
+                    self._index(run, stamp, [row for row in rows if row.offset >= 0])
         self._fresh.add(run)
 
     def _index(self, run: str, stamp: str, rows: list[Row]) -> None:

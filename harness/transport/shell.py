@@ -18,6 +18,7 @@ from harness.transport.parcel import Parcel, pack
 from harness.transport.patience import patience
 from harness.transport.sums import RECEIPT, build_tool
 from harness.transport.supervisor import Script, Stream, SupervisedProcess, Watch
+from harness.waits import waiting_for
 
 _MAX_OUTPUT = 32 << 20
 _LONGEST_COMMAND = 3 << 10
@@ -173,7 +174,7 @@ class ShellTransport(ABC):
                     f"{found.root}, which has {free >> 20} MiB free. Free some storage there."
                 )
         stage = self._new_folder()
-        with self._turn(parcel.size):
+        with self._turn(parcel.size), self._told_if_large(parcel):
             script = staging.receive(parcel, stage)
             sent = self._feed(script, parcel.stream(), slow, paced=bool(parcel.tool))
         if sent.ok and not parcel.is_file:
@@ -186,6 +187,11 @@ class ShellTransport(ABC):
             f"{self.label}: cannot push {parcel.name}: {reason[-500:]}. "
             "Check the cable and the device's free storage."
         )
+
+    def _told_if_large(self, parcel: Parcel) -> contextlib.AbstractContextManager[None]:
+        if parcel.size < LARGE:
+            return contextlib.nullcontext()
+        return waiting_for(f"the push of {parcel.name} ({parcel.size >> 20} MiB)")
 
     def _survey(self, parcel: Parcel, timeout: float) -> staging.Stock:
         found = self._stock(self._long(staging.survey(parcel, not self._pruned), timeout))
