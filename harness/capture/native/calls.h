@@ -91,7 +91,31 @@ typedef int Nothing;
     X(cl_int, clEnqueueCommandBufferKHR, (cl_uint, cl_command_queue *, void *, EVENTS))
 
 // Watched only to record launches with their data.
-#define OPENCL_DATA(X)
+#define OPENCL_MEMORY_MAKERS(X) \
+    X(cl_mem, clCreateSubBuffer, (cl_mem, cl_bitfield, cl_uint, const void *, cl_int *)) \
+    X(cl_mem, clCreateFromGLBuffer, (cl_context, cl_bitfield, cl_uint, cl_int *)) \
+    X(cl_mem, clCreateFromGLTexture, (cl_context, cl_bitfield, cl_uint, cl_int, cl_uint, cl_int *))
+
+#define OPENCL_SAMPLER_MAKERS(X) \
+    X(cl_sampler, clCreateSampler, (cl_context, cl_uint, cl_uint, cl_uint, cl_int *)) \
+    X(cl_sampler, clCreateSamplerWithProperties, (cl_context, const cl_ulong *, cl_int *))
+
+#define OPENCL_DATA(X) OPENCL_MEMORY_MAKERS(X) OPENCL_SAMPLER_MAKERS(X) \
+    X(cl_int, clSetKernelArg, (cl_kernel, cl_uint, size_t, const void *)) \
+    X(cl_int, clSetKernelArgSVMPointer, (cl_kernel, cl_uint, const void *)) \
+    X(cl_int, clSetKernelExecInfo, (cl_kernel, cl_uint, size_t, const void *)) \
+    X(cl_kernel, clCloneKernel, (cl_kernel, cl_int *)) \
+    X(cl_event, clCreateUserEvent, (cl_context, cl_int *)) \
+    X(cl_int, clSetUserEventStatus, (cl_event, cl_int)) \
+    X(cl_int, clRetainCommandQueue, (cl_command_queue)) \
+    X(cl_int, clReleaseCommandQueue, (cl_command_queue))
+
+// The same, of vendors' extensions.
+#define OPENCL_IMPORTS(X) \
+    X(cl_mem, clImportMemoryARM, (cl_context, cl_bitfield, const intptr_t *, void *, size_t, \
+        cl_int *))
+#define OPENCL_VENDOR_DATA(X) OPENCL_IMPORTS(X) \
+    X(cl_int, clSetKernelArgMemPointerINTEL, (cl_kernel, cl_uint, const void *))
 
 #define VULKAN_PLAIN(X) \
     X(VkResult, vkEnumerateInstanceExtensionProperties, (const char *, uint32_t *, \

@@ -3,7 +3,7 @@
 #include "devices.h"
 #include "hooks.h"
 #include "journal.h"
-#include "store.h"
+#include "opencl_data.h"
 #include "symbols.h"
 
 #if defined(__ANDROID__) && defined(__LP64__)
@@ -197,6 +197,7 @@ __attribute__((constructor)) static void announce(void) {
 }
 
 void *HOOK(loadOpenCLPointer, const char *name) {
+    note_opencl_loader(real);
     enter();
     void *found = real(name);
     if (name && strstr(name, "clCreateCommandQueue"))

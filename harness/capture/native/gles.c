@@ -1,9 +1,9 @@
 // What is journalled of OpenGL ES: programs, memory, compute launches and waits.
-#include "gles_context.h"
+#include "gles_data.h"
+#include "objects.h"
 
 enum {
     SHADER_SOURCE_LENGTH = 0x8B88,
-    CURRENT_PROGRAM = 0x8B8D,
     TIMEOUT_EXPIRED = 0x911B,
     WAIT_FAILED = 0x911D,
     STAGES = 6,
@@ -91,6 +91,7 @@ void HOOK(glLinkProgram, GLuint program) {
     real(program);
     after_build(context, program, GL_LINK_STATUS);
     note_kernel(handle_of(context, PROGRAMS, program));
+    note_build(handle_of(context, PROGRAMS, program));
 }
 
 void HOOK(glProgramBinary, GLuint program, GLenum format, const void *binary, GLsizei size) {
@@ -100,6 +101,7 @@ void HOOK(glProgramBinary, GLuint program, GLenum format, const void *binary, GL
     real(program, format, binary, size);
     after_build(context, program, GL_LINK_STATUS);
     note_kernel(handle_of(context, PROGRAMS, program));
+    note_build(handle_of(context, PROGRAMS, program));
 }
 
 static GLuint state_of(Context *context, GLenum name) {
@@ -198,35 +200,38 @@ void HOOK(glDeleteTextures, GLsizei count, const GLuint *names) {
 
 // A program pipeline's program is not the current one, and stays unnamed.
 static Launched program_in_use(Context *context) {
-    GLuint program = state_of(context, CURRENT_PROGRAM);
+    GLuint program = state_of(context, GL_CURRENT_PROGRAM);
     if (!program)
         return (Launched){.last = UINT64_MAX, .unnamed = true};
     return only(handle_of(context, PROGRAMS, program));
 }
 
-static void after_launch(Context *context, Frequent *call, const Launched *launched, bool works) {
-    int32_t code = take_error(context);
-    end(call, launched, code);
-    if (code || !works)
-        return;
+static void after_launch(Context *context, const Launched *launched) {
     flight_add(&gles_flight, HANDLE(context->handle), launched, 0);
     flight_tell(&gles_flight, "gles", HANDLE(context->handle), launched->last);
 }
 
-#define LAUNCH(name, works, ...)                                                                   \
+#define LAUNCH(name, works, groups, indirect, ...)                                                 \
     static Frequent call = {#name, 0, true};                                                       \
     IN_CONTEXT(real(__VA_ARGS__));                                                                 \
     Launched launched = program_in_use(context);                                                   \
+    GlesLaunch *kept = keeping_data() ? before_gles_launch(context, groups, indirect) : NULL;      \
     begin(&call, &launched);                                                                       \
     real(__VA_ARGS__);                                                                             \
-    after_launch(context, &call, &launched, works)
+    int32_t code = take_error(context);                                                            \
+    end(&call, &launched, code);                                                                   \
+    if (!code && (works))                                                                          \
+        after_launch(context, &launched);                                                          \
+    if (kept)                                                                                      \
+    after_gles_launch(kept, code)
 
 void HOOK(glDispatchCompute, GLuint x, GLuint y, GLuint z) {
-    LAUNCH(glDispatchCompute, x && y && z, x, y, z);
+    const GLuint groups[] = {x, y, z};
+    LAUNCH(glDispatchCompute, x && y && z, groups, 0, x, y, z);
 }
 
 void HOOK(glDispatchComputeIndirect, GLintptr offset) {
-    LAUNCH(glDispatchComputeIndirect, true, offset);
+    LAUNCH(glDispatchComputeIndirect, true, NULL, offset, offset);
 }
 
 // Leaves the `call`, and the `moment` at which it began.

@@ -1,5 +1,6 @@
 #include "gles_context.h"
 #include "devices.h"
+#include "store.h"
 #include "symbols.h"
 
 #define EGL_NOT_INITIALIZED 0x3001
@@ -98,12 +99,17 @@ static bool describe(Context *context, void *make_current) {
     complete &= context->name != NULL;
     ASKED(RESOLVE)
     const GLubyte *renderer = complete ? context->glGetString(GL_RENDERER) : NULL;
+    bool usable = complete;
+    if (keeping_data()) {
+        ASKED_TO_RECORD(RESOLVE)
+        context->can_record = complete;
+    }
     leave();
-    if (complete) {
+    if (usable) {
         flight_renew(&gles_flight);
         tell_device("gles", HANDLE(context->handle), (const char *)renderer, 0, NULL);
     }
-    return complete;
+    return usable;
 }
 
 // Programs change contexts for every frame, so only the first time is journalled.

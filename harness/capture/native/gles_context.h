@@ -16,16 +16,56 @@
     X(void, glGetProgramiv, (GLuint, GLenum, GLint *)) \
     X(void, glGetProgramInfoLog, (GLuint, GLsizei, GLsizei *, GLchar *)) \
     X(void, glGetAttachedShaders, (GLuint, GLsizei, GLsizei *, GLuint *))
+
+// And what they ask to record a launch.
+#define ASKED_TO_RECORD(X) \
+    X(void, glFinish, (void)) \
+    X(void, glMemoryBarrier, (GLbitfield)) \
+    X(void, glGetIntegeri_v, (GLenum, GLuint, GLint *)) \
+    X(void, glGetInteger64i_v, (GLenum, GLuint, GLint64 *)) \
+    X(void, glGetBooleani_v, (GLenum, GLuint, GLboolean *)) \
+    X(void, glGetProgramInterfaceiv, (GLuint, GLenum, GLenum, GLint *)) \
+    X(void, glGetProgramResourceName, (GLuint, GLenum, GLuint, GLsizei, GLsizei *, GLchar *)) \
+    X(void, glGetProgramResourceiv, (GLuint, GLenum, GLuint, GLsizei, const GLenum *, GLsizei, \
+        GLsizei *, GLint *)) \
+    X(GLint, glGetUniformLocation, (GLuint, const GLchar *)) \
+    X(void, glGetUniformfv, (GLuint, GLint, float *)) \
+    X(void, glGetUniformiv, (GLuint, GLint, GLint *)) \
+    X(void, glGetUniformuiv, (GLuint, GLint, GLuint *)) \
+    X(void, glGenBuffers, (GLsizei, GLuint *)) \
+    X(void, glDeleteBuffers, (GLsizei, const GLuint *)) \
+    X(void, glBindBuffer, (GLenum, GLuint)) \
+    X(void, glBufferData, (GLenum, GLsizeiptr, const void *, GLenum)) \
+    X(void, glGetBufferParameteri64v, (GLenum, GLenum, GLint64 *)) \
+    X(void, glCopyBufferSubData, (GLenum, GLenum, GLintptr, GLintptr, GLsizeiptr)) \
+    X(void *, glMapBufferRange, (GLenum, GLintptr, GLsizeiptr, GLbitfield)) \
+    X(GLboolean, glUnmapBuffer, (GLenum)) \
+    X(void, glActiveTexture, (GLenum)) \
+    X(void, glBindTexture, (GLenum, GLuint)) \
+    X(void, glGetTexLevelParameteriv, (GLenum, GLint, GLenum, GLint *)) \
+    X(void, glGetTexParameteriv, (GLenum, GLenum, GLint *)) \
+    X(void, glGetTexParameterfv, (GLenum, GLenum, float *)) \
+    X(void, glGetSamplerParameteriv, (GLuint, GLenum, GLint *)) \
+    X(void, glGetSamplerParameterfv, (GLuint, GLenum, float *)) \
+    X(void, glGenFramebuffers, (GLsizei, GLuint *)) \
+    X(void, glDeleteFramebuffers, (GLsizei, const GLuint *)) \
+    X(void, glBindFramebuffer, (GLenum, GLuint)) \
+    X(void, glFramebufferTexture2D, (GLenum, GLenum, GLenum, GLuint, GLint)) \
+    X(void, glFramebufferTextureLayer, (GLenum, GLenum, GLuint, GLint, GLint)) \
+    X(GLenum, glCheckFramebufferStatus, (GLenum)) \
+    X(void, glPixelStorei, (GLenum, GLint)) \
+    X(void, glReadPixels, (GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, void *))
 // clang-format on
 
 // Only the thread in which it is current uses one.
 typedef struct Context {
 #define MEMBER(result, name, parameters) result(*name) parameters;
     ASKED(MEMBER)
+    ASKED_TO_RECORD(MEMBER)
 #undef MEMBER
     void *handle;
     uint64_t group; // Contexts that share their objects have the same.
-    bool described;
+    bool described, can_record;
     GLenum unreported; // What the program's next glGetError is owed.
     struct Context *next;
 } Context;

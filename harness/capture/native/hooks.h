@@ -12,7 +12,7 @@
 struct VkSemaphoreWaitInfo;
 
 // These only serve to record launches. Without that, a program that asks for one gets the driver's.
-#define DATA_CALLS(X) EXPORTED_DATA_CALLS(X)
+#define DATA_CALLS(X) OPENCL_VENDOR_DATA(X) EXPORTED_DATA_CALLS(X)
 // Those of them that a program can link to.
 #define EXPORTED_DATA_CALLS(X) OPENCL_DATA(X)
 

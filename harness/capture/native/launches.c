@@ -100,6 +100,7 @@ void append_launch(Launch *launch) {
         *record = record_for(launch);
         put_text(record, "why", launch->unrecorded);
     }
+    put_text(record, "name", launch->name);
     put_list(record, "grid");
     more_bytes(record, launch->grid, launch->axes * sizeof *launch->grid);
     put_list(record, "local");

@@ -16,6 +16,8 @@ typedef struct {
     // Why it cannot be recorded, or null. A text that lives for good.
     const char *unrecorded;
     const char *api;
+    // The kernel's, where the API has names. It must last until the launch is appended.
+    const char *name;
     uint64_t kernel, number;
     size_t axes;
     uint64_t grid[3], local[3];

@@ -1,16 +1,23 @@
 // What is journalled of OpenCL's programs and memory.
-#include "hooks.h"
-#include "journal.h"
+#include "opencl_data.h"
 
 #define ALLOCATION_FAILURE (-4)
 
-// Makes a call that returns an object, and whose last argument takes the error code.
-#define CREATE(call, code, ...)                                                                    \
+// Makes a call that returns an object, and whose last argument takes the error code. Leaves `made`.
+#define MAKE(call, code, ...)                                                                      \
     cl_int own = 0;                                                                                \
     code = code ? code : &own;                                                                     \
     before(&call);                                                                                 \
     void *made = real(__VA_ARGS__, code);                                                          \
-    after(made ? 0 : *code, HANDLE(made));                                                         \
+    after(made ? 0 : *code, HANDLE(made))
+
+#define CREATE(...)                                                                                \
+    MAKE(__VA_ARGS__);                                                                             \
+    return made
+
+#define CREATE_MEMORY(...)                                                                         \
+    MAKE(__VA_ARGS__);                                                                             \
+    new_object(HANDLE(made), MEMORY);                                                              \
     return made
 
 cl_context HOOK(clCreateContext, const cl_context_properties *properties, cl_uint count,
@@ -68,6 +75,7 @@ cl_int HOOK(clBuildProgram, cl_program program, cl_uint count, const cl_device_i
     before(&call);
     cl_int code = real(program, count, devices, options, notify, data);
     after(code, 0);
+    note_build(HANDLE(program));
     return code;
 }
 
@@ -94,6 +102,7 @@ cl_program HOOK(clLinkProgram, cl_context context, cl_uint count, const cl_devic
     // A link that fails may still give a program, to ask for the log.
     cl_program made = real(context, count, devices, options, part_count, parts, notify, data, code);
     after(*code, HANDLE(made));
+    note_build(HANDLE(made));
     return made;
 }
 
@@ -123,6 +132,7 @@ cl_kernel HOOK(clCreateKernel, cl_program program, const char *name, cl_int *cod
     cl_kernel made = real(program, name, code);
     after(made ? 0 : *code, HANDLE(made));
     note_kernel(HANDLE(made));
+    note_opencl_kernel(made);
     return made;
 }
 
@@ -136,8 +146,10 @@ cl_int HOOK(clCreateKernelsInProgram, cl_program program, cl_uint room, cl_kerne
     cl_int code = real(program, room, kernels, count);
     Record result = result_of(code);
     put_list(&result, "all");
-    for (cl_uint i = 0; !code && kernels && i < *count && i < room; i++)
+    for (cl_uint i = 0; !code && kernels && i < *count && i < room; i++) {
         more_number(&result, HANDLE(kernels[i]));
+        note_opencl_kernel(kernels[i]);
+    }
     append(&result);
     return code;
 }
@@ -151,13 +163,13 @@ static Record buffer_of(const char *name, size_t size) {
 cl_mem HOOK(clCreateBuffer, cl_context context, cl_bitfield flags, size_t size, void *host,
             cl_int *code) {
     Record call = buffer_of("clCreateBuffer", size);
-    CREATE(call, code, context, flags, size, host);
+    CREATE_MEMORY(call, code, context, flags, size, host);
 }
 
 cl_mem HOOK(clCreateBufferWithProperties, cl_context context, const cl_ulong *properties,
             cl_bitfield flags, size_t size, void *host, cl_int *code) {
     Record call = buffer_of("clCreateBufferWithProperties", size);
-    CREATE(call, code, context, properties, flags, size, host);
+    CREATE_MEMORY(call, code, context, properties, flags, size, host);
 }
 
 // An image over a buffer takes no memory of its own.
@@ -178,14 +190,14 @@ static Record image_of(const char *name, const cl_image_format *format,
 cl_mem HOOK(clCreateImage, cl_context context, cl_bitfield flags, const cl_image_format *format,
             const cl_image_desc *shape, void *host, cl_int *code) {
     Record call = image_of("clCreateImage", format, shape);
-    CREATE(call, code, context, flags, format, shape, host);
+    CREATE_MEMORY(call, code, context, flags, format, shape, host);
 }
 
 cl_mem HOOK(clCreateImageWithProperties, cl_context context, const cl_ulong *properties,
             cl_bitfield flags, const cl_image_format *format, const cl_image_desc *shape,
             void *host, cl_int *code) {
     Record call = image_of("clCreateImageWithProperties", format, shape);
-    CREATE(call, code, context, properties, flags, format, shape, host);
+    CREATE_MEMORY(call, code, context, properties, flags, format, shape, host);
 }
 
 cl_mem HOOK(clCreateImage2D, cl_context context, cl_bitfield flags, const cl_image_format *format,
@@ -193,7 +205,7 @@ cl_mem HOOK(clCreateImage2D, cl_context context, cl_bitfield flags, const cl_ima
     cl_image_desc shape = {
         .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = width, .image_height = height};
     Record call = image_of("clCreateImage2D", format, &shape);
-    CREATE(call, code, context, flags, format, width, height, row, host);
+    CREATE_MEMORY(call, code, context, flags, format, width, height, row, host);
 }
 
 cl_mem HOOK(clCreateImage3D, cl_context context, cl_bitfield flags, const cl_image_format *format,
@@ -204,7 +216,7 @@ cl_mem HOOK(clCreateImage3D, cl_context context, cl_bitfield flags, const cl_ima
                            .image_height = height,
                            .image_depth = depth};
     Record call = image_of("clCreateImage3D", format, &shape);
-    CREATE(call, code, context, flags, format, width, height, depth, row, slice, host);
+    CREATE_MEMORY(call, code, context, flags, format, width, height, depth, row, slice, host);
 }
 
 void *HOOK(clSVMAlloc, cl_context context, cl_bitfield flags, size_t size, cl_uint alignment) {
@@ -228,6 +240,7 @@ void HOOK(clSVMFree, cl_context context, void *memory) {
 }
 
 cl_int HOOK(clRetainMemObject, cl_mem memory) {
+    note_reference(memory, 1);
     before_use("clRetainMemObject", memory);
     cl_int code = real(memory);
     after(code, 0);
@@ -235,6 +248,7 @@ cl_int HOOK(clRetainMemObject, cl_mem memory) {
 }
 
 cl_int HOOK(clReleaseMemObject, cl_mem memory) {
+    note_reference(memory, -1);
     before_use("clReleaseMemObject", memory);
     cl_int code = real(memory);
     after(code, 0);

@@ -1,14 +1,9 @@
 // OpenCL's queues: their devices, and the frequent calls that are made on them.
 #include "devices.h"
 #include "flight.h"
-#include "hooks.h"
+#include "opencl_data.h"
 
-enum {
-    DRIVER_VERSION = 0x102D,
-    QUEUE_PROPERTIES = 0x1093,
-    OUT_OF_ORDER = 1,
-};
-
+#define OUT_OF_ORDER 1
 #define WATCHED_EVENTS 4093
 #define RECORDINGS 256
 
@@ -24,10 +19,11 @@ static void describe(void *creator, cl_device_id device, cl_command_queue queue)
     if (ask) {
         ask(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
         ask(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-        ask(device, DRIVER_VERSION, sizeof version - 1, version, NULL);
+        ask(device, CL_DRIVER_VERSION, sizeof version - 1, version, NULL);
     }
     leave();
     flight_renew(&flight);
+    note_queue(queue);
     tell_device("opencl", HANDLE(queue), name, type, version);
 }
 
@@ -52,7 +48,7 @@ cl_command_queue HOOK(clCreateCommandQueue, cl_context context, cl_device_id dev
 cl_command_queue HOOK(clCreateCommandQueueWithProperties, cl_context context, cl_device_id device,
                       const cl_ulong *properties, cl_int *code) {
     for (const cl_ulong *at = properties; at && *at; at += 2)
-        if (at[0] == QUEUE_PROPERTIES && at[1] & OUT_OF_ORDER)
+        if (at[0] == CL_QUEUE_PROPERTIES && at[1] & OUT_OF_ORDER)
             unordered = true;
     CREATE_QUEUE(clCreateCommandQueueWithProperties);
 }
@@ -203,26 +199,34 @@ static bool has_items(cl_uint dimensions, const size_t *global) {
     return global != NULL;
 }
 
-#define LAUNCH(name, works, ...)                                                                   \
+#define LAUNCH(name, enqueued, ...)                                                                \
     static Frequent call = {#name, 0, true};                                                       \
     Launched launched = only(HANDLE(kernel));                                                      \
+    bool works = has_items(enqueued.dimensions, enqueued.global);                                  \
+    OpenclLaunch *kept = NULL;                                                                     \
+    if (works && keeping_data())                                                                   \
+        kept = before_opencl_launch((void *)real, &enqueued);                                      \
     begin(&call, &launched);                                                                       \
     cl_int code = real(queue, kernel, __VA_ARGS__, event);                                         \
     end(&call, &launched, code);                                                                   \
-    if (!code && (works))                                                                          \
+    if (!code && works)                                                                            \
         after_launch(queue, &launched, event);                                                     \
+    if (kept)                                                                                      \
+        after_opencl_launch(kept, code);                                                           \
     return code
 
 cl_int HOOK(clEnqueueTask, cl_command_queue queue, cl_kernel kernel, cl_uint count,
             const cl_event *events, cl_event *event) {
-    LAUNCH(clEnqueueTask, true, count, events);
+    const size_t one = 1;
+    Enqueued enqueued = {queue, kernel, 1, NULL, &one, &one, count, events};
+    LAUNCH(clEnqueueTask, enqueued, count, events);
 }
 
 cl_int HOOK(clEnqueueNDRangeKernel, cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
             const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
             const cl_event *events, cl_event *event) {
-    LAUNCH(clEnqueueNDRangeKernel, has_items(dimensions, global), dimensions, offset, global, local,
-           count, events);
+    Enqueued enqueued = {queue, kernel, dimensions, offset, global, local, count, events};
+    LAUNCH(clEnqueueNDRangeKernel, enqueued, dimensions, offset, global, local, count, events);
 }
 
 typedef struct {
@@ -289,7 +293,9 @@ cl_int HOOK(clEnqueueCommandBufferKHR, cl_uint queue_count, cl_command_queue *qu
     begin(&call, &recording.launched);
     cl_int code = real(queue_count, queues, buffer, count, events, event);
     end(&call, &recording.launched, code);
-    if (!code && any(&recording.launched))
+    if (!code && any(&recording.launched)) {
         after_launch(queue_count ? queues[0] : recording.queue, &recording.launched, event);
+        list_command_buffer(&recording.launched);
+    }
     return code;
 }

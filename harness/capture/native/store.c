@@ -4,7 +4,6 @@
 // The host knows this word, and says how to raise the budget.
 #define OVER_BUDGET "budget"
 #define NO_ROOM "its data could not be written, as on a full disk"
-#define NO_MEMORY "there was no memory to record it"
 
 typedef struct {
     uint64_t hash, offset;

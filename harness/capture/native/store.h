@@ -17,6 +17,7 @@ typedef struct {
     const char *trouble;
 } Blob;
 #define ZEROS UINT64_MAX
+#define NO_MEMORY "there was no memory to record it"
 
 // Whether launches are recorded. It is cheap, so hooks ask at every call.
 bool keeping_data(void);

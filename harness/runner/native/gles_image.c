@@ -1,10 +1,6 @@
 // Textures and samplers of OpenGL ES, and the copies to and from them.
 #include "gles.h"
-
-// How texels lie in memory.
-typedef struct {
-    GLenum layout, type;
-} Packing;
+#include "gles_texels.h"
 
 static size_t channels_of(GLenum layout) {
     if (layout == GL_RED || layout == GL_RED_INTEGER)
@@ -16,16 +12,6 @@ static size_t channels_of(GLenum layout) {
     refuse("\"layout\" is %u, which is not of 1, 2 or 4 channels", layout);
 }
 
-static size_t width_of(GLenum type) {
-    if (type == GL_BYTE || type == GL_UNSIGNED_BYTE)
-        return 1;
-    if (type == GL_SHORT || type == GL_UNSIGNED_SHORT || type == GL_HALF_FLOAT)
-        return 2;
-    if (type == GL_INT || type == GL_UNSIGNED_INT || type == GL_FLOAT)
-        return 4;
-    refuse("\"type\" is %u, which is not that of a plain number", type);
-}
-
 void gles_image(Record request) {
     const uint64_t *extent = get_triple(request, "extent", INT32_MAX);
     GlObject *image = gles_object(request, IMAGE);
@@ -33,6 +19,8 @@ void gles_image(Record request) {
     image->format = get_u32(request, "format", REQUIRED);
     image->layout = get_u32(request, "layout", REQUIRED);
     image->type = get_u32(request, "type", REQUIRED);
+    if (!width_of(image->type))
+        refuse("\"type\" is %u, which is not that of a plain number", image->type);
     image->base.texel = (uint32_t)(channels_of(image->layout) * width_of(image->type));
     memcpy(image->base.bounds, extent, sizeof image->base.bounds);
     if (target == GL_TEXTURE_2D_ARRAY)
@@ -103,36 +91,8 @@ static Packing readable_packing(const GlObject *image) {
     GL(glGetIntegerv, GL_IMPLEMENTATION_COLOR_READ_TYPE, &type);
     if ((GLenum)layout == image->layout && (GLenum)type == image->type)
         return (Packing){image->layout, image->type};
-    if (image->layout == GL_RED || image->layout == GL_RG || image->layout == GL_RGBA)
-        return (Packing){GL_RGBA, image->type == GL_HALF_FLOAT ? GL_FLOAT : image->type};
-    bool is_signed = image->type == GL_BYTE || image->type == GL_SHORT || image->type == GL_INT;
-    return (Packing){GL_RGBA_INTEGER, is_signed ? GL_INT : GL_UNSIGNED_INT};
-}
-
-// The float came from a half, so nothing needs rounding. Any other becomes infinite or is cut.
-static uint16_t half_of(uint32_t bits) {
-    uint32_t sign = bits >> 16 & 0x8000, fraction = bits & 0x7FFFFF;
-    int exponent = (int)(bits >> 23 & 0xFF) - 127 + 15;
-    if (exponent >= 31)
-        return (uint16_t)(sign | 0x7C00 | fraction >> 13);
-    if (exponent > 0)
-        return (uint16_t)(sign | (uint32_t)exponent << 10 | fraction >> 13);
-    if (exponent > -10)
-        return (uint16_t)(sign | (fraction | 0x800000) >> (14 - exponent));
-    return (uint16_t)sign;
-}
-
-// Takes texels of four wide channels back to the image's own.
-static void narrow(const GlObject *image, Packing wide, const uint8_t *from, uint8_t *to,
-                   size_t texels) {
-    size_t channels = channels_of(image->layout), width = width_of(image->type);
-    for (size_t i = 0; i < texels * channels; i++) {
-        const uint8_t *number = from + (i / channels * 4 + i % channels) * width_of(wide.type);
-        if (image->type == GL_HALF_FLOAT)
-            memcpy(to + i * width, &(uint16_t){half_of(load_u32(number))}, width);
-        else
-            memcpy(to + i * width, number, width);
-    }
+    bool is_float = image->layout == GL_RED || image->layout == GL_RG || image->layout == GL_RGBA;
+    return wide_packing(image->type, !is_float);
 }
 
 static void delete_framebuffer(void *name) {
@@ -158,7 +118,7 @@ void gles_read_image(Record request, const GlObject *image) {
         GL(glReadPixels, (GLint)box.origin[0], (GLint)box.origin[1], (GLsizei)box.region[0],
            (GLsizei)box.region[1], packing.layout, packing.type, is_wide ? wide : slice);
         if (is_wide)
-            narrow(image, packing, wide, slice, texels);
+            narrow(packing, wide, channels_of(image->layout), image->type, slice, texels);
     }
     gles_finish();
 }

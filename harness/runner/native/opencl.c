@@ -223,13 +223,21 @@ ClObject *opencl_object(Record request, Kind kind) {
 }
 
 static const Op ops[] = {
-    {"open", open_context, false},       {"formats", opencl_formats, true},
-    {"buffer", opencl_buffer, true},     {"view", opencl_view, true},
-    {"image", opencl_image, true},       {"sampler", opencl_sampler, true},
-    {"fill", opencl_fill, true},         {"write", opencl_write, true},
-    {"read", opencl_read, true},         {"program", opencl_program, true},
-    {"kernel", opencl_kernel, true},     {"binary", opencl_binary, true},
-    {"dispatch", opencl_dispatch, true}, {0},
+    {"open", open_context, false},
+    {"formats", opencl_formats, true},
+    {"buffer", opencl_buffer, true},
+    {"view", opencl_view, true},
+    {"image", opencl_image, true},
+    {"sampler", opencl_sampler, true},
+    {"fill", opencl_fill, true},
+    {"write", opencl_write, true},
+    {"read", opencl_read, true},
+    {"program", opencl_program, true},
+    {"kernel", opencl_kernel, true},
+    {"binary", opencl_binary, true},
+    {"dispatch", opencl_dispatch, true},
+    {"subgroup", opencl_subgroup, true},
+    {0},
 };
 
 const Api opencl_api = {

@@ -74,5 +74,6 @@ void opencl_write(Record request);
 void opencl_read(Record request);
 void opencl_program(Record request);
 void opencl_kernel(Record request);
+void opencl_subgroup(Record request);
 void opencl_binary(Record request);
 void opencl_dispatch(Record request);

@@ -110,6 +110,18 @@ void opencl_kernel(Record request) {
     put_kernel_facts(kernel->kernel);
 }
 
+void opencl_subgroup(Record request) {
+    ClObject *kernel = object_get(request, "id", KERNEL);
+    const uint64_t *given = get_triple(request, "local", UINT32_MAX);
+    size_t local[3] = {(size_t)given[0], (size_t)given[1], (size_t)given[2]}, size = 0;
+    // The call's error only says that the device has no subgroups.
+    if (cl.clGetKernelSubGroupInfo)
+        CL_TRY(clGetKernelSubGroupInfo, kernel->kernel, cl.device,
+               CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof local, local, sizeof size, &size,
+               NULL);
+    put_int("size", (int64_t)size);
+}
+
 void opencl_binary(Record request) {
     ClObject *program = object_get(request, "id", PROGRAM);
     size_t size = 0;

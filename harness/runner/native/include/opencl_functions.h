@@ -63,5 +63,7 @@
     X(void *, clGetExtensionFunctionAddressForPlatform, (cl_platform_id, const char *)) \
     X(cl_mem, clCreateBufferWithProperties, (cl_context, const cl_ulong *, cl_bitfield, size_t, \
         void *, cl_int *)) \
+    X(cl_int, clGetKernelSubGroupInfo, (cl_kernel, cl_device_id, cl_uint, size_t, const void *, \
+        CL_INFO)) \
     X(cl_program, clCreateProgramWithIL, (cl_context, const void *, size_t, cl_int *))
 // clang-format on
