@@ -236,7 +236,7 @@ def test_explain_keeps_its_json_fields(stored, capsys):
         "bad_units": [],
         "software_fails": ["cpu"],
         "least_ram_bytes": None,
-        "oldest_drivers": {"PoCL (opencl)": "3.0-rc2"},
+        "oldest_drivers": {},
         "notes": [str, str],
     }
     assert holds(printed(capsys, "explain", "relu.cl", "--results", stored / "runs"), explanation)

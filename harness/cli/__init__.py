@@ -25,6 +25,7 @@ COMMANDS = {
     "matrix": "print one run",
     "diff": "compare two runs, versions, Android releases or drivers",
     "explain": "find the facts that separate failing from passing cells",
+    "allowlist": "list the phones on which an app may use the GPU",
     "bisect": "name the first bad version of a subject or a software driver",
     "accept": "record a run's failures as known",
     "import": "merge results from other racks",

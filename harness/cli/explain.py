@@ -12,9 +12,10 @@ from harness.cli.options import add_format, add_results
 from harness.report.explanation import draw_explanation, explanation_to_json
 from harness.report.exports import json_text
 from harness.report.terminal import screen
+from harness.results.allowlist import allow_lists, tracks_of
 from harness.results.explain import explain
 from harness.results.history import History
-from harness.results.lookup import case_history, known_devices
+from harness.results.lookup import case_history, declared_versions, known_devices
 from harness.results.selector import Selector
 from harness.results.sides import parse_side
 from harness.results.store import Store
@@ -33,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
     where = parse_side(store, args.where) if args.where else Selector()
     with History(store) as history:
         cells = case_history(history, args.case, where)
-        found = explain(cells, known_devices(history))
+        lists = allow_lists(tracks_of(cells), declared_versions(store))
+        found = explain(cells, known_devices(history), lists)
     if args.format == "json":
         print(json_text(explanation_to_json(cells[0].case, found)))
     else:

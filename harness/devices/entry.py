@@ -42,3 +42,5 @@ class Entry:
     env: Mapping[str, str] = field(default_factory=dict)
     mesa: str | None = None
     """The version for a compile-only GPU. None for the default."""
+    label: str | None = None
+    """What people call it, such as "Galaxy S23". The site shows it and finds it by it."""

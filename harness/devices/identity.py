@@ -25,6 +25,8 @@ _NAMES = ("CL_DEVICE_BOARD_NAME_AMD", "deviceName", "CL_DEVICE_NAME", "GL_RENDER
 _DETAILS = ("CL_DEVICE_VERSION", "driverName", "CL_DRIVER_VERSION", "driverInfo", "GL_VERSION")
 _MAKERS = ("CL_DEVICE_VENDOR", "CL_PLATFORM_NAME", "CL_PLATFORM_VENDOR", "GL_VENDOR")
 _PROPERTIES = ("ro.hardware.egl", "ro.hardware.vulkan", "ro.gfx.driver.0", "ro.gfx.driver.1")
+_OWN_NAMES = ("deviceName", "CL_DEVICE_NAME", "GL_RENDERER")
+_OWN_VERSIONS = ("driverVersion", "CL_DRIVER_VERSION", "GL_VERSION")
 _CHIPS = ("ro.soc.manufacturer", "ro.soc.model", "ro.hardware", "ro.board.platform")
 
 # Pattern, vendor, family.
@@ -105,6 +107,13 @@ def identify(raw: Mapping[str, object]) -> Identity:
     return replace(
         found, driver=driver_version(text, found.vendor), compiler=compiler_version(text)
     )
+
+
+def own_strings(raw: Mapping[str, object]) -> tuple[str | None, str | None]:
+    """The GPU's name and the driver's version as the API gives them, which an app can compare."""
+    text = {key: _text(value).strip() for key, value in raw.items() if value is not None}
+    names, versions = _values(text, _OWN_NAMES), _values(text, _OWN_VERSIONS)
+    return next(iter(names), None), next(iter(versions), None)
 
 
 def _text(value: object) -> str:

@@ -15,7 +15,7 @@ MAX_NAME = 64
 
 _KINDS = tuple(kind.value for kind in Kind)
 _FLAGS = ("optional", "allow_software", "allow_reboot")
-_KEYS = (*_KINDS, "adb_server", "mesa", "gpu", *_FLAGS, "runner", "host", "tags", "env")
+_KEYS = (*_KINDS, "adb_server", "mesa", "gpu", *_FLAGS, "runner", "host", "label", "tags", "env")
 _HINTS = {
     "serial": 'A serial goes under "adb".',
     "address": 'A phone\'s address goes under "adb", and a board\'s under "ssh".',
@@ -23,7 +23,7 @@ _HINTS = {
     "name": 'The name is the key above these; "gpu" chooses a GPU by name.',
     **dict.fromkeys(
         ("model", "soc", "android", "vendor", "family", "abi"),
-        'Facts are probed, never typed; your own words go under "tags".',
+        'Facts are probed, never typed; your own words go under "label" or "tags".',
     ),
 }
 # Selectors split at "," and "=", and pytest's ids and paths use the rest.
@@ -121,6 +121,7 @@ def _entry(name: str, node: Node) -> Entry:
         tags=_tags(keys["tags"]) if "tags" in keys else (),
         env=_env(keys["env"]) if "env" in keys else {},
         mesa=_mesa(keys["mesa"]) if "mesa" in keys else None,
+        label=_line(keys["label"]) if "label" in keys else None,
     )
 
 

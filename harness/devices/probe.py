@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from harness.devices import absence
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Entry, Kind
-from harness.devices.identity import Identity, identify
+from harness.devices.identity import Identity, identify, own_strings
 from harness.devices.link import DriverFailed, Link, Refused
 from harness.devices.machine import ApiAbsent, DriverChoice, System
 from harness.errors import RackError
@@ -118,6 +118,8 @@ def _with_facts(driver: Driver, name: str, system: System) -> Driver:
     identity = own if own.vendor or own.software else identify(raw)
     facts = replace(system.facts, api_version=driver.profile.facts.api_version, **identity)
     facts = replace(facts, gpu=facts.gpu or name or None, software=own.software)
+    gpu_string, driver_string = own_strings(driver.profile.raw)
+    facts = replace(facts, gpu_string=gpu_string, driver_string=driver_string)
     return replace(driver, profile=replace(driver.profile, facts=facts, raw=raw))
 
 

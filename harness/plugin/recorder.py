@@ -196,7 +196,10 @@ class Recorder:
         if earlier := self._earlier.get(cell.key):
             cell = replace(cell, attempts=(*earlier, *cell.attempts))
         if cell.facts:
-            cell = replace(cell, facts={**cell.facts, "settings": self._hashes[cell.device]})
+            facts = {**cell.facts, "settings": self._hashes[cell.device]}
+            if label := self._entries[cell.device].label:
+                facts["label"] = self._mask.data(label)
+            cell = replace(cell, facts=facts)
         with _stopping_the_run():
             cell = self._mask.cell(cell)
             self._writer.add_cell(cell)

@@ -1,6 +1,7 @@
 """An explanation, for a terminal and as JSON."""
 
 from harness.report.text import counted, wrap
+from harness.results.allowlist import AllowList, least_ram, oldest_drivers
 from harness.results.explain import Explanation
 from harness.results.records import Record
 from harness.results.suspects import Suspect
@@ -27,6 +28,19 @@ def _suspect(suspect: Suspect) -> Record:
     }
 
 
+def _version(found: AllowList) -> Record:
+    return {
+        "subject": found.subject,
+        "version": found.version,
+        "least_ram_bytes": least_ram(found.passing),
+        "oldest_drivers": dict(oldest_drivers(found.passing)),
+        "rules": [
+            {"verdict": rule.verdict, "match": dict(rule.match), "devices": rule.devices}
+            for rule in found.rules
+        ],
+    }
+
+
 def explanation_to_json(case: str, found: Explanation) -> Record:
     return {
         "case": case,
@@ -38,5 +52,6 @@ def explanation_to_json(case: str, found: Explanation) -> Record:
         "software_fails": found.software_fails,
         "least_ram_bytes": found.least_ram_bytes,
         "oldest_drivers": dict(found.oldest_drivers),
+        "versions": [_version(one) for one in found.lists],
         "notes": found.notes,
     }

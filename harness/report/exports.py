@@ -78,7 +78,7 @@ def write_json(cells: Iterable[Cell], out: TextIO) -> None:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _inert(value: object) -> str:
+def inert(value: object) -> str:
     """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
     text = "" if value is None else printable(text_of(value))[:_MOST_IN_A_SPREADSHEET_CELL]
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text
@@ -95,7 +95,7 @@ def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
         row += [cell.stages.get(stage) for stage in Stage]
         row += [getattr(cell, name) for name in _CSV_LATER_FIELDS]
         row += [cell.facts.get(name) for name in facts]
-        writer.writerow(map(_inert, [*row, cell.op, *_figures(cell)]))
+        writer.writerow(map(inert, [*row, cell.op, *_figures(cell)]))
 
 
 def _figures(cell: Cell) -> list[object]:

@@ -46,7 +46,11 @@ def figure_lines(
 ) -> tuple[list[Line], list[Line]]:
     """For MODEL_COLUMNS and for SPEED_COLUMNS."""
     measured = [(cell, measurements(cell)) for cell in cells if cell.outcome != Outcome.SKIPPED]
-    of_models = {cell.case for cell, figures in measured if _is_model(cell, figures)}
+    of_models = {
+        cell.case
+        for cell, figures in measured
+        if cell.subject and is_model(cell.case, (each.name for each in figures))
+    }
     model_lines, speed_lines = [], []
     for cell, figures in measured:
         if cell.case in of_models:
@@ -60,12 +64,11 @@ def figure_lines(
     return sorted(model_lines, key=lambda line: line.title), speed_lines
 
 
-def _is_model(cell: Seen, figures: Sequence[Measurement]) -> bool:
-    if not cell.subject:
-        return False
-    if "::" not in cell.case:
-        return cell.case.lower().endswith(MODEL_SUFFIXES)
-    return ".py::" not in cell.case and any(each.name in _OF_MODELS for each in figures)
+def is_model(case: str, measured: Iterable[str]) -> bool:
+    """For a case that has a subject, from its name and those of its measurements."""
+    if "::" not in case:
+        return case.lower().endswith(MODEL_SUFFIXES)
+    return ".py::" not in case and not _OF_MODELS.isdisjoint(measured)
 
 
 def _model_fields(cell: Seen, figures: Sequence[Measurement]) -> tuple[str, ...]:

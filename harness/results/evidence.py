@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.results.cell import VERDICTS, Fact, Outcome, was_edited
+from harness.results.profile import without_aliases
 from harness.results.regression import fails
 from harness.results.rows import Seen
 
@@ -78,7 +79,11 @@ def _device(cell: Seen) -> Fact:
 
 
 def _state(cell: Seen, settings: Fact) -> tuple[object, ...]:
-    facts = {"settings": settings, **cell.facts, "ram_bytes": gibibytes(cell.facts)}
+    facts = {
+        "settings": settings,
+        **without_aliases(cell.facts),
+        "ram_bytes": gibibytes(cell.facts),
+    }
     known = frozenset(item for item in facts.items() if item[1] is not None)
     return _device(cell), cell.api, cell.subject, cell.version, known
 

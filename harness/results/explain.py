@@ -5,15 +5,26 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from harness.results.allowlist import (
+    AllowList,
+    Track,
+    allow_lists,
+    least_ram,
+    oldest_drivers,
+    seen_to_pass,
+    tracks_of,
+)
 from harness.results.cell import VERDICTS, Fact, Outcome
 from harness.results.evidence import Evidence, gibibytes, passes
 from harness.results.order import natural
+from harness.results.profile import without_aliases
 from harness.results.regression import fails, unanswered
 from harness.results.rows import Seen
-from harness.results.selector import listing, text_of
-from harness.results.suspects import Sample, Suspect, find_suspects, size_text
+from harness.results.selector import listing
+from harness.results.suspects import Sample, Suspect, find_suspects
 
 _TWINS = ("model", "gpu", "driver", "build", "android", "context", "api", "subject", "version")
+_MOST_VERSIONS = 3
 _ANSWERS = VERDICTS - {Outcome.UNSUPPORTED, Outcome.UNVERIFIED}
 
 
@@ -28,10 +39,12 @@ class Explanation:
     bad_units: Sequence[str] = ()
     software_fails: Sequence[str] = ()
     least_ram_bytes: int | None = None
+    """This and the drivers are of the newest version."""
     oldest_drivers: Sequence[tuple[str, str]] = ()
     """The oldest driver seen to pass, for each GPU family and API."""
     notes: Sequence[str] = ()
     """All of the above but the suspects, as sentences."""
+    lists: Sequence[AllowList] = ()
 
 
 def _names(cells: Iterable[Seen]) -> str:
@@ -57,7 +70,7 @@ def _changed_settings(cells: Sequence[Seen]) -> Iterator[str]:
     """Devices that passed, and fail with nothing changed but their entry."""
 
     def but_settings(cell: Seen) -> tuple[object, ...]:
-        facts = {**cell.facts, "settings": None, "ram_bytes": gibibytes(cell.facts)}
+        facts = without_aliases(cell.facts) | {"settings": None, "ram_bytes": gibibytes(cell.facts)}
         return cell.key, frozenset(facts.items())
 
     passed = {but_settings(cell) for cell in cells if passes(cell)}
@@ -80,17 +93,25 @@ def _left_out(cells: Sequence[Seen], used: Sequence[Seen]) -> Iterator[str]:
 
 
 def _sample(cell: Seen) -> Sample:
-    named = {**cell.facts, "api": cell.api, "subject": cell.subject, "version": cell.version}
+    line = {"api": cell.api, "subject": cell.subject, "version": cell.version}
+    named = without_aliases(cell.facts) | line
     facts = {name: value for name, value in named.items() if value not in (None, "")}
     facts.pop("device_id", None)
     return Sample(cell.device, facts, fails(cell))
 
 
 def explain(
-    cells: Iterable[Seen], others: Iterable[tuple[str, Mapping[str, Fact]]] = ()
+    cells: Iterable[Seen],
+    others: Iterable[tuple[str, Mapping[str, Fact]]] = (),
+    lists: Sequence[AllowList] | None = None,
 ) -> Explanation:
-    """For the cells of one case, oldest first. `others` are devices that could still run it."""
+    """For the cells of one case, oldest first. `others` are devices that could still run it.
+
+    The least RAM and the oldest drivers come from `lists`, by default those of these cells.
+    """
     every = list(cells)
+    if lists is None:
+        lists = allow_lists(tracks_of(every))
     evidence = Evidence(every)
     used = evidence.latest
     dropped = evidence.outdated()
@@ -117,11 +138,6 @@ def explain(
     tied = [one for one in suspects if one.fits_like(suspects[0])]
     tied = tied if len(tied) > 1 else []
     software = sorted({one.device for one in failing if one.facts.get("software") is True})
-    # That Mesa compiles a kernel says nothing of the driver that a phone needs.
-    ran = [sample for sample in passing if not sample.facts.get("compile_only")]
-    hardware = [sample for sample in ran if sample.facts.get("software") is not True]
-    sizes = [ram for one in hardware if isinstance(ram := one.facts.get("ram_bytes"), int)]
-    drivers = _oldest_drivers(hardware or ran)
 
     notes = list(_overall(len(failing), len(passing), len(counted) - len(samples), bool(suspects)))
     notes += _about_time(evidence, dropped)
@@ -139,15 +155,27 @@ def explain(
         notes.append(_software_note(software, samples))
     if compilers := sorted({one.device for one in samples if one.facts.get("compile_only")}):
         notes.append(f"Only Mesa's compiler, and no phone: {listing(compilers, 8)}.")
-    if sizes:
-        notes.append(f"Least RAM seen to pass: {size_text(min(sizes))}.")
-    if drivers:
-        oldest = "; ".join(f"{driver} on {family}" for family, driver in drivers)
-        notes.append(f"Oldest driver seen to pass: {oldest}.")
-    ram = min(sizes, default=None)
+    for one in lists[-_MOST_VERSIONS:]:
+        notes += seen_to_pass(_passing(one), _title(one, lists))
+    newest = _passing(lists[-1]) if lists else []
+    ram, drivers = least_ram(newest), oldest_drivers(newest)
     return Explanation(
-        len(failing), len(passing), suspects, tied, units, software, ram, drivers, notes
+        len(failing), len(passing), suspects, tied, units, software, ram, drivers, notes, lists
     )
+
+
+def _passing(found: AllowList) -> list[Track]:
+    """Where no GPU ran the case, the oldest software driver is what there is to know."""
+    if found.rules:
+        return found.passing
+    clean = [one for one in found.tracks if one.passes and not one.failures and not one.others]
+    return [one for one in clean if not one.last.facts.get("compile_only")]
+
+
+def _title(found: AllowList, lists: Sequence[AllowList]) -> str | None:
+    if len({one.subject for one in lists}) > 1:
+        return " ".join(filter(None, (found.subject, found.version)))
+    return found.version
 
 
 def _overall(failing: int, passing: int, flaky: int, explained: bool) -> Iterator[str]:
@@ -201,16 +229,6 @@ def _software_note(devices: Sequence[str], samples: Sequence[Sample]) -> str:
         f"It fails on the reference software driver too ({listing(devices)}): "
         "likely the kernel's fault, not a GPU driver's."
     )
-
-
-def _oldest_drivers(passing: Sequence[Sample]) -> list[tuple[str, str]]:
-    """Driver numbers are comparable only within one family and API."""
-    drivers: dict[str, list[str]] = defaultdict(list)
-    for facts in (sample.facts for sample in passing if "driver" in sample.facts):
-        family = str(facts.get("family") or facts.get("gpu") or "an unnamed GPU")
-        api = f" ({facts['api']})" if "api" in facts else ""
-        drivers[family + api].append(text_of(facts["driver"]))
-    return [(family, min(drivers[family], key=natural)) for family in sorted(drivers)]
 
 
 def _settle(tied: Sequence[Suspect], others: Sequence[tuple[str, Mapping[str, Fact]]]) -> list[str]:

@@ -7,6 +7,7 @@ from harness.results.cell import Fact
 from harness.results.history import History
 from harness.results.rows import Row, selectable
 from harness.results.selector import Selector, listing, matches_pattern
+from harness.results.store import Store
 
 
 def find_case(typed: str, names: Collection[str]) -> str:
@@ -70,6 +71,12 @@ def case_history(history: History, typed: str, where: Selector) -> list[Row]:
         why = where.why_nothing(map(selectable, rows))
         raise InputError(f"no cell of {rows[0].case} matches {where}. {why}")
     return chosen
+
+
+def declared_versions(store: Store) -> dict[str, tuple[str, ...]]:
+    """Each subject's versions, as they were last declared."""
+    runs = store.runs_with_cells()
+    return {name: order for run in runs for name, order in store.info(run).versions.items()}
 
 
 def known_devices(history: History) -> list[tuple[str, Mapping[str, Fact]]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from harness.results.cell import Fact
 from harness.results.order import natural
+from harness.results.profile import without_aliases
 
 Differences = Mapping[str, tuple[Fact, Fact]]
 
@@ -79,7 +80,7 @@ def differences(before: Column, after: Column) -> dict[str, tuple[Fact, Fact]]:
     """Every name and fact that differs. A fact that one side does not state is not one."""
     names = ("device", "api", "subject", "version")
     found = {name: (getattr(before, name), getattr(after, name)) for name in names}
-    for name, old in before.facts.items():
+    for name, old in without_aliases(before.facts).items():
         if old is not None and (new := after.facts.get(name)) is not None:
             found.setdefault(name, (old, new))
     return {name: (old, new) for name, (old, new) in found.items() if str(old) != str(new)}

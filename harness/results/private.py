@@ -36,6 +36,7 @@ _ORDINARY_WORD = re.compile(
 HARDWARE_FACTS = frozenset(
     {"model", "soc", "android", "abi", "vendor", "family", "gpu", "driver", "compiler"}
     | {"api_version", "features", "deviceName", "CL_DEVICE_NAME"}
+    | {"manufacturer", "codename", "market_name", "gpu_string", "driver_string"}
 )
 _SERIAL_FIELD = re.compile(r"serial(no|_?number)?$", re.IGNORECASE)
 _TX_ADDRESS = re.compile(r"((?:^|=|//)(?:ssh|socket|vagrant_ssh)=)((?:(?!//).)+)")

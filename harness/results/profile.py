@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.results.cell import Api
+from harness.results.cell import Api, Fact
 
 
 class Named(Mapping[str, Any]):
@@ -53,6 +53,17 @@ class Facts(Named):
     gpu_string: str | None = None
     """The API's own words for the GPU, as an app reads them. `driver_string` is the driver's."""
     driver_string: str | None = None
+
+
+# These spell out `model`, `android`, `gpu` and `driver`. `label` is the inventory's.
+_ALIASES = frozenset(
+    {"manufacturer", "codename", "market_name", "label", "sdk", "gpu_string", "driver_string"}
+)
+
+
+def without_aliases(facts: Mapping[str, Fact]) -> dict[str, Fact]:
+    """For comparing devices: a new label is no change, and a second name no second suspect."""
+    return {name: value for name, value in facts.items() if name not in _ALIASES}
 
 
 @dataclass(frozen=True)
