@@ -31,7 +31,6 @@ typedef enum {
     OF_DEVICE
 } Owner;
 
-OpenCL cl;
 static Device *devices;
 static size_t device_count;
 
@@ -202,24 +201,6 @@ static void open_context(Record request) {
 
 static bool is_open(void) {
     return cl.queue;
-}
-
-static void destroy(Object *base) {
-    ClObject *object = (ClObject *)base;
-    if (!object->memory)
-        return;
-    if (base->kind == SAMPLER)
-        CL_TRY(clReleaseSampler, object->sampler);
-    else if (base->kind == PROGRAM)
-        CL_TRY(clReleaseProgram, object->program);
-    else if (base->kind == KERNEL)
-        CL_TRY(clReleaseKernel, object->kernel);
-    else
-        CL_TRY(clReleaseMemObject, object->memory);
-}
-
-ClObject *opencl_object(Record request, Kind kind) {
-    return object_create(request, kind, sizeof(ClObject), destroy);
 }
 
 static const Op ops[] = {
