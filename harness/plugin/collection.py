@@ -1,4 +1,7 @@
-"""Turns tests and files into cells: one item for each case, device, API and version."""
+"""Turns tests and files into cells: one item for each case, device, API and version.
+
+A project's ordinary tests load this too, so each kind of case is imported when one is met.
+"""
 
 import os
 from collections.abc import Generator, Iterator

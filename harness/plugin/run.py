@@ -1,4 +1,7 @@
-"""Starts the run once its cells are known: in this process, or on a worker per device."""
+"""Starts the run once its cells are known: in this process, or on a worker per device.
+
+A project's ordinary tests load this too, so what only cells need is imported where it is used.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress

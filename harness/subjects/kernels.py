@@ -1,4 +1,7 @@
-"""Bare kernel files in a version's folder, each a compile case."""
+"""Bare kernel files in a version's folder, each a compile case.
+
+Collection loads this, so what runs a case is imported only when one runs.
+"""
 
 import hashlib
 from collections.abc import Mapping

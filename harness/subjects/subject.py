@@ -1,4 +1,7 @@
-"""subject.yaml: the versions of a folder of cases, and the whole programs to run on them."""
+"""subject.yaml: the versions of a folder of cases, and the whole programs to run on them.
+
+Collection loads this, so what runs a case is imported only when one runs.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

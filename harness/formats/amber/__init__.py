@@ -1,4 +1,7 @@
-"""Compute AmberScript."""
+"""Compute AmberScript.
+
+Collection only asks whether a file is one, so the parser is imported when a case runs.
+"""
 
 import re
 from pathlib import Path

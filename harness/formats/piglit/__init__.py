@@ -1,4 +1,7 @@
-"""piglit's program tests: OpenCL C with its tests in a comment."""
+"""piglit's program tests: OpenCL C with its tests in a comment.
+
+Collection only asks whether a file is one, so the parser is imported when a case runs.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""The request loop."""
+"""The request loop.
+
+An API's binding is imported on `load`, since importing it opens that API's loader.
+"""
 
 import ctypes
 import os
