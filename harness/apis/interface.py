@@ -18,6 +18,7 @@ from harness.devices.absence import Loader
 from harness.devices.driver import Driver
 from harness.devices.link import Link
 from harness.devices.machine import DriverChoice
+from harness.gpu.arrays import Array
 from harness.gpu.backing import Window
 from harness.gpu.buffer import Buffer, BufferForm
 from harness.gpu.conformance.trial import Trial
@@ -210,6 +211,15 @@ class Backend(Protocol):
     def replayer(self, shader: Shader, gpu: Gpu) -> recorded.Replayer:
         """Builds it as the program did, to run its recorded launches."""
         raise Skipped(f"launches are not replayed on {self.title}")
+
+    def script(
+        self,
+        launch: recorded.Launch,
+        contents: Sequence[Array],
+        expected: Iterable[recorded.Expected],
+    ) -> dict[str, bytes]:
+        """The launch as a script that vendors take, followed by its files. Raises Skipped."""
+        return {}
 
     def claims_file(self, path: Path, code: bytes) -> bool:
         """Whether `harness reduce` takes this file for one of the API's."""

@@ -1,11 +1,13 @@
-"""Shrink a kernel that a driver fails to compile, for as long as the same failure stays.
+"""Shrink a kernel that a driver fails to compile or gets wrong, for as long as that stays.
 
 KERNEL is a .cl, .comp, .spv or .essl file, a captured shader as FOLDER::NAME, or a failing case.
+For wrong values it is what `harness locate` wrote, or a recorded launch as FOLDER::NAME.
 The input is never changed, and the best result so far is always on disk.
 
 Example:
   harness reduce conv.cl --device s23 --options=-cl-fast-relaxed-math
   harness reduce 'test_prefill[int4]' --budget 600
+  harness reduce wrong-kernel --device s23
 """
 
 import argparse
@@ -19,12 +21,13 @@ from typing import TYPE_CHECKING
 
 from harness import duration
 from harness.cli.options import add_format, add_inventory, add_results
-from harness.errors import InputError, RackError
+from harness.errors import InputError
 from harness.report.text import one_line
 
 if TYPE_CHECKING:
     from harness.capture.reduce.reduction import Reduction
     from harness.capture.reduce.specimen import Specimen
+    from harness.repro.launch import Chosen
     from harness.results.cell import Cell
 
 _SECONDS_BETWEEN_LINES = 5.0
@@ -46,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--entry", metavar="NAME", help="a Vulkan file's entry point")
     add("--constant", action="append", default=[], metavar="ID=VALUE", help="may be repeated")
     reference = parser.add_mutually_exclusive_group().add_argument
-    reference("--reference", metavar="NAME", help="a device on which the result must compile")
+    reference("--reference", metavar="NAME", help="a device to hold the result against")
     reference("--no-reference", action="store_true", help="the result need not compile anywhere")
     for name, default, meaning in _TIMES:
         text = f"{meaning} (default: {default:g})"
@@ -60,13 +63,18 @@ def _say(text: str) -> None:
     print(one_line(text), file=sys.stderr, flush=True)
 
 
-def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen], Cell | None]":
+def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen] | Chosen, Cell | None]":
     from harness.capture.reduce.origins import SUFFIXES, on_disk
     from harness.capture.reduce.start import suspects_in
     from harness.cli.repro import failing_cell
+    from harness.project import project_root
+    from harness.repro.launch import launch_of_cell, launch_on_disk
     from harness.results.store import Store
 
     store = Store(args.results)
+    launch = None if args.where else launch_on_disk(args.kernel)
+    if launch:
+        return launch, None
     if not args.where and (found := on_disk(args.kernel, args.options, args.entry, args.constant)):
         return [found], None
     if args.kernel.endswith(SUFFIXES) and not store.runs() and not Path(args.kernel).exists():
@@ -74,7 +82,9 @@ def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen], Cell | None]":
     cell = failing_cell(store, args.kernel, args).cell
     if args.options or args.entry or args.constant:
         raise InputError("a case has its own options, entry and constants.")
-    return suspects_in(store, cell), cell
+    if cell.outcome == "wrong":
+        launch = launch_of_cell(cell, project_root())
+    return launch or suspects_in(store, cell), cell
 
 
 class _Progress:
@@ -90,12 +100,15 @@ class _Progress:
 def run(args: argparse.Namespace) -> int:
     from harness.capture.reduce.compiler import Compiler, OwnReference, Reference
     from harness.capture.reduce.output import Output
-    from harness.capture.reduce.reduction import Ending, Reduction
+    from harness.capture.reduce.reduction import Reduction
     from harness.capture.reduce.start import failing_device
+    from harness.cli.reduce_launch import reduce_launch
     from harness.doctor.choose import chosen_entries
     from harness.gpu.device_session import Patience
 
     suspects, cell = _chosen(args)
+    if isinstance(suspects, tuple):
+        return reduce_launch(suspects, cell.device if cell else args.device, args)
     # A place that will not do is refused before any device is waited for.
     Output(suspects[0], args.out)
     patience = Patience(args.case_timeout, args.lock_timeout, args.reconnect_timeout)
@@ -134,6 +147,4 @@ def run(args: argparse.Namespace) -> int:
         print(one_line(f"Validity: {state.validity}"))
         lost = out.is_file and not specimen.stands_alone
         print(one_line(f"{out.path}{' (without its options and constants)' if lost else ''}"))
-    return {Ending.INTERRUPTED: 130, Ending.RACK: RackError.exit_code, Ending.TOOL: 1}.get(
-        ending, 0
-    )
+    return ending.exit_code

@@ -54,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
         include=args.include,
         hide=args.hide,
         check=not args.no_check,
+        warn=lambda text: print(one_line(text), file=sys.stderr, flush=True),
     )
     written = write_repro(store, failing_cell(store, args.case, args), request)
     for line in (*written.remarks, "Read the folder before you send it: it holds your source."):

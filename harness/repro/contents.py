@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from harness.capture.folder import MANIFEST, files_of, read_capture
+from harness.capture.launches.gather import PREFIX
 from harness.capture.model import Capture
 from harness.capture.reduce.origins import SUFFIXES
 from harness.capture.reduce.output import kernel_files
@@ -17,6 +18,7 @@ from harness.errors import InputError
 from harness.formats import amber, collect
 from harness.formats.files import read_text
 from harness.project import BUILTIN, MODEL_SUFFIXES, SUBJECT, path_of, subject_file_over
+from harness.repro.launch import HOLDS_DATA, Chosen, capture_files, launch_of_cell, script_files
 from harness.repro.reach import Reach, plain
 from harness.results import models
 from harness.results.cell import Cell
@@ -44,6 +46,10 @@ class Contents:
     """False for a program that the user did not add."""
     import_roots: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    script: str | None = None
+    """A file that shows the same failure without the harness."""
+    warning: str | None = None
+    """What the user is told before anything is written."""
 
 
 def of_kernel(specimen: Specimen) -> Contents:
@@ -77,6 +83,21 @@ def _of_operator(cell: Cell, kept: dict[str, bytes]) -> Contents:
     return Contents(model, kept, options=options, runnable=bool(runtime), remarks=remarks)
 
 
+def _of_launch(chosen: Chosen) -> Contents:
+    """The one launch with its data. The rest of the capture stays out."""
+    files = {f"launch/{name}": data for name, data in capture_files(chosen).items()}
+    contents = Contents(f"launch/{MANIFEST}::{chosen[0].name}", files)
+    contents.warning = f"This report {HOLDS_DATA}: all that {chosen[0].title} was given."
+    try:
+        script = script_files(chosen)
+    except InputError as reason:
+        contents.remarks.append(f"No script comes with it, since {reason}.")
+    else:
+        contents.files |= {f"script/{name}": data for name, data in script.items()}
+        contents.script = next((f"script/{name}" for name in script), None)
+    return contents
+
+
 def _kept_models(store: Store, cell: Cell) -> dict[str, bytes]:
     """Empty unless the cell kept an operator whole. An imported cell may name any file."""
     known = [models.OPERATOR + suffix for suffix in MODEL_SUFFIXES]
@@ -99,8 +120,13 @@ def gather(
 ) -> Contents:
     """`versions` are those of the subject to take along."""
     named = [(plain(top), path) for top in include for path in files_under([top])]
-    kept = _kept_models(store, cell)
-    contents = _of_operator(cell, kept) if kept else _of_case(cell, suspects, root, versions)
+    kept, launch = _kept_models(store, cell), launch_of_cell(cell, root)
+    if launch:
+        contents = _of_launch(launch)
+    elif kept:
+        contents = _of_operator(cell, kept)
+    else:
+        contents = _of_case(cell, suspects, root, versions)
     contents.runnable |= bool(named)
     outside: dict[str, Path] = {}
     for top, path in named:
@@ -135,6 +161,8 @@ def _of_case(
     if not path.is_file() or path.suffix.lower() not in _CASE_FILES:
         return Contents(remarks=["The case's file is not here, so no command comes with this."])
     gathering = _Gathering(cell, root)
+    if Path(inner).name.startswith(PREFIX) and path.name in (MANIFEST, SUBJECT):
+        return Contents(remarks=["The capture no longer has that launch: there is no command."])
     if path.name == MANIFEST:
         return _of_capture(path.parent, inner)
     if path.name == SUBJECT:

@@ -6,12 +6,12 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.capture.folder import MANIFEST, check_free
+from harness.capture.folder import DATA, MANIFEST, check_free
 from harness.capture.reduce.origins import SUFFIXES, of_cell
 from harness.devices.entry import Entry
 from harness.errors import InputError
@@ -21,6 +21,7 @@ from harness.repro import past
 from harness.repro.check import Check, check, second_opinion
 from harness.repro.contents import Contents, files_under, gather
 from harness.repro.device import Setup, setup_for
+from harness.repro.launch import HOLDS_DATA
 from harness.repro.page import Report, markdown, shell_word
 from harness.repro.private import redacted, still_private
 from harness.results.cell import Cell
@@ -29,7 +30,7 @@ from harness.results.models import ARTIFACT_KIND
 from harness.results.store import Store
 
 PAGE = "README.md"
-_READABLE = (".cl", ".comp", ".spvasm", "options.txt")
+_READABLE = (".cl", ".comp", ".essl", ".spvasm", "options.txt")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,8 @@ class Request:
     include: Sequence[Path] = ()
     hide: Sequence[str] = ()
     check: bool = True
+    warn: Callable[[str], None] = print
+    """Is told, before anything is written, of a model's data that goes into the folder."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,14 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
     contents = gather(store, cell, of_cell(store, cell), request.root, versions, request.include)
     evidence = _reduced(request.reduced) | _evidence(store, cell, contents)
     named = {_safe(name, redactor): data for name, data in (evidence | contents.files).items()}
-    files = {name: redacted(name, data, redactor) for name, data in named.items()}
+    warning = _warning(contents, [*named, *contents.large])
+    if warning:
+        request.warn(warning)
+    # Tensors may happen to read as text, and must stay as they are.
+    files = {
+        name: data if name.endswith(".bin") else redacted(name, data, redactor)
+        for name, data in named.items()
+    }
     large = {_safe(name, redactor): path for name, path in contents.large.items()}
     files |= {INVENTORY: setup.inventory, "pytest.ini": _pytest_ini(contents, redactor)}
     flags = _flags(store, cell)
@@ -79,6 +89,11 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
             other = setup_for(cell, replace(entry, native=not entry.native), redactor)
             runner = "Python" if entry.native else "native"
             said.append(second_opinion(draft, arguments, cell, other.inventory, runner))
+        if contents.script:
+            script = _safe(contents.script, redactor)
+            shown = _tried(draft, [script, *flags], cell, entry, request)
+            said.append(f"{script} is the same launch as a script. {shown.text}")
+        said += [warning] if warning else []
         remarks = [redactor.text(text) for text in (*said, *contents.remarks, *_env(setup))]
         small = _reduced_case(request.reduced, redactor)
         report = Report(
@@ -102,6 +117,13 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
     remarks += [f"{name} still holds a serial, a secret or a private name." for name in left]
     remarks += [f"{name} is as it was, and was not searched for private names." for name in large]
     return Written(out / PAGE, remarks, tried.shown)
+
+
+def _warning(contents: Contents, names: Sequence[str]) -> str | None:
+    if contents.warning:
+        return contents.warning
+    data = next((name for name in names if Path(name).name == DATA), None)
+    return f"This report {HOLDS_DATA}, in {data}." if data else None
 
 
 def _fill(folder: Path, files: Mapping[str, bytes], large: Mapping[str, Path]) -> None:
@@ -150,7 +172,7 @@ def _evidence(store: Store, cell: Cell, contents: Contents) -> dict[str, bytes]:
     # With a NUL in it, a log would pass for a binary file, from which nothing is taken out.
     texts = {name: text.replace("\0", "\ufffd") for name, text in texts.items() if text.strip()}
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
-    if any(name.startswith("kernel/") for name in contents.files):
+    if any(name.startswith(("kernel/", "launch/")) for name in contents.files):
         return files
     kernels = {}
     for artifact in cell.artifacts:
@@ -234,7 +256,7 @@ def _went_through_a_runner(cell: Cell) -> bool:
 
 def _excerpts(files: Mapping[str, bytes]) -> dict[str, str]:
     logs = [name for name in ("build-log.txt", "log.txt", "backtrace.txt") if name in files]
-    for folder in ("reduced/", "kernel/"):
+    for folder in ("reduced/", "launch/", "kernel/"):
         if kernels := [n for n in files if n.startswith(folder) and n.endswith(_READABLE)]:
             break
     return {name: files[name].decode(errors="replace") for name in (*kernels[-3:], *logs)}

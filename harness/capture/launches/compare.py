@@ -184,12 +184,8 @@ class _Memory:
             reordered=self.declared.atomics and self._same_values(column, dtype),
         )
 
-    def _limits(self, dtype: np.dtype[np.generic]) -> _Limits:
-        half = self.declared.float_bits == 16 or dtype == np.float16
-        return _HALF if half else _SINGLE
-
     def _floats(self, got: Array, wanted: Array) -> tuple[Array, Grade, int, int]:
-        limits = self._limits(got.dtype)
+        limits = _limits_of(self.declared, got.dtype)
         # An overflow gives infinity or the largest number, as the device rounds.
         largest = min(float(np.finfo(got.dtype).max), 1e300)
         with np.errstate(invalid="ignore"):
@@ -211,7 +207,7 @@ class _Memory:
         count, grade = int(np.count_nonzero(got != wanted)), Grade.WRONG
         if view.normalized:
             errors[np.abs(ours - theirs) <= 1] = 0.0
-            limits = self._limits(got.dtype)
+            limits = _limits_of(self.declared, got.dtype)
             count, grade = int(np.count_nonzero(errors > limits.plain)), limits.grade(errors.max())
         elif rounds and (share := _share_off_by_one(got, wanted)):
             grade = _OFF_BY_ONE.grade(share)
@@ -226,12 +222,29 @@ class _Memory:
         return np.array_equal(got, wanted)
 
 
-def _errors(got: Array, wanted: Array) -> Array:
-    sizes = np.abs(wanted)
+def _limits_of(declared: Declared, dtype: np.dtype[np.generic]) -> _Limits:
+    return _HALF if declared.float_bits == 16 or dtype == np.float16 else _SINGLE
+
+
+def _scale_of(sizes: Array) -> float:
     ordinary = sizes[sizes < _MASK]
     if not ordinary.size:
         ordinary = sizes[~np.isnan(sizes)]
-    scale = ordinary.mean() if ordinary.size else 0.0
+    return float(ordinary.mean()) if ordinary.size else 0.0
+
+
+def allowances(declared: Declared, wanted: Array) -> Array:
+    """For each value, the absolute error past which it is plainly wrong."""
+    if wanted.dtype.kind != "f":
+        return np.zeros(wanted.size)
+    sizes = np.abs(wanted.astype(np.float64))
+    allowed: Array = _limits_of(declared, wanted.dtype).doubtful * (sizes + _scale_of(sizes))
+    return allowed
+
+
+def _errors(got: Array, wanted: Array) -> Array:
+    sizes = np.abs(wanted)
+    scale = _scale_of(sizes)
     with np.errstate(invalid="ignore"):
         errors: Array = np.abs(got - wanted) / (np.maximum(np.abs(got), sizes) + scale)
     errors[got == wanted] = 0.0

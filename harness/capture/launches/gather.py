@@ -11,6 +11,9 @@ from harness.capture.launches.model import Launch, Launches
 from harness.capture.steps import follow
 from harness.capture.usage import usage_of
 
+PREFIX = "launch-"
+"""How the name of a launch's case begins."""
+
 
 def launches_of(journal: Journal, data: Path, local: bool) -> Launches:
     """Their shaders are those of `gather`, and each has the name of its case."""
@@ -35,10 +38,10 @@ def launches_of(journal: Journal, data: Path, local: bool) -> Launches:
 
 def _stem(launch: Launch) -> str:
     if launch.shader is None:
-        return "launch-unknown"
+        return f"{PREFIX}unknown"
     if not re.fullmatch(r"\w+", launch.kernel, re.ASCII):
-        return f"launch-{launch.shader.name}"
-    return f"launch-{launch.kernel[:64]}-{launch.shader.digest[:12]}"
+        return f"{PREFIX}{launch.shader.name}"
+    return f"{PREFIX}{launch.kernel[:64]}-{launch.shader.digest[:12]}"
 
 
 def _total(journal: Journal) -> int:

@@ -96,6 +96,17 @@ class Declared:
     atomics: bool = False
 
 
+@dataclass(frozen=True)
+class Expected:
+    """Values that a launch should write side by side, from an offset in a memory."""
+
+    memory: int
+    offset: int
+    values: Array
+    tolerance: float
+    """Absolute."""
+
+
 class Replayer(Protocol):
     """One shader, built on one device."""
 

@@ -26,9 +26,29 @@ class Ending(StrEnum):
     RACK = "rack"
     TOOL = "tool"
 
+    @property
+    def exit_code(self) -> int:
+        codes = {Ending.INTERRUPTED: 130, Ending.RACK: RackError.exit_code, Ending.TOOL: 1}
+        return codes.get(self, 0)
 
-class _OutOfTime(Exception):
+
+class OutOfTime(Exception):
     pass
+
+
+def ending_of(reduce: Callable[[], str | None]) -> tuple[Ending, str]:
+    """Runs a reduction, which returns why its tool gave up, if it did."""
+    try:
+        trouble = reduce()
+    except OutOfTime:
+        return Ending.BUDGET, "the time budget is spent"
+    except KeyboardInterrupt:
+        return Ending.INTERRUPTED, "it was interrupted"
+    except RackError as error:
+        return Ending.RACK, str(error)
+    if trouble:
+        return Ending.TOOL, trouble
+    return Ending.DONE, "nothing more can go"
 
 
 @dataclass
@@ -59,21 +79,15 @@ class Reduction:
 
     def run(self) -> tuple[Ending, str]:
         """Why it ended. Raises InputError, before anything is kept, if it could not be sound."""
-        try:
-            shared = self._choose_reference()
-            self.keep(self.best)
-            if self.original.suffix == ".spv":
-                if trouble := shrink_spirv(self.original.code, self._still_fails, self._may_stop):
-                    return Ending.TOOL, trouble
-            else:
-                self._shrink(self._past_the_fatal_line() if shared else self.original.code)
-        except _OutOfTime:
-            return Ending.BUDGET, "the time budget is spent"
-        except KeyboardInterrupt:
-            return Ending.INTERRUPTED, "it was interrupted"
-        except RackError as error:
-            return Ending.RACK, str(error)
-        return Ending.DONE, "nothing more can go"
+        return ending_of(self._reduce)
+
+    def _reduce(self) -> str | None:
+        shared = self._choose_reference()
+        self.keep(self.best)
+        if self.original.suffix == ".spv":
+            return shrink_spirv(self.original.code, self._still_fails, self._may_stop)
+        self._shrink(self._past_the_fatal_line() if shared else self.original.code)
+        return None
 
     def _choose_reference(self) -> bool:
         """Whether the reference driver has the very same failure."""
@@ -128,7 +142,7 @@ class Reduction:
     def _may_stop(self) -> None:
         self.tick(self)
         if time.monotonic() > self.deadline:
-            raise _OutOfTime
+            raise OutOfTime
 
     def _still_fails(self, code: bytes) -> bool:
         if (key := _key(code)) not in self._verdicts:
