@@ -33,6 +33,7 @@ COMMANDS = {
     "report": "build the static site",
     "triage": "read a log and say what failed",
     "capture": "turn a program's shaders into cases",
+    "locate": "name the first kernel that gives wrong values",
     "reduce": "shrink a failing kernel",
     "repro": "write the bug report for a failing cell",
     "runner": "print the path of the native runner",
