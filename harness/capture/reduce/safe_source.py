@@ -25,6 +25,11 @@ _ASSIGNMENT = re.compile(
     re.DOTALL,
 )
 _EFFECT = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)|[<>]{2}=|#")
+# A loop or a branch with nothing left in it, whose head changes only its own counter.
+_EMPTIED = re.compile(
+    r"(?:for\s*\(\s*u?int\s+(\w+)\s*=[^;=]*;[^;]*;\s*(?:\+\+\1|\1\s*(?:\+\+|\+=[\w\s]*))\)"
+    r"|if\s*\([^=+#-]*\))\s*\{\s*\}"
+)
 _STORE = re.compile(r"\s*(?:write_image[fh]|imageStore)\s*\(")
 
 
@@ -102,18 +107,14 @@ def _steering_in(statement: str) -> set[str]:
         return set() if declares else set(_NAME.findall(statement))
     if _CALL.search(statement) or _EFFECT.search(assignment["value"]) or "?" in statement:
         return set(_NAME.findall(assignment["part"] + " " + assignment["value"]))
-    return {
-        name for index in re.findall(r"\[(.*)\]", statement, re.S) for name in _NAME.findall(index)
-    }
+    # From the first bracket to the last, which may take in more than the indices.
+    indices = [re.search(r"(?s)\[.*\]", assignment[key]) for key in ("part", "value")]
+    return {name for found in indices if found for name in _NAME.findall(found[0])}
 
 
 def _may_go(text: str, span: syntax.Span, free: set[str]) -> bool:
     statement = text[span[0] : span[1]]
-    # A loop or a branch that has been emptied, and whose head changes only its own counter.
-    emptied = (
-        r"(?:for\s*\(\s*u?int\s+(\w+)\s*=[^;=]*;[^;]*;\s*(?:\+\+\1|\1\s*(?:\+\+|\+=[\w\s]*))\)"
-    )
-    if re.fullmatch(emptied + r"|if\s*\([^=+#-]*\))\s*\{\s*\}", statement):
+    if _EMPTIED.fullmatch(statement):
         return not _CALL.search(statement)
     assignment = _ASSIGNMENT.fullmatch(statement.removesuffix(";"))
     if assignment is None or _CALL.search(statement):

@@ -18,9 +18,9 @@ def suspects_in(store: Store, cell: Cell) -> list[Specimen]:
     what = f"{cell.case} is {cell.outcome} in {cell.stage or 'no known stage'} on {cell.device}"
     if cell.stage == Stage.EXECUTION:
         raise InputError(
-            f"{what}, and only a failure to compile can be reduced, or a recorded launch that gives "
-            "wrong values. For a workload, `harness locate` finds that launch. `harness repro` "
-            "reports the case as it is."
+            f"{what}, and only a failure to compile can be reduced, or a recorded launch that "
+            "gives wrong values. For a workload, `harness locate` finds that launch. "
+            "`harness repro` reports the case as it is."
         )
     if cell.stage != Stage.COMPILE:
         raise InputError(f"{what}, which no kernel causes. `harness repro` reports it as it is.")
