@@ -9,12 +9,12 @@ run: .venv/drivers
 	@$(BIN)/harness run $(ARGS); status=$$?; $(BIN)/harness report --source --out site && exit $$status
 
 test: .venv/test-parts
-	$(BIN)/pytest tests -n 2 --dist loadfile -m "not slow" \
+	$(BIN)/pytest tests -n 2 --dist loadfile -m "not slow" -rfEs \
 		-o faulthandler_timeout=900 -o faulthandler_exit_on_timeout=true $(ARGS)
 
 test-slow: .venv/test-parts
 	@scripts/system-packages slow-tests
-	$(BIN)/pytest tests -m slow $(ARGS)
+	$(BIN)/pytest tests -m slow -rfEs $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -63,7 +63,7 @@ def record(command: Command, entry: Entry | None, show: Callable[[bytes], None])
 def held(entry: Entry, wait: float = _LOCK_WAIT) -> Iterator[Device]:
     """The device, locked against other runs."""
     with contextlib.closing(Device(entry)) as device:
-        lock = device_lock(entry, device.machine.system().facts)
+        lock = device_lock(entry, device.machine.system().facts, transport=device.machine.transport)
         if holder := lock.acquire(wait):
             raise RackError(f"{entry.name} is in use by {holder}. Try again when that has ended.")
         try:

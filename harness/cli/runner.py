@@ -8,11 +8,10 @@ Example:
 """
 
 import argparse
-import platform
 import subprocess
 
 from harness.errors import InputError
-from harness.runner.build import ABIS, build_runner
+from harness.runner.build import ABIS, build_runner, host_abi
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +22,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    here = f"linux-{platform.machine()}"
-    if args.probe and args.abi in set(ABIS) - {here}:
+    if args.probe and args.abi in set(ABIS) - {host_abi()}:
         raise InputError(
-            f"this machine runs {here}. Copy the file that `harness runner {args.abi}` prints "
-            "to the device, and run it there with --probe."
+            f"this machine runs {host_abi()}. Copy the file that `harness runner {args.abi}` "
+            "prints to the device, and run it there with --probe."
         )
     runner = build_runner(args.abi)
     if args.probe:

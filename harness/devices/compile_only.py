@@ -26,6 +26,7 @@ class CompileOnlyMachine(HostMachine):
 
     def root(self) -> mesa.Root:
         """Installs Mesa if need be. A download that failed is not tried again for each case."""
+        self._require_linux()
         if self._failed_install:
             raise self._failed_install
         try:

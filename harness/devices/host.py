@@ -11,6 +11,7 @@ from harness.devices.machine import DriverChoice, System
 from harness.errors import RackError
 from harness.results.cell import Api
 from harness.runner.build import build_runner, host_abi
+from harness.runner.build_targets import on_linux
 from harness.transport.local import LocalTransport
 
 
@@ -20,6 +21,7 @@ class HostMachine(LinuxMachine[LocalTransport]):
         self._scratch: str | None = None
 
     def driver(self, api: Api) -> DriverChoice:
+        self._require_linux()
         choice = DriverChoice()
         if self._entry.kind is Kind.SOFTWARE:
             choice = software.choose(self._entry.address, api)
@@ -46,7 +48,15 @@ class HostMachine(LinuxMachine[LocalTransport]):
     def reboot(self, timeout: float) -> None:
         raise RackError("the machine that runs the cases is never rebooted; restart it by hand")
 
+    def _require_linux(self) -> None:
+        if not on_linux():
+            raise RackError(
+                "local, software and compile-only devices need Linux. From this machine, use a "
+                "phone over adb or a Linux computer over ssh"
+            )
+
     def _probe(self) -> System:
+        self._require_linux()
         system = super()._probe()
         if self._entry.kind is not Kind.SOFTWARE:
             return system

@@ -9,6 +9,7 @@ from harness.devices import mobile_gpus, software
 from harness.devices.entry import Entry, Kind
 from harness.errors import InputError
 from harness.project import inventory_in
+from harness.runner.build_targets import on_linux
 from harness.yamlfile import Node, quoted, read_yaml
 
 MAX_NAME = 64
@@ -33,7 +34,8 @@ _SERVER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|\w[\w.-]*)(:(?P<port>[0-9]{1,5}))?")
 
 def default_inventory() -> tuple[Entry, ...]:
     """For a folder without a devices.yaml: this machine's GPU if it has one, and a CPU device."""
-    return Entry("local", Kind.LOCAL, optional=True), Entry("cpu", Kind.SOFTWARE, "default")
+    cpu = Entry("cpu", Kind.SOFTWARE, "default", optional=not on_linux())
+    return Entry("local", Kind.LOCAL, optional=True), cpu
 
 
 def find_inventory(named: Path | None, *folders: Path) -> tuple[Entry, ...]:
@@ -107,13 +109,15 @@ def _entry(name: str, node: Node) -> Entry:
     for key in ("gpu", "allow_software"):
         if key in keys and kind is Kind.COMPILE_ONLY:
             raise keys[key].error(f'{what} has its GPU from "compile_only". Remove "{key}".')
+    # A rack's inventory then serves at a Mac too, with a notice for each device that is left out.
+    impossible_here = on_host and "host" not in keys and not on_linux()
     return Entry(
         name,
         kind,
         _address(kind, keys[kind], what),
         adb_server=_adb_server(keys["adb_server"]) if "adb_server" in keys else None,
         gpu=_line(keys["gpu"]) if "gpu" in keys else None,
-        optional=flags["optional"],
+        optional=flags["optional"] or impossible_here,
         allow_software=flags["allow_software"],
         allow_reboot=flags["allow_reboot"],
         native=runner != "python",

@@ -13,18 +13,14 @@ from harness.doctor.finding import Finding, Status
 from harness.errors import RackError
 from harness.gpu.spirv.tools import run_tool
 from harness.runner.build import ABIS, is_prebuilt, require_compiler
+from harness.runner.build_targets import on_linux
 from harness.runner.products import PRODUCTS
 from harness.transport.adb_server import adb_program, find_server
 
 _MIN_CACHE_ROOM = 1 << 30
 # Those that are imported only when a case, a device or a download needs them.
-_PACKAGES = {
-    "adbutils": "adbutils",
-    "pyopencl": "pyopencl",
-    "pytest": "pytest",
-    "vulkan": "vulkan",
-    "xdist": "pytest-xdist",
-}
+_PACKAGES = {"adbutils": "adbutils", "pytest": "pytest", "xdist": "pytest-xdist"}
+_ON_LINUX = {"pyopencl": "pyopencl", "vulkan": "vulkan"}
 
 
 def check_host(entries: Sequence[Entry]) -> Iterator[Finding]:
@@ -46,7 +42,8 @@ def check_host(entries: Sequence[Entry]) -> Iterator[Finding]:
 
 
 def _packages() -> str:
-    missing = [name for module, name in _PACKAGES.items() if not importlib.util.find_spec(module)]
+    needed = _PACKAGES | _ON_LINUX if on_linux() else _PACKAGES
+    missing = [name for module, name in needed.items() if not importlib.util.find_spec(module)]
     if missing:
         raise RackError(f"some are missing. Run `pip install {' '.join(missing)}`.")
     return "installed"

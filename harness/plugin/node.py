@@ -13,6 +13,7 @@ from harness.plugin.lanes import HERE
 from harness.plugin.nursery import Nursery
 from harness.plugin.options import joined
 from harness.plugin.worker import STOP, Assignment
+from harness.runner.build_targets import on_linux
 
 Event = tuple["Node", str, dict[str, Any]]
 EXIT_TIMEOUT = 3.0
@@ -50,7 +51,8 @@ class Node:
             options, _, destination = spec.ssh.rpartition(" ")
             spec.ssh = f"{options} {_SSH} {destination}".strip()
         try:
-            if self._host == HERE:
+            # macOS's own libraries, which numpy loads, may crash after a fork without an exec.
+            if self._host == HERE and on_linux():
                 gateway = self._nursery.gateway(spec)
                 internals.adopt(self._group, gateway)
             else:

@@ -1,7 +1,6 @@
 """The processors and C libraries that native code is built for."""
 
 import platform
-import sys
 from dataclasses import dataclass
 
 from harness.errors import InputError
@@ -38,8 +37,15 @@ def target_of(abi: str) -> Target:
     return TARGETS[abi]
 
 
+def on_linux() -> bool:
+    """Elsewhere, as on a Mac, this machine reaches phones and boards and is no device itself."""
+    return platform.system() == "Linux"
+
+
 def host_abi() -> str:
     """The ABI of this machine. Raises InputError if the native runner has no build for it."""
-    abi = f"{sys.platform}-{platform.machine()}"
+    if not on_linux():
+        raise InputError("That needs Linux on this machine. From here, name a phone or a board.")
+    abi = f"linux-{platform.machine()}"
     target_of(abi)
     return abi

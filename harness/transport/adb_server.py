@@ -111,7 +111,10 @@ def adb_program() -> str:
     try:
         return str(adbutils.adb_path())
     except adbutils.AdbError as error:
-        raise RackError("adb is missing. Install it, as with `apt install adb`.") from error
+        raise RackError(
+            "adb is missing. Put it on PATH, as with `apt install adb` or, on a Mac, "
+            "`brew install android-platform-tools`."
+        ) from error
 
 
 def find_server(named: str | None = None) -> Server:

@@ -1,12 +1,15 @@
 """Health, recovery and quarantine, on virtual phones. A case causes each fault at its moment."""
 
+import contextlib
 import shutil
 import time
 
 import pytest
 
 from harness.devices import linux
+from harness.devices.device import Device
 from harness.devices.lock import device_lock
+from harness.devices.phone_lock import PhoneLock
 from harness.results.profile import Facts
 from harness.runner.build import host_abi
 from tests.plugin.phones import PhoneProject
@@ -214,3 +217,35 @@ def test_a_driver_that_vanishes_is_an_error_for_a_workload_too(rack, tmp_path):
     cell = project.by_name()["work"]
     assert cell["outcome"] == "error"
     assert "went away" in cell["message"]
+
+
+def test_a_run_takes_the_phones_lock_again_after_it_has_lost_the_connection(project, rack):
+    """The lock that this test takes lies on the phone alone, as another host's would."""
+    project.cases(
+        """
+        def test_before(opencl):
+            scaled(opencl)
+            pathlib.Path("waiting").touch()
+            while not pathlib.Path("taken").exists():
+                __import__("time").sleep(0.05)
+
+        def test_after(opencl): scaled(opencl)
+        """
+    )
+    phone = rack.phones[0]
+    device = Device(phone.entry())
+    theirs = PhoneLock(device.machine.transport, "nightly")
+    with contextlib.closing(device), project.start("pytest", "--lock-timeout=1") as run:
+        try:
+            wait_for((project.root / "waiting").exists)
+            assert "of another host" in theirs.acquire(0)
+            phone.unplug()
+            phone.plug()
+            device.machine.reconnect(60)
+            assert (theirs.acquire(60), theirs.held) == (None, True)
+        finally:
+            (project.root / "taken").touch()
+        output, _ = run.communicate(timeout=300)
+    after = project.by_name()["test_after"]
+    assert after["outcome"] == "error", output
+    assert "in use by run nightly of another host" in after["message"]

@@ -39,7 +39,7 @@ def test_two_releases_on_two_mesas_make_one_matrix(tmp_path):
         assert (new["outcome"], new["read_back"]) == ("pass", True), new["message"]
         assert set(new["stages"].values()) == {"pass"}
         assert "inference" in {measurement["name"] for measurement in new["measurements"]}
-        assert "ERROR" in new["log"]
+        assert "NPU accelerator could not be loaded" in new["log"]
         if "Mesa 22." in old["facts"]["driver"]:
             assert (old["outcome"], old["stage"]) == ("fail", "load")
             assert "No adapters found" in old["message"]

@@ -153,5 +153,5 @@ def test_a_folder_of_libraries_runs_on_the_virtual_phone(tmp_path, rack):
         for library in libraries.glob(pattern):
             shutil.copy(library, tmp_path / "v1")
     with opened(rack.phones[0].entry()) as phone:
-        seen = run(tmp_path, phone, framework="llama.cpp", model=TINY_GGUF, runs=1)
+        seen = run(tmp_path, phone, framework="llama.cpp", model=TINY_GGUF)
     assert seen.outcome == "pass", seen.message

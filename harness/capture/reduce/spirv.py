@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from harness.gpu.spirv.tools import tool_path
+from harness.gpu.spirv.tools import tool_environment, tool_path
 
 _TEST = 'echo "harness-try $1"; read -r answer && exit "$answer"\n'
 _QUESTION = re.compile(rb"harness-try (\S+)")
@@ -28,7 +28,7 @@ def shrink_spirv(
         with subprocess.Popen(
             [*command, "-o", "out.spv", "--", "/bin/sh", "test.sh"],
             cwd=name,
-            env={**os.environ, "LD_LIBRARY_PATH": str(program.parent.parent / "lib")},
+            env=tool_environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -113,7 +113,12 @@ def test_linux_builds_complete_a_case(abi):
 
 
 def android_systems():
-    named = filter(None, os.environ.get("HARNESS_ANDROID_SYSTEM", "").split(os.pathsep))
+    """Without any there is one parameter, which skips its test and says why."""
+    named = list(filter(None, os.environ.get("HARNESS_ANDROID_SYSTEM", "").split(os.pathsep)))
+    if not named:
+        reason = "NOT RUN on real bionic: HARNESS_ANDROID_SYSTEM names no Android system folder"
+        own = next((abi for abi, name in ANDROID.items() if name == platform.machine()), "x86_64")
+        yield pytest.param(None, own, id="no-android", marks=pytest.mark.skip(reason=reason))
     for folder in map(Path, named):
         machines = {machine_of(linker) for linker in folder.glob("bin/linker*")}
         abis = [abi for abi, name in ANDROID.items() if MACHINES[name] in machines]
