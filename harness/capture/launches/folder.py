@@ -20,6 +20,7 @@ from harness.gpu.arrays import Array
 from harness.results.cell import Api
 
 FORMAT = 1
+MAX_MEMORY = 64 << 30
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Axes = Annotated[tuple[_Count, ...], msgspec.Meta(max_length=3)]
@@ -134,6 +135,8 @@ def _complaint(row: _Row, shaders: Mapping[str, Shader], size: int) -> str | Non
         return None
     if row.shader not in shaders or shaders[row.shader].api != row.api:
         return f'the capture has no {row.api} shader "{row.shader}"'
+    if sum(memory.size for memory in row.memories) > MAX_MEMORY:
+        return f"its memory is over the limit of {MAX_MEMORY >> 30} GiB"
     for memory in row.memories:
         contents = [memory.before, memory.after] if memory.after else [memory.before]
         if not all(is_whole(content, memory.size) for content in contents):
