@@ -2,8 +2,9 @@
 
 Warm check: `harness run MODEL` once the runtime is installed, against the time spent inside the
 runs of the runtime that it starts. Timing: `inference` against a bare loop over the runtime's
-Python API, on the same inputs and driver. Search: the runs that it takes to name one spoilt
-operator in chains of growing length, with the fault planted beneath ONNX Runtime.
+own API in Python, on the same inputs and driver, once that has run for a while. Search: the runs
+that it takes to name one spoilt operator in chains of growing length, with the fault planted
+beneath ONNX Runtime.
 """
 
 import argparse
@@ -36,6 +37,30 @@ from harness.subjects.runtimes.choose import versions_for
 
 LAVAPIPE = {"software": "mesa-lavapipe=26.2.3"}
 _SETUP = {
+    ".gguf": """
+import ctypes as c
+class Params(c.Structure):
+    _fields_ = [("words", c.c_uint64 * 256)]
+class Batch(c.Structure):
+    _fields_ = [("words", c.c_uint64 * 7)]
+llama = c.CDLL(f"{prefix}/lib/libllama.so")
+def call(name, result, *args):
+    function = getattr(llama, f"llama_{name}")
+    function.restype = result
+    return c.c_void_p(function(*args)) if result is c.c_void_p else function(*args)
+call("backend_init", None)
+params = call("model_default_params", Params)
+loaded = call("model_load_from_file", c.c_void_p, model.encode(), params)
+context = call("init_from_model", c.c_void_p, loaded, call("context_default_params", Params))
+size = 4 * call("vocab_n_tokens", c.c_int, call("model_get_vocab", c.c_void_p, loaded))
+steps = [inputs[0], *inputs[1].reshape(-1, 1)]
+batches = [call("batch_get_one", Batch, c.c_void_p(each.ctypes.data), each.size) for each in steps]
+def infer():
+    call("memory_clear", None, call("get_memory", c.c_void_p, context), False)
+    for batch in batches:
+        assert call("decode", c.c_int, context, batch) == 0
+        c.string_at(call("get_logits_ith", c.c_void_p, context, -1), size)
+""",
     ".onnx": """
 import onnxruntime
 session = onnxruntime.InferenceSession(model, providers=["WebGpuExecutionProvider"])
@@ -55,11 +80,11 @@ def infer():
 }
 _LOOP = """
 import sys, time, numpy as np
-model, inputs = sys.argv[1], list(np.load(sys.argv[2]).values())
+model, prefix, inputs = sys.argv[1], sys.argv[2], list(np.load("inputs.npz").values())
 {setup}
 infer()
 times = []
-for _ in range(10):
+while len(times) < 10 or sum(times) < 1:
     start = time.perf_counter()
     infer()
     times.append(time.perf_counter() - start)
@@ -100,9 +125,10 @@ def bare_loop(model: Path) -> float:
     [entry] = load_inventory(Path("devices.yaml"))
     with contextlib.closing(Device(entry)) as device:
         env = {**os.environ, **device.machine.driver(Api.VULKAN).env}
-    env["PYTHONPATH"] = str(next(version.path.glob("lib/*/site-packages")))
+    packages = [*map(str, version.path.glob("lib/*/site-packages")), env.get("PYTHONPATH", "")]
+    env |= {"PYTHONPATH": os.pathsep.join(packages), "GGML_VK_VISIBLE_DEVICES": "0"}
     script = _LOOP.format(setup=_SETUP[model.suffix])
-    command = [sys.executable, "-c", script, str(model), "inputs.npz"]
+    command = [sys.executable, "-c", script, str(model), str(version.path)]
     said = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
     return float(said.split()[-1])
 
@@ -119,9 +145,10 @@ def cost_and_timing(model: Path, device: dict[str, Any], rounds: int) -> None:
         bare.append(bare_loop(model))
     print(
         f"{model.name}: {cell.outcome}, {len(runs)} runs of {sum(runs):.1f} s in all. The check "
-        f"takes {min(ratios):.2f} times that (target 1.3). Inference "
+        f"takes {statistics.median(ratios):.2f} times that (target 1.3). Inference "
         f"{statistics.median(ours):.3f} ms, in a bare loop {statistics.median(bare):.3f} ms: "
-        f"{statistics.median(ours) / statistics.median(bare):.3f} (target 0.95 to 1.05)",
+        f"{statistics.median(ours) / statistics.median(bare):.3f} (target 0.95 to 1.05). "
+        f"Rounds: {min(ours):.3f} to {max(ours):.3f}, and {min(bare):.3f} to {max(bare):.3f}",
         flush=True,
     )
 
@@ -140,17 +167,17 @@ def search(counts: list[int]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, help="only time these .tflite or .onnx")
+    parser.add_argument("models", nargs="*", type=Path, help="only time these models")
     parser.add_argument("--local", action="store_true", help="this machine's GPU, not lavapipe")
     parser.add_argument("--quick", action="store_true", help="one round, and short chains")
+    parser.add_argument("--rounds", type=int, default=3, help="of the check and the loop in turn")
     args = parser.parse_args()
     models = [path.absolute() for path in args.models]
+    device: dict[str, Any] = {"local": True} if args.local else LAVAPIPE
     made = None if models else importlib.import_module("tests.models.made")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for model in [made.tflite_network(Path("net.tflite"))] if made else models:
-            cost_and_timing(
-                model, {"local": True} if args.local else LAVAPIPE, 1 if args.quick else 3
-            )
+            cost_and_timing(model, device, 1 if args.quick else args.rounds)
         if made:
             search([8] if args.quick else [8, 64, 512])
 

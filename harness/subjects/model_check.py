@@ -150,7 +150,7 @@ class _Check:
     def _settle_cpu(self, got: Tensors) -> str | None:
         """Finds what the CPU's first inference gives, or says why it cannot be known.
 
-        The timed run on the CPU left its last outputs, which a model with state has moved on from.
+        A model with state has moved on from those by the end of the timed run on the CPU.
         """
         last = self._cpu.outputs
         if last is None:
@@ -169,7 +169,7 @@ class _Check:
     def _drifted(
         self, last: Tensors, main: Result, compared: dict[Precision, Outputs]
     ) -> Finding | None:
-        """Whether the timed run ended on other values than the run that was judged."""
+        """Whether the timed run gave other values than the run that was judged."""
         if not (compared and self._cpu.outputs and main.outputs):
             return None
         first = compared[self._precisions[0]]
@@ -177,7 +177,7 @@ class _Check:
         for early, late in zip(first.differences, after, strict=False):
             allowed = max(first.limits.unexamined, SPREAD * early.size)
             if late.size > allowed and _size(last, main.outputs) > values.FP32.plainly_right:
-                message = f"right at first, but after {self._repeats + 1} inferences {late}"
+                message = f"right at first, but in a later inference {late}"
                 return Finding(Comparison(Outcome.WRONG, message))
         return None
 

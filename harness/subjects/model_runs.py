@@ -98,6 +98,10 @@ class ModelRuns:
         model = "{model}"
         if part and self.model.graph:
             model = self._push(f"part{self.model.path.suffix}", self.model.graph.write(part))
+        # A model that cannot be taken apart may have state. Its outputs on the CPU and on the GPU
+        # then agree only after equally many inferences.
+        if runs and (self.model.graph or self._runtime.clears_state):
+            more = ("--stateless", *more)
         return [
             *self._start.argv,
             *("--model", model, "--inputs", self._push("inputs", tensorfile.encode(inputs))),

@@ -121,10 +121,11 @@ def test_an_operator_that_the_driver_cannot_compile_is_named(tmp_path):
 
 
 @slow
-def test_values_that_go_wrong_only_in_later_inferences_are_wrong(tmp_path):
+def test_values_that_go_wrong_in_one_inference_among_many_are_wrong(tmp_path):
     model = onnx_chain(tmp_path / "m.onnx", "Sin", "Exp")
-    seen = check(model, fault_env(Fault("vkCmdDispatch", "skip", nth=6)))
-    assert (seen.outcome, "after 3 inferences" in seen.message) == ("wrong", True), seen.message
+    # The second operator of the third inference.
+    seen = check(model, fault_env(Fault("vkCmdDispatch", "skip", nth=6)), runs=10)
+    assert (seen.outcome, "right at first" in seen.message) == ("wrong", True), seen.message
 
 
 @slow

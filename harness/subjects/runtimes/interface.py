@@ -69,6 +69,8 @@ class Runtime(ABC):
     """Each is run and compared. The first is what an app gets, and is the one timed."""
     runs = 10
     """How many inferences are timed."""
+    clears_state = False
+    """Whether its program starts each inference afresh, whatever the model."""
 
     @abstractmethod
     def apis(self, version: Version) -> tuple[Api, ...]:

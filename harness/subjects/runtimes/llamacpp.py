@@ -9,7 +9,7 @@ from harness.results.cell import Api, Measurement, Stage
 from harness.runner.build import build
 from harness.runner.products import MODEL_RUNNER
 from harness.subjects.frameworks.llamacpp import environment
-from harness.subjects.frameworks.preset import timing
+from harness.subjects.frameworks.preset import find, timing
 from harness.subjects.libraries import libraries_in
 from harness.subjects.runtimes import model_runner
 from harness.subjects.runtimes.interface import Placement, Runtime, Start
@@ -39,6 +39,7 @@ class LlamaCpp(Runtime):
     )
     # It chooses a precision for each operator.
     precisions = (Precision.FP16,)
+    clears_state = True
 
     def apis(self, version: Version) -> tuple[Api, ...]:
         if version.source is Source.CONDA:
@@ -103,8 +104,10 @@ class LlamaCpp(Runtime):
 
 
 def _rates(log: str) -> tuple[Measurement, ...]:
-    # The first inference compiles the kernels.
-    timed = re.findall(r"^harness: tokens/s (\S+) (\S+)", log, re.MULTILINE)[1:]
+    every = re.findall(r"^harness: tokens/s (\S+) (\S+)", log, re.MULTILINE)
+    # Those before the timed inferences compile the kernels and warm the GPU up.
+    times = (find(r"^harness: inference (.+)", log) or "").split()
+    timed = every[len(every) - len(times) :]
     return (
         *timing("prefill", (rate for rate, _ in timed), "tokens/s"),
         *timing("decode", (rate for _, rate in timed), "tokens/s"),

@@ -13,6 +13,8 @@ import numpy as np
 
 Tensor = np.ndarray[Any, Any]
 
+WARM_UP_SECONDS = 0.2
+
 
 def parser() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(allow_abbrev=False)
@@ -22,6 +24,7 @@ def parser() -> argparse.ArgumentParser:
     options.add_argument("--backend", required=True)
     options.add_argument("--precision", choices=["fp32", "fp16"], required=True)
     options.add_argument("--runs", type=int, required=True)
+    options.add_argument("--stateless", action="store_true")
     options.add_argument("--placement", action="store_true")
     return options
 
@@ -57,17 +60,31 @@ def in_order(tensors: Mapping[str, Tensor], names: list[str]) -> list[Tensor]:
 
 def measure(infer: Callable[[], list[Any]], names: list[str], args: argparse.Namespace) -> None:
     say("stage", "execution")
-    _write_tensors(args.outputs, names, infer())
-    times = []
-    for _ in range(args.runs):
+    first = kept = infer()
+    _write_tensors(args.outputs, names, first)
+    times: list[float] = []
+    most_differing = 0
+    warm = time.perf_counter() + WARM_UP_SECONDS if args.stateless else 0
+    while len(times) < args.runs:
         start = time.perf_counter()
         outputs = infer()
-        times.append((time.perf_counter() - start) * 1000)
+        if start >= warm:
+            times.append((time.perf_counter() - start) * 1000)
+        differing = sum(map(_differing_bytes, first, outputs))
+        if differing > most_differing or not args.stateless:
+            kept, most_differing = outputs, differing
     if times:
-        _write_tensors(args.outputs, names, outputs)
+        _write_tensors(args.outputs, names, kept)
     say("inference", *times)
     say("memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
     say("done")
+
+
+def _differing_bytes(first: Any, later: Any) -> int:
+    ours, theirs = (np.frombuffer(np.asarray(each).tobytes(), np.uint8) for each in (first, later))
+    if ours.size != theirs.size:
+        return ours.size + theirs.size
+    return int(np.count_nonzero(ours != theirs))
 
 
 def _write_tensors(path: Path, names: list[str], outputs: list[Any]) -> None:

@@ -2,6 +2,8 @@
 #include "model.h"
 
 #define MAX_RUNS 100000
+// Ten inferences of a small model are over before an idle processor has raised its clock.
+#define WARM_UP_MS 200
 
 static const Runtime *const runtimes[] = {&litert, &litert_lm, &llama, &onnxruntime, &tflite};
 static const char *const backends[] = {
@@ -16,6 +18,7 @@ typedef struct {
     Options options;
     const char *inputs, *outputs;
     size_t runs;
+    bool stateless;
 } Command;
 
 static const Runtime *runtime_named(const char *name) {
@@ -72,6 +75,8 @@ static Command parse_command(int count, char **words) {
         char *name = words[i], *equals = strchr(name, '=');
         if (!strcmp(name, "--placement")) {
             command.options.placement = true;
+        } else if (!strcmp(name, "--stateless")) {
+            command.stateless = true;
         } else if (equals) {
             *equals = 0;
             set_option(&command, name, equals + 1);
@@ -93,15 +98,54 @@ double now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+static Tensors copy_of(const Tensors *tensors) {
+    Tensors copy = {tensors->count, allocate(tensors->count, sizeof(Tensor))};
+    for (size_t i = 0; i < copy.count; i++) {
+        const Tensor *tensor = &tensors->items[i];
+        copy.items[i] = *tensor;
+        copy.items[i].data = memcpy(allocate(tensor->size, 1), tensor->data, tensor->size);
+    }
+    return copy;
+}
+
+static size_t differing_bytes(const Tensors *first, const Tensors *later) {
+    size_t count = 0;
+    for (size_t i = 0; i < first->count; i++) {
+        const uint8_t *ours = first->items[i].data, *theirs = later->items[i].data;
+        size_t size = first->items[i].size;
+        if (size != later->items[i].size) {
+            count += size + later->items[i].size;
+        } else if (memcmp(ours, theirs, size)) {
+            for (size_t at = 0; at < size; at++)
+                count += ours[at] != theirs[at];
+        }
+    }
+    return count;
+}
+
+// A race may spoil one inference in a hundred, so each is held against the first.
 static void time_inferences(const Command *command, const Tensors *inputs, Tensors *outputs) {
     size_t capacity = 32 * (command->runs + 1);
     char *line = allocate(capacity, 1);
     size_t used = (size_t)snprintf(line, capacity, "\nharness: inference");
-    for (size_t run = 0; run < command->runs; run++) {
+    Tensors first = command->stateless ? copy_of(outputs) : (Tensors){0};
+    size_t most_differing = 0;
+    double warm = command->stateless ? now_ms() + WARM_UP_MS : 0;
+    for (size_t timed = 0; timed < command->runs;) {
         double start = now_ms();
         command->runtime->infer(inputs, outputs);
-        used += (size_t)snprintf(line + used, capacity - used, " %.6f", now_ms() - start);
+        if (start >= warm) {
+            used += (size_t)snprintf(line + used, capacity - used, " %.6f", now_ms() - start);
+            timed++;
+        }
+        size_t differing = differing_bytes(&first, outputs);
+        if (differing > most_differing) {
+            most_differing = differing;
+            write_tensors(command->outputs, outputs);
+        }
     }
+    if (!command->stateless)
+        write_tensors(command->outputs, outputs);
     line[used] = '\n';
     fputs(line, stderr);
     free(line);
@@ -154,10 +198,8 @@ int main(int count, char **words) {
     say("stage execution");
     runtime->infer(&inputs, &outputs);
     write_tensors(command.outputs, &outputs);
-    if (command.runs) {
+    if (command.runs)
         time_inferences(&command, &inputs, &outputs);
-        write_tensors(command.outputs, &outputs);
-    }
     say_peak_memory();
     runtime->release();
     say("done");
