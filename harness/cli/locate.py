@@ -9,7 +9,7 @@ Exits 1 if a launch differs, 0 if every launch agrees, and 3 if some could not b
 
 Example:
   harness locate hand.tflite --device s23 --out wrong-kernel
-  harness locate cases/llama/subject.yaml::decode --device s23 --reference pixel8 --out wrong-kernel
+  harness locate decode --device s23 --reference cpu --out wrong-kernel
   harness locate --device s23 --out wrong-kernel -- ./llama-bench -m tiny.gguf -ngl 99
 """
 

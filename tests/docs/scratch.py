@@ -14,6 +14,7 @@ from PIL import Image
 from harness.cache import cache_folder
 from harness.cli import main
 from tests.docs.examples import blocks
+from tests.layers import miscompile_env
 from tests.models.made import tflite_network
 from tests.parts import ROOT, need
 from tests.project import Project
@@ -36,7 +37,14 @@ ENGINE = 'def test_prefill(opencl, subject): opencl.compile(subject.path / "matm
 VERSIONS = ("0.10.11", "0.10.14")
 PROGRAM = f"""#!{sys.executable}
 import pyopencl
-pyopencl.Program(pyopencl.create_some_context(False), {GOOD!r}).build()
+context = pyopencl.create_some_context(False)
+queue, x = pyopencl.CommandQueue(context), pyopencl.Buffer(context, 1, 4)
+pyopencl.Program(context, {GOOD!r}).build().prefill(queue, (1,), None, x).wait()
+"""
+WORKLOAD = """
+name: llama
+versions: {"1": {path: .}}
+workloads: [{name: decode, api: opencl, command: ../../llama-bench}]
 """
 LOG = "vkCreateComputePipelines failed -3\n"
 
@@ -102,13 +110,28 @@ class Scratch(Project):
             Image.new("RGB", (32, 32), "teal").save(self.root / "photo.png")
         if "piglit" in line:
             need(list(Path("/usr/lib").glob("*/piglit")), "piglit")
-        for name in re.findall(r"--reduced (\S+)", line):
+        if "locate decode" in line:
+            self.write("cases/llama/subject.yaml", WORKLOAD)
+        if re.search(r"(run|reduce) wrong-kernel|repro launch-", line):
+            self._locate(line)
+        for name in re.findall(r"--reduced (\S+\.cl)", line):
             self.write(name, BAD)
         captures = re.findall(r"harness run (cases/llama)", line)
         for pair in re.findall(r"--compare (\S+) (\S+)", line):
             captures += pair
         for folder in captures:
-            self.harness("capture", "--out", folder, "--device=cpu", "--", "./my-program")
+            options = "--data", "--out", folder, "--device=cpu"
+            self.harness("capture", *options, "--", "./my-program")
+
+    def _locate(self, line):
+        """Has the phone take a sine for a cosine, and finds that."""
+        env = json.dumps(miscompile_env("Sin", "Cos"))
+        self.write("devices.yaml", INVENTORY.replace("tags:", f"env: {env}, tags:"))
+        tflite_network(self.root / "hand.tflite", channels=4)
+        self.harness("locate", "hand.tflite", "--device=s23", "--out=wrong-kernel", status=1)
+        if "repro" in line:
+            self.harness("run", "wrong-kernel", "--device=s23", status=1)
+            self.harness("reduce", "wrong-kernel", "--device=s23", "--out=small", "--budget=1")
 
     def shell(self, line, rack=None, **env):
         """Runs a line as a reader would, with a log on its standard input."""
