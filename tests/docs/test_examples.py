@@ -31,7 +31,9 @@ KERNELS = Path(__file__).parent / "kernels"
 """
 ONLY_PARSED = re.compile(r"ssh=|--adb-server|ANDROID_SYSTEM|--runtime \S+\.(aar|apk)")
 NEEDS_A_PHONE = re.compile(r"\badb |--add\b")
-STARTS_A_DRIVER = re.compile(r"pytest|harness (run|bisect|capture|locate|reduce|repro|doctor|devices)")
+STARTS_A_DRIVER = re.compile(
+    r"pytest|harness (run|bisect|capture|locate|reduce|repro|doctor|devices)"
+)
 PLAIN = re.compile(r"""harness (?!.*(--help| -$))([\w ./=,-]|'[^']*'|"[\w ,]*")*""")
 # Other tests run these, and take minutes over it.
 ONLY_COLLECTED = re.compile(r"--full|piglit| tests/| examples/")
