@@ -70,17 +70,44 @@ def diff_selected(
     *,
     threshold: float = THRESHOLD,
 ) -> Diff:
-    earlier, later = load_side(store, before), load_side(store, after)
-    diff = diff_sides(earlier, later, expectations, threshold=threshold, past=PastTimings(store))
-    last = later.runs[-1]
-    if len(later.runs) > 1:
-        return with_losses(diff, later, load_standing(store, expectations, last=last).diff)
-    if store.info(last).state == State.TORN:
-        diff = replace(diff, doubts=[cut_off(last)])
-    # Only a run that looked at the project can tell that a cell it lacks was not deleted.
-    if diff.count(Kind.REMOVED) and read_deletions(store, last):
-        return with_losses(diff, later, diff_of_run(store, last, expectations))
-    return diff
+    differ = Differ(store, expectations, threshold)
+    return differ.between(load_side(store, before), load_side(store, after))
+
+
+class Differ:
+    """Makes the diffs of one store, and reads what several of them need only once."""
+
+    def __init__(
+        self,
+        store: Store,
+        expectations: Expectations | None = None,
+        threshold: float = THRESHOLD,
+        standing: Diff | None = None,
+    ):
+        """`standing` is its changes as of the latest run, if they are at hand."""
+        self._store, self._expectations, self._threshold = store, expectations, threshold
+        self._past, self._standing = PastTimings(store), standing
+        self._of_run: dict[str, Diff] = {}
+
+    def between(self, earlier: Side, later: Side) -> Diff:
+        store, expectations, last = self._store, self._expectations, later.runs[-1]
+        diff = diff_sides(earlier, later, expectations, threshold=self._threshold, past=self._past)
+        if len(later.runs) > 1:
+            standing = self._standing
+            if standing is None or last != store.resolve():
+                standing = load_standing(store, expectations, last=last).diff
+            return with_losses(diff, later, standing)
+        if store.info(last).state == State.TORN:
+            diff = replace(diff, doubts=[cut_off(last)])
+        # Only a run that looked at the project can tell that a cell it lacks was not deleted.
+        if diff.count(Kind.REMOVED) and read_deletions(store, last):
+            return with_losses(diff, later, self.of_run(last))
+        return diff
+
+    def of_run(self, run: str) -> Diff:
+        if run not in self._of_run:
+            self._of_run[run] = diff_of_run(self._store, run, self._expectations)
+        return self._of_run[run]
 
 
 def diff_sides(

@@ -1,6 +1,7 @@
 """Builds the site from a store."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,15 +15,16 @@ from harness.report.badge import badge
 from harness.report.markdown import run_markdown
 from harness.report.redact import Redactor, private_here
 from harness.report.site import timeline
-from harness.report.site.axes import AxisWriter
+from harness.report.site.comparisons import Comparisons
+from harness.report.site.earlier import earlier_verdicts
 from harness.report.site.folder import Folder, open_folder
-from harness.report.site.kept import Keeper, Kept, builder_digest, digest
+from harness.report.site.kept import Keeper, Kept, KeptNews, builder_digest, digest
 from harness.report.site.kinds import Json, Look, Palette
-from harness.report.site.news import news
+from harness.report.site.news import headline, verdicts_of, write_news
 from harness.report.site.night import Night, NightWriter, known_among
 from harness.report.site.page import write_page
 from harness.report.site.public import Names, Public
-from harness.report.site.run_pairs import verdict_table, write_links
+from harness.report.site.roster import Roster
 from harness.report.site.suspects import explanations
 from harness.report.summary import summarise
 from harness.results.cell import Cell
@@ -31,6 +33,7 @@ from harness.results.expectations import Expectations
 from harness.results.history import History, without_damaged
 from harness.results.private import Private
 from harness.results.rows import NOT_FOUND, Row, never_written, read_rows, rows_at, wholes
+from harness.results.sides import Differ
 from harness.results.standing import Standing, load_standing
 from harness.results.store import Store
 
@@ -87,12 +90,10 @@ class _Builder:
         store, folder = self._store, self._folder
         expectations = self._expectations
         standing = load_standing(store, expectations, last=runs[-1])
+        hide, every = self._public.redactor, store.runs_with_cells()
+        every = every[: every.index(runs[-1]) + 1]
         with History(store) as history:
-            shown = [*sorted(standing.runs.difference(runs)), *runs]
-            parts = [part for run in shown for part in history.slices(run)]
-        # A serial that a device's name gives away may stand in the logs of any run.
-        for part in sorted(parts, key=lambda part: not part.facts):
-            self._public.redactor.meet(part.device, part.facts)
+            roster = Roster(history, every, hide)
         nights = [self._night(run) for run in runs[:-1]]
         stamp = store.stamp(runs[-1])
         latest = read_rows(store, runs[-1], with_missing=True)
@@ -103,39 +104,81 @@ class _Builder:
         apart = not _same_records(standing.cells, latest)
         matrix = self._matrix_of(standing, runs[-1]) if apart else nights[-1]
         diff = self._write_summary(standing)
-        front = news(standing.counts, diff, matrix)
+        front = write_news(standing.counts, diff, matrix, folder)[0]
+        differ = Differ(store, expectations, standing=standing.diff)
+        news = [
+            front if night is matrix else self._news(every[: every.index(run) + 1], night, differ)
+            for run, night in zip(runs, nights, strict=True)
+        ]
 
         looks: Palette[Look] = Palette()
-        listed = [_listing(night, looks) for night in nights]
-        older = sum(cell.run != runs[-1] for cell in standing.cells)
-        axes = AxisWriter(
-            store, runs, latest, standing.diff, expectations, folder, self._public, looks
-        ).write()
-        comparison = {"axes": axes, "links": write_links(nights, folder)}
-        devices = timeline.device_histories(nights, matrix)
+        listed = [_listing(*pair, looks, roster) for pair in zip(nights, news, strict=True)]
+        of_standing = None
+        if apart:
+            older = sum(cell.run != runs[-1] for cell in standing.cells)
+            of_standing = _listing(matrix, front, looks, roster) | {"older": older}
+        left_out = every[: -len(runs)]
+        earlier = {}
+        if left_out:
+            with History(store) as history:
+                earlier = earlier_verdicts(history, left_out, standing.cells, roster, hide)
+        history_shard = timeline.write_history(nights, earlier, roster, looks, folder)
+        comparisons = Comparisons(store, runs, latest, differ, folder, self._public)
+        axes = comparisons.write(max(night.counts.total() for night in nights))
+        devices = timeline.device_histories(nights, matrix, roster, folder)
+        declared = {
+            hide.label("subject", subject): [hide.label("version", one) for one in versions]
+            for subject, versions in standing.versions.items()
+        }
         index = {
             "title": self._options.title,
             "withheld": not self._options.source,
             "runs": listed,
-            "standing": _listing(matrix, looks) | {"older": older} if apart else None,
+            "runs_left_out": len(left_out),
+            "standing": of_standing,
             "kinds": [look.drawn() for look in looks],
-            "news": folder.shard(front),
-            "compare": folder.shard(comparison | verdict_table(list(looks))),
+            "compare": folder.shard(axes),
             "explanations": folder.shard(explanations(nights, matrix)),
-            "history": timeline.write_history(nights, folder),
+            "history": history_shard,
             "devices": folder.shard(devices),
             "device_count": len(devices),
-            "metrics": folder.shard(timeline.list_metrics(nights)),
+            "metrics": folder.shard(timeline.list_metrics(nights, declared)),
         }
         self._write_cells(standing.cells)
         folder.path("badge.svg").write_text(badge(standing.counts, standing.diff), "utf-8")
-        write_page(folder, self._options.title, f"{front['headline']}.", folder.shard(index))
+        description = f"{headline(standing.counts, diff)}."
+        write_page(folder, self._options.title, description, folder.shard(index))
+
+    def _news(self, runs: Sequence[str], night: Night, differ: Differ) -> str:
+        """What `harness matrix` says has changed in the last of `runs`, given those before it."""
+        hide = self._public.redactor
+        stamp = digest(
+            [
+                builder_digest(),
+                [(run, self._store.stamp(run)) for run in runs],
+                sorted(self._store.damaged),
+                # A set has no order that lasts from one process to the next.
+                [
+                    (repr(replace(one, outcomes=frozenset(), place="")), sorted(one.outcomes))
+                    for one in self._expectations
+                ],
+                repr((hide.private, hide.project, self._public.source)),
+                night.matrix,
+            ]
+        )
+        kept = self._keeper.recall(runs[-1], KeptNews)
+        if kept and kept.stamp == stamp and self._folder.keep(kept.shards):
+            return kept.shards[0]
+        diff = self._public.diff(differ.of_run(runs[-1]))
+        shards = write_news(verdicts_of(night), diff, night, self._folder)
+        self._keeper.remember(runs[-1], KeptNews(stamp, shards))
+        return shards[0]
 
     def _night(self, run: str, at_hand: tuple[str, list[Row]] | None = None) -> Night:
         stored = at_hand[0] if at_hand else self._store.stamp(run)
         known = self._known(run)
         stamp = f"{builder_digest()} {stored} {digest(sorted(known))}"
-        kept = self._keeper.recall(run)
+        kept = self._keeper.recall(run, Kept)
         if (
             kept
             and kept.stamp == stamp
@@ -210,11 +253,26 @@ def _same_records(one: Sequence[Row], other: Sequence[Row]) -> bool:
     return places[0] == places[1]
 
 
-def _listing(night: Night, looks: Palette[Look]) -> Json:
+def _listing(night: Night, news: str, looks: Palette[Look], roster: Roster) -> Json:
+    """All that the page needs of a run and that depends on other runs as well."""
+    renamed, last_facts = [], []
+    for at, device in enumerate(night.devices):
+        today = roster.today(night.run, device.name)
+        if today != device.name:
+            renamed.append((device.name, today))
+        # A device that did not answer is still shown and found by what it is.
+        known = roster.last_facts(night.run, device.name)
+        for number, setup in enumerate(device.setups):
+            if not setup.facts and setup.api in known:
+                last_facts.append((at, number, known[setup.api]))
     return {
         "id": night.run,
+        "argument": shlex.quote(night.run),
         "matrix": night.matrix,
+        "news": news,
         "unfinished": night.unfinished,
         "kinds": [looks[look] for look, _, _ in night.palette],
         "counts": night.counts,
+        "renamed": renamed,
+        "last_facts": last_facts,
     }

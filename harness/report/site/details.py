@@ -3,11 +3,11 @@
 import re
 import shlex
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from harness.report.site.folder import Folder
-from harness.report.site.kinds import Json
+from harness.report.site.kinds import Json, exact
 from harness.report.site.public import Public
+from harness.report.site.source_lines import failing_lines, places
 from harness.results.cell import Artifact, Cell, Outcome, Stage
 from harness.results.rows import Seen
 from harness.results.store import Store
@@ -16,31 +16,6 @@ from harness.textfile import decode
 LOG_LIMIT = 32_000
 SOURCE_LIMIT = 1_000_000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_ERROR = re.compile(r"(?<![\w-])(?:error|fatal)\b", re.IGNORECASE)
-_NOT_ERROR = re.compile(r"(?:^|: )(?:warning|note):", re.IGNORECASE)
-# clang and glslang write FILE:LINE:, NVIDIA and Mali also FILE(LINE), AMD's EDG "FILE", line LINE.
-_PLACE = re.compile(
-    r"""(?<![^\s:"()])([^\s:"()]+)(?::(\d{1,7})[: ]|\((\d{1,7})[,)]|", line (\d{1,7}))"""
-)
-_NOT_KERNEL = re.compile(r".*\.(?:h|hpp|inc|glslh|py|cc|cpp|ptx|txt)|<built-in>|<command")
-
-
-def failing_lines(log: str, names: Sequence[str]) -> list[list[int]]:
-    """For each source, the lines that a build log has errors for.
-
-    Drivers compile under a name of their own, which can only mean the last kernel.
-    """
-    found: list[set[int]] = [set() for _ in names]
-    files = [PurePosixPath(name).name for name in names]
-    kernels = [at for at, file in enumerate(files) if not _NOT_KERNEL.fullmatch(file)]
-    for line in log.splitlines() if names else ():
-        if _ERROR.search(line) and not _NOT_ERROR.search(line) and (at := _PLACE.search(line)):
-            file, row = PurePosixPath(at[1]).name, int(at[2] or at[3] or at[4])
-            if file in files:
-                found[len(files) - 1 - files[::-1].index(file)].add(row)
-            elif kernels and not _NOT_KERNEL.fullmatch(file):
-                found[kernels[-1]].add(row)
-    return [sorted(lines) for lines in found]
 
 
 def shortened(log: str) -> str:
@@ -92,29 +67,42 @@ class Details:
             ]
         if cell.outcome != Outcome.PASS or cell.measurements:
             entry["times"] = {str(stage): round(took, 4) for stage, took in cell.times.items()}
-            entry["health"] = self._public.redactor.facts(cell.health)
+            entry["health"] = exact(self._public.redactor.facts(cell.health))
         if sources := [one for one in cell.artifacts if one.kind == "source"]:
-            blamed = cell.stage == Stage.COMPILE and cell.outcome.failed
-            log = _COLOUR.sub("", cell.build_log or cell.message) if blamed else ""
-            marks = failing_lines(log, [one.name for one in sources])
-            entry["sources"] = [
-                {"name": self._text(one.name), "path": path, "marked": marked}
-                for one, marked in zip(sources, marks, strict=True)
-                if (path := self._source(stored.run, one))
-            ]
+            entry["sources"] = self._sources(stored.run, cell, sources)
         return entry
 
     def _text(self, text: str) -> str:
         return self._public.redactor.text(shortened(_COLOUR.sub("", text)))
 
-    def _source(self, run: str, artifact: Artifact) -> str | None:
+    def _sources(self, run: str, cell: Cell, sources: Sequence[Artifact]) -> list[Json]:
+        marks = {}
+        if cell.stage == Stage.COMPILE and cell.outcome.failed:
+            texts = {one.name: self._read(run, one) or "" for one in sources}
+            marks = failing_lines(_COLOUR.sub("", cell.build_log or cell.message), texts)
+        found = []
+        for one in sources:
+            if path := self._shard(run, one):
+                marked = [(at, self._text(where)) for at, where in marks.get(one.name, ())]
+                found.append({"name": self._text(one.name), "path": path, "marked": marked})
+        return found
+
+    def _shard(self, run: str, artifact: Artifact) -> str | None:
         if artifact.sha256 not in self.sources:
             path = None
-            if (data := self._store.artifact(run, artifact)) is not None:
-                text = decode(data).encode(errors="replace").decode()
-                if len(text) > SOURCE_LIMIT:
-                    text = text[:SOURCE_LIMIT].rpartition("\n")[0] + "\n[the rest is left out]"
+            text = self._read(run, artifact)
+            if text is not None:
                 lines = self._public.redactor.text(text).rstrip().split("\n")
-                path = self._folder.shard({"lines": lines})
+                numbers = [place and place.line for place in places(text)]
+                path = self._folder.shard({"lines": lines, "numbers": numbers})
             self.sources[artifact.sha256] = path
         return self.sources[artifact.sha256]
+
+    def _read(self, run: str, artifact: Artifact) -> str | None:
+        data = self._store.artifact(run, artifact)
+        if data is None:
+            return None
+        text = decode(data).encode(errors="replace").decode()
+        if len(text) > SOURCE_LIMIT:
+            return text[:SOURCE_LIMIT].rpartition("\n")[0] + "\n[the rest is left out]"
+        return text

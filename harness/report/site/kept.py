@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -22,6 +23,16 @@ class Kept(msgspec.Struct):
     names: Names
     redaction: str
     night: Night
+
+
+class KeptNews(msgspec.Struct):
+    """Kept apart from the run's own shards, since it also rests on the runs before it."""
+
+    stamp: str
+    shards: list[str]
+
+
+Record = TypeVar("Record", Kept, KeptNews)
 
 
 def digest(value: object) -> str:
@@ -42,23 +53,24 @@ class Keeper:
     def __init__(self, results: Path, out: Path):
         self._name = digest([str(results.resolve()), str(out.resolve())])[:20]
 
-    def recall(self, run: str) -> Kept | None:
+    def recall(self, run: str, kind: type[Record]) -> Record | None:
         try:
-            return msgspec.json.decode(self._path(run).read_bytes(), type=Kept)
+            return msgspec.json.decode(self._path(run, kind).read_bytes(), type=kind)
         except (OSError, ValueError):
             return None
 
-    def remember(self, run: str, kept: Kept) -> None:
+    def remember(self, run: str, kept: Record) -> None:
         with suppress(OSError):
-            self._path(run).write_bytes(dump(kept))
+            self._path(run, type(kept)).write_bytes(dump(kept))
 
     def forget_all_but(self, runs: Iterable[str]) -> None:
         with suppress(OSError):
-            for path in set(self._folder().iterdir()).difference(map(self._path, runs)):
+            wanted = {self._path(run, kind) for run in runs for kind in (Kept, KeptNews)}
+            for path in set(self._folder().iterdir()) - wanted:
                 path.unlink()
 
     def _folder(self) -> Path:
         return cache_folder(f"sites/{self._name}")
 
-    def _path(self, run: str) -> Path:
-        return self._folder() / f"{digest(run)[:20]}.json"
+    def _path(self, run: str, kind: type) -> Path:
+        return self._folder() / f"{digest([run, kind.__name__])[:20]}.json"

@@ -1,17 +1,20 @@
 """The few ways a cell can look, and the one-letter codes that stand for them in shards."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from harness.errors import InputError
 from harness.results.cell import FAILURES, OUTCOMES, VERDICTS, Cell, Observation, Outcome, Stage
 from harness.results.diff import state
+from harness.results.expectations import Expectations, judge
 from harness.results.rows import Row, Seen, proven_outcome
 
 T = TypeVar("T", bound=Hashable)
 Json = dict[str, Any]
 
 NO_CELL = " "
+NOT_RUN = "not run"
+_LARGEST_EXACT = 2**53
 _FIRST_CODE, _LAST_CODE = 35, 0xD7FF
 _DRAWN = (Stage.COMPILE, Stage.ALLOCATION, Stage.EXECUTION)
 _STAGED_TONES = ("pass", "failed", "unverified")
@@ -69,13 +72,20 @@ class Look(NamedTuple):
 
     @property
     def tone(self) -> str:
-        return "absent" if self.missing else "failed" if self.ever_wrong else tone(self.outcome)
+        if self.missing:
+            return "absent"
+        return "failed" if self.ever_wrong else tone(self.outcome)
 
-    def example(self, device: str = "", case_hash: str | None = None) -> Cell:
+    @property
+    def counted(self) -> str:
+        """What it is counted as: its verdict, as in the summary and on the badge."""
+        return NOT_RUN if self.missing else judge(self.example(), Expectations()).value
+
+    def example(self) -> Cell:
         """A cell that the judging functions treat like any other of this look."""
         return Cell(
             run="",
-            device=device,
+            device="",
             case="",
             api=None,
             outcome=self.outcome,
@@ -84,7 +94,6 @@ class Look(NamedTuple):
             read_back=not self.unread,
             flaky=self.flaky,
             marked_xfail=self.known,
-            case_hash=case_hash,
             attempts=(Observation(outcome=Outcome.WRONG),) * self.ever_wrong,
         )
 
@@ -100,10 +109,11 @@ class Look(NamedTuple):
         # Where the stages do not bear the outcome out, the outcome alone is drawn.
         staged = self.tone in tones and tones <= {self.tone, "pass", "unreached"}
         return {
-            "outcome": "not run" if self.missing else outcome,
+            "outcome": NOT_RUN if self.missing else outcome,
             "stage": stage,
-            "text": "not run" if self.missing else state(self.example()),
+            "text": NOT_RUN if self.missing else state(self.example()),
             "tone": self.tone,
+            "counted": self.counted,
             "flaky": self.flaky,
             "verdict": self.outcome in VERDICTS,
             "stages": [(name, found, tone(found)) for name, found in stages.items()],
@@ -111,11 +121,15 @@ class Look(NamedTuple):
         }
 
 
-def tones(counts: Iterable[tuple[Look, int]]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for look, count in counts:
-        found[look.tone] = found.get(look.tone, 0) + count
-    return found
+def exact(value: Any) -> Any:
+    """With text for each integer that JavaScript would round, such as a limit of 2**64 - 1."""
+    if isinstance(value, Mapping):
+        return {name: exact(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [exact(item) for item in value]
+    if isinstance(value, int) and abs(value) > _LARGEST_EXACT:
+        return str(value)
+    return value
 
 
 def row_name(seen: Seen) -> Json:

@@ -10,9 +10,9 @@ import msgspec
 
 from harness.report.site.details import Details, device_option, rerun_command
 from harness.report.site.folder import Folder
-from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, row_name, tones
+from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, row_name
 from harness.report.site.public import Public
-from harness.results.cell import VERDICTS, Api, Fact, Measurement, Outcome
+from harness.results.cell import Api, Fact, Measurement, Outcome
 from harness.results.deletions import Line
 from harness.results.expectations import Expectations, Verdict, judge
 from harness.results.lines import dump
@@ -32,22 +32,27 @@ class Setup(msgspec.Struct):
     facts: Mapping[str, Fact]
 
 
+class Measured(msgspec.Struct):
+    """What a case found of an advertised limit."""
+
+    run: str
+    device: str
+    line: Line
+    facts: Mapping[str, Fact]
+    name: str
+    value: float
+    unit: str
+    limit: str
+    notes: list[str]
+
+
 class Device(msgspec.Struct):
     name: str
     setups: list[Setup]
     counts: dict[str, int]
-    profiles: str | None
-    measured: str | None
-
-
-class Column(msgspec.Struct, frozen=True):
-    """What the run's cases ran on."""
-
-    device: int
-    setup: int
-    subject: str | None
-    version: str | None
-    answered: bool
+    """Cells by `Look.counted`."""
+    profiles: dict[Api, str]
+    measured: list[Measured]
 
 
 class Trace(msgspec.Struct, array_like=True, gc=False):
@@ -70,13 +75,11 @@ class Night(msgspec.Struct):
     devices: list[Device]
     palette: list[tuple[Look, int, int]]
     """What a code stands for: a look, one of the device's setups and one of the row's hashes."""
-    columns: list[Column]
     traces: list[Trace]
     metrics: list[tuple[Line, str, str, str | None]]
 
     @property
     def counts(self) -> Counter[str]:
-        """Cells by tone."""
         return sum((Counter(device.counts) for device in self.devices), Counter())
 
 
@@ -105,7 +108,8 @@ def _point(column: int, measured: Measurement) -> list[object]:
     values = [measured.value]
     if len(samples) > 1:
         values += statistics.quantiles(samples, n=4, method="inclusive")[::2]
-    rounded = [value if measured.limit else float(f"{value:.5g}") for value in values]
+    # A count or a size must keep its digits.
+    rounded = [value if value % 1 == 0 else float(f"{value:.7g}") for value in values]
     return [column, *rounded, *([len(samples)] if len(samples) > 1 else [])]
 
 
@@ -140,8 +144,7 @@ class NightWriter:
         self._setup_of: dict[tuple[object, ...], int] = {}
         self._palette: Palette[tuple[Look, int, int]] = Palette()
         self._counts: Counter[tuple[int, int]] = Counter()
-        self._columns: dict[tuple[int, int, str | None, str | None], bool] = {}
-        self._measured: dict[int, list[Json]] = defaultdict(list)
+        self._measured: dict[int, list[Measured]] = defaultdict(list)
         self._metrics: list[tuple[Line, str, str, str | None]] = []
 
     def write(self) -> Night:
@@ -164,8 +167,8 @@ class NightWriter:
             cells = self._lines[line]
             chunk[len(rows)], metrics = self._read(cells)
             row = self._encode(cells)
+            traces.append(Trace(line, row["codes"], row.pop("hashes"), dump(metrics).decode()))
             rows.append(row | {"chunk": len(chunks), "bucket": bucket(line[0])})
-            traces.append(Trace(line, row["codes"], row["hashes"], dump(metrics).decode()))
             if len(chunk) * len(self._places) >= CELLS_PER_CHUNK or len(rows) == len(lines):
                 chunks.append(self._folder.shard(chunk))
                 chunk = {}
@@ -177,13 +180,13 @@ class NightWriter:
                     {"name": one.name, "setups": one.setups, "option": device_option(one.name)}
                     for one in devices
                 ],
-                "palette": [entry[1:] for entry in self._palette],
+                "palette": [setup for _, setup, _ in self._palette],
                 "versions": versions,
                 "chunks": chunks,
             }
         )
         shards = [matrix, *chunks, *self._details.sources.values()]
-        shards += [shard for one in devices for shard in (one.profiles, one.measured)]
+        shards += [shard for one in devices for shard in one.profiles.values()]
         return Night(
             run=self._run,
             unfinished=self._info.state != State.FINISHED,
@@ -191,7 +194,6 @@ class NightWriter:
             shards=sorted(set(filter(None, shards))),
             devices=devices,
             palette=list(self._palette),
-            columns=[Column(*column, answered) for column, answered in self._columns.items()],
             traces=traces,
             metrics=self._metrics,
         )
@@ -222,8 +224,6 @@ class NightWriter:
             entry = self._palette[look, setup, hashes[cell.case_hash]]
             codes[place] = code(entry)
             self._counts[place, entry] += 1
-            column = (place, setup, cell.subject, cell.version)
-            self._columns[column] = self._columns.get(column) or cell.outcome in VERDICTS
         short = [one and _short_hash(one) for one in hashes]
         named = {name: value for name, value in row_name(cells[0]).items() if value is not None}
         return named | {"codes": "".join(codes), "hashes": short}
@@ -232,7 +232,7 @@ class NightWriter:
         key = (place, cell.api, id(cell.facts))
         if key not in self._setup_of:
             facts = {name: fact for name, fact in cell.facts.items() if fact is not None}
-            setup, setups = Setup(cell.api, facts), self._setups[place]
+            setup, setups = Setup(cell.api, exact(facts)), self._setups[place]
             if setup not in setups:
                 setups.append(setup)
             self._setup_of[key] = setups.index(setup)
@@ -263,11 +263,11 @@ class NightWriter:
                     if metric not in points and not found.limit:
                         self._metrics.append((line_of(row), *metric))
                     points[metric].append(_point(place, found))
-                if found.limit:
-                    self._measured[place].append(
-                        {"row": row_name(row), "name": name, "value": found.value, "unit": unit}
-                        | {"limit": self._hide.text(found.limit), "notes": entry.get("notes", [])}
-                    )
+                if found.limit and math.isfinite(found.value):
+                    limit, notes = self._hide.text(found.limit), entry.get("notes", [])
+                    where = (row.run, row.device, line_of(row), row.facts)
+                    measured = Measured(*where, name, found.value, unit, limit, notes)
+                    self._measured[place].append(measured)
         details = {
             "command": rerun_command(rows[0]),
             "entries": [msgspec.Raw(entry) for entry in entries],
@@ -279,25 +279,20 @@ class NightWriter:
         ]
 
     def _devices(self) -> list[Device]:
-        profiles: dict[str, list[Json]] = defaultdict(list)
-        for (device, _), profile in self._store.profiles(self._info.run).items():
+        runs = list(self._stored_runs.values())
+        if len(runs) > 1:
+            runs.sort(key=self._store.runs().index)
+        newest = {key: one for run in runs for key, one in self._store.profiles(run).items()}
+        profiles: dict[str, dict[Api, str]] = defaultdict(dict)
+        for (device, api), profile in newest.items():
             record = profile_to_json(self._hide.value(profile))
             record["limits"] = {name: value for name, value in record["limits"].items() if value}
-            profiles[self._hide.device(device)].append(record)
-        looks = [entry[0] for entry in self._palette]
-        counts: dict[int, list[tuple[Look, int]]] = defaultdict(list)
+            profiles[self._hide.device(device)][api] = self._folder.shard(exact(record))
+        counted = [look.counted for look, _, _ in self._palette]
+        counts: dict[int, Counter[str]] = defaultdict(Counter)
         for (place, entry), count in self._counts.items():
-            counts[place].append((looks[entry], count))
+            counts[place][counted[entry]] += count
         return [
-            Device(
-                name,
-                self._setups[place],
-                tones(counts[place]),
-                self._shard_of(profiles[name]),
-                self._shard_of(self._measured[place]),
-            )
-            for name, place in self._places.items()
+            Device(name, self._setups[at], dict(counts[at]), profiles[name], self._measured[at])
+            for name, at in self._places.items()
         ]
-
-    def _shard_of(self, records: list[Json]) -> str | None:
-        return self._folder.shard(records) if records else None

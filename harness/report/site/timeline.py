@@ -1,84 +1,142 @@
 """The shards that span runs: each row's history, each device's, and the list of benchmarks."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from harness.report.site.earlier import Earlier
 from harness.report.site.folder import Folder
-from harness.report.site.kinds import Json
-from harness.report.site.night import BUCKETS, Night, Setup, bucket
+from harness.report.site.kinds import Json, Look, Palette, exact
+from harness.report.site.night import BUCKETS, Device, Measured, Night, bucket
+from harness.report.site.roster import Known, Roster
 from harness.results.cell import Api
 from harness.results.deletions import Line
 from harness.results.diff import updated
-from harness.results.order import natural
+from harness.results.order import natural, version_order
 
 _BUCKET_BYTES = 200_000
 
 
-def write_history(nights: Sequence[Night], folder: Folder) -> str:
-    by_line: dict[Line, list[object]] = defaultdict(list)
+def write_history(
+    nights: Sequence[Night], earlier: Earlier, roster: Roster, looks: Palette[Look], folder: Folder
+) -> str:
+    by_line: dict[Line, list[object]] = {line: [] for line in earlier}
     size = 0
     for at, night in enumerate(nights):
         for trace in night.traces:
-            by_line[trace.line].append((at, trace.codes, msgspec.Raw(trace.metrics)))
+            by_line.setdefault(trace.line, []).append((at, trace.codes, msgspec.Raw(trace.metrics)))
             size += len(trace.codes) + len(trace.metrics)
     buckets: list[list[object]] = [[] for _ in range(min(BUCKETS, 1 + size // _BUCKET_BYTES))]
     for line, traces in by_line.items():
-        buckets[bucket(line[0]) % len(buckets)].append((line, traces))
-    return folder.shard(
-        {
-            "buckets": [folder.shard(one) for one in buckets],
-            "rosters": [[device.name for device in night.devices] for night in nights],
-        }
-    )
+        before = [
+            (device, [(run, looks[look]) for run, look in told])
+            for device, told in earlier.get(line, {}).items()
+        ]
+        buckets[bucket(line[0]) % len(buckets)].append((line, traces, before))
+    rosters = [[roster.today(night.run, one.name) for one in night.devices] for night in nights]
+    return folder.shard({"buckets": [folder.shard(one) for one in buckets], "rosters": rosters})
 
 
-def device_histories(nights: Sequence[Night], standing: Night) -> list[Json]:
-    """Every device with its newest facts and profiles, its counts by run and its updates."""
-    found: dict[str, Json] = {}
-    newest: dict[str, dict[Api | None, Setup]] = defaultdict(dict)
-    for at, night in enumerate(nights):
+def device_histories(
+    nights: Sequence[Night], standing: Night, roster: Roster, folder: Folder
+) -> list[Json]:
+    """Every device under its newest name, with its newest facts and its counts by run."""
+    records: dict[str, list[tuple[int, Device]]] = defaultdict(list)
+    # The standing comes first, as -1: it adds only what is older than the runs of the site.
+    for at, night in enumerate([standing, *nights], -1):
         for device in night.devices:
-            known = found.setdefault(device.name, {"name": device.name, "runs": [], "updates": []})
-            known["runs"].append((at, device.counts))
-            if device.profiles:
-                known["profiles"] = device.profiles
-            if device.measured:
-                known["measured"] = (at, device.measured)
-            now = {setup.api: setup for setup in device.setups if setup.facts}
-            updates: dict[tuple[object, ...], list[Api | None]] = defaultdict(list)
-            for api, setup in now.items():
-                before = newest[device.name].get(api)
-                if before and (moved := updated(before.facts, setup.facts)):
-                    updates[tuple((name, *pair) for name, pair in moved.items())].append(api)
-            known["updates"] += [
-                {"run": at, "apis": apis, "shifts": shifts} for shifts, apis in updates.items()
-            ]
-            newest[device.name] |= now
-    for device in standing.devices:
-        if device.name in found:
-            found[device.name]["standing"] = device.counts
+            records[roster.today(night.run, device.name)].append((at, device))
+    positions = {night.run: at for at, night in enumerate(nights)}
     return [
-        found[name]
-        | {"apis": list(newest[name]), "facts": [one.facts for one in newest[name].values()]}
-        for name in sorted(found, key=natural)
+        _device(name, roster.known[name], records[name], positions, folder)
+        for name in sorted(records, key=natural)
     ]
 
 
-def list_metrics(nights: Sequence[Night]) -> list[Json]:
+def _device(
+    name: str,
+    known: Known,
+    records: Sequence[tuple[int, Device]],
+    positions: Mapping[str, int],
+    folder: Folder,
+) -> Json:
+    standing: Counter[str] = Counter()
+    profiles: dict[Api, str] = {}
+    measured: dict[tuple[object, ...], list[Measured]] = {}
+    for at, device in records:
+        if at < 0:
+            standing.update(device.counts)
+        # A run on one API, or of a few cases, replaces only what it has itself.
+        profiles |= device.profiles
+        newer: dict[tuple[object, ...], list[Measured]] = defaultdict(list)
+        for one in device.measured:
+            newer[*one.line[:3], one.name].append(one)
+        measured |= newer
+    limits = [_limit(one, known) for own in measured.values() for one in own]
+    limits.sort(key=lambda one: one["limit"])
+    updates: dict[tuple[int, tuple[object, ...]], list[Api | None]] = defaultdict(list)
+    for run, api, moved in known.updates:
+        if run in positions:
+            updates[positions[run], tuple((fact, *pair) for fact, pair in moved.items())].append(
+                api
+            )
+    return {
+        "name": name,
+        "formerly": sorted({device.name for _, device in records} - {name}, key=natural),
+        "apis": list(known.facts),
+        "facts": [exact(facts) for facts in known.facts.values()],
+        "answered": known.answered,
+        "runs": [(at, device.counts) for at, device in records if at >= 0],
+        "standing": standing or None,
+        "updates": [
+            {"run": at, "apis": apis, "shifts": shifts} for (at, shifts), apis in updates.items()
+        ],
+        "profiles": list(profiles.values()),
+        "measured": folder.shard(limits) if limits else None,
+    }
+
+
+def _limit(one: Measured, known: Known) -> Json:
+    """`since` is the updates that the device has taken since, which may have moved the limit."""
+    moved = updated(one.facts, known.facts.get(one.line[1], {}))
+    told = {
+        name: getattr(one, name) for name in ("run", "device", "name", "value", "unit", "limit")
+    }
+    return told | {
+        "row": _row(one.line),
+        "notes": one.notes,
+        "since": [(fact, *pair) for fact, pair in moved.items()],
+    }
+
+
+def _row(line: Line) -> Json:
+    return dict(zip(("case", "api", "subject", "version"), line, strict=True))
+
+
+def list_metrics(nights: Sequence[Night], declared: Mapping[str, Sequence[str]]) -> list[Json]:
     """Rates first and then timings, since those are what people come for."""
     metrics = {metric[:3]: metric[3] for night in nights for metric in night.metrics}
+    seen: dict[str | None, set[str]] = defaultdict(set)
+    for (_, _, subject, version), _, _ in metrics:
+        if version:
+            seen[subject].add(version)
+    ranks: dict[tuple[str | None, str | None], int] = {
+        (subject, version): rank
+        for subject, versions in seen.items()
+        for rank, version in enumerate(version_order(versions, declared.get(subject or "", ())))
+    }
+
+    def order(metric: tuple[Line, str, str]) -> tuple[object, ...]:
+        line, better = metric[0], metrics[metric]
+        return not better, better != "higher", natural(line[0]), ranks.get(line[2:], -1)
+
     return [
         {
-            "row": dict(zip(("case", "api", "subject", "version"), line, strict=True))
-            | {"bucket": bucket(line[0])},
+            "row": _row(line) | {"bucket": bucket(line[0])},
             "name": name,
             "unit": unit,
-            "better": better,
+            "better": metrics[line, name, unit],
         }
-        for (line, name, unit), better in sorted(
-            metrics.items(),
-            key=lambda item: (not item[1], item[1] != "higher", natural(item[0][0][0])),
-        )
+        for line, name, unit in sorted(metrics, key=order)
     ]

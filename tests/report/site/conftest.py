@@ -7,8 +7,9 @@ from harness.report.site import Options, build_site
 from harness.results.private import Private
 from tests.parts import program
 from tests.report.site.rack import write_rack
+from tests.report.site.troubled import write_troubled
 
-PATIENCE = 120_000
+PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE / 4)
 
 
@@ -26,15 +27,28 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def site(tmp_path_factory):
-    """The made-up rack: three devices over four nights."""
-    folder = tmp_path_factory.mktemp("rack")
+def window(browser):
+    """Shared, since a new one costs more than most tests do. The site stores nothing in it."""
+    return browser.new_context(viewport={"width": 1280, "height": 1000})
+
+
+def _built(folder, write):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HARNESS_CACHE", str(folder / "cache"))
-        build_site(
-            write_rack(folder / "results"), folder / "site", Options(source=True, private=Private())
-        )
+        options = Options(source=True, private=Private())
+        build_site(write(folder / "results"), folder / "site", options)
     return folder / "site"
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory):
+    """The made-up rack: three devices over four nights."""
+    return _built(tmp_path_factory.mktemp("rack"), write_rack)
+
+
+@pytest.fixture(scope="package")
+def troubled(tmp_path_factory):
+    return _built(tmp_path_factory.mktemp("troubled"), write_troubled)
 
 
 class Visitor:
@@ -42,14 +56,17 @@ class Visitor:
 
     def __init__(self, page):
         self.page, self.complaints, self.requests, self.base = page, [], [], ""
+        self.sites = set()
         page.set_default_timeout(PATIENCE)
         page.on("console", lambda message: self.complaints.append(message.text))
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
 
-    def open(self, site, api=None, **state):
+    def open(self, site, **state):
         self.base = site if isinstance(site, str) else f"{site.as_uri()}/"
-        state |= {"with": api} if api else {}
+        self.sites.add(self.base)
+        if "case" in state and "api" in state:
+            state["with"] = state.pop("api")
         self.page.goto(f"{self.base}index.html#{urlencode(state)}")
         # A change of the hash alone is heard of only after goto returns.
         self.page.evaluate("dispatchEvent(new Event('route'))")
@@ -64,11 +81,11 @@ class Visitor:
 
 
 @pytest.fixture
-def visitor(browser):
+def visitor(window):
     """Every test that uses it also shows: no console error, and no request outside the site."""
-    page = browser.new_page(viewport={"width": 1280, "height": 1000})
+    page = window.new_page()
     visitor = Visitor(page)
     yield visitor
     page.close()
     assert visitor.complaints == []
-    assert [url for url in visitor.requests if not url.startswith(visitor.base)] == []
+    assert [url for url in visitor.requests if not url.startswith(tuple(visitor.sites))] == []

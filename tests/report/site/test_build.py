@@ -12,7 +12,7 @@ from harness.cli import main
 from harness.errors import InputError
 from harness.report.badge import badge
 from harness.report.site import Options, build_site
-from harness.report.site.details import LOG_LIMIT, failing_lines, shortened
+from harness.report.site.details import LOG_LIMIT, shortened
 from harness.results.cell import Api, Measurement
 from harness.results.diff import Diff
 from harness.results.expectations import Verdict
@@ -273,26 +273,9 @@ def test_the_command_keeps_the_last_runs_and_ends_on_where_the_site_is(tmp_path,
     arguments = ["--results", str(store.folder), "--out", str(tmp_path / "site"), "--last", "2"]
     assert main(["report", *arguments]) == 0
     assert capsys.readouterr().out.splitlines()[-1] == str(tmp_path / "site/index.html")
-    held = str(contents(tmp_path / "site"))
-    assert [run_id(night) in held for night in range(4)] == [False, False, True, True]
-
-
-@pytest.mark.parametrize(
-    ("log", "lines"),
-    [
-        ("error: /tmp/pocl/tempfile_x.cl:7:2: use of undeclared identifier 'y'", [[], [7]]),
-        ("<kernel>:3:5: warning: error-prone\n<kernel>:4:1: error: expected ';'", [[], [4]]),
-        ("error: /tmp/t.cl:3:12 <Spelling=/usr/_builtin_renames.h:1074:21>: use", [[], [3]]),
-        ("ERROR: 0:12: 'x' : undeclared identifier", [[], [12]]),
-        ("0(9) : error C1008: undefined variable", [[], [9]]),
-        ('"/tmp/OCL1.cl", line 6: error: identifier "x" is undefined', [[], [6]]),
-        ("a.cl:2:1: error: one\nb.cl:8:1: fatal error: two", [[2], [8]]),
-        ("/usr/include/opencl-c.h:900:1: error: in a header", [[], []]),
-        ("Error: Compiler frontend failed (error code 63)\nPass", [[], []]),
-    ],
-)
-def test_failing_lines_are_read_from_the_build_log(log, lines):
-    assert failing_lines(log, ["a.cl", "b.cl", "options.txt"]) == [*lines, []]
+    held = contents(tmp_path / "site")
+    [index] = re.findall(r'data-index="(.*?)"', held["index.html"])
+    assert re.findall(r'"id":"(.*?)"', held[index]) == [run_id(2), run_id(3)]
 
 
 def test_a_long_log_keeps_its_start_and_end():
@@ -301,7 +284,3 @@ def test_a_long_log_keeps_its_start_and_end():
     assert {line for line in log.splitlines() if "left out" not in line} == {
         *("first", "middle", "last")
     }
-
-
-def test_a_very_long_word_in_a_build_log_does_not_hang_the_build():
-    assert failing_lines(f"error: {'a' * 1_000_000} k.cl:7: x", ["k.cl"]) == [[7]]

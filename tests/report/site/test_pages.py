@@ -28,12 +28,12 @@ def test_a_device_page_says_since_when_and_sets_measured_beside_advertised(site,
     page = visitor.open(site, view="devices", devices="mali")
     assert visitor.texts("tbody th a") == ["pixel6"]
     page.get_by_role("link", name="pixel6").click()
-    expect(page.get_by_text("Failing since Dec 3; last passed Dec 2")).to_be_visible()
+    expect(page.get_by_text("Since Dec 3, 2026; last passed Dec 2, 2026")).to_be_visible()
     limits = page.get_by_role("group", name="OpenCL limits")
     expect(limits.locator("tbody tr").first).to_have_text("Largest allocation1 GiB512 MiB 50%")
     expect(page.locator(".plot circle")).to_have_count(4)
     assert [row[-1] for row in visitor.texts(".chart td:nth-child(3)")] == ["%"] * 4
-    assert visitor.texts(".updates li") == ["↑ Dec 3 Android 15 → 16"]
+    assert visitor.texts(".updates li") == ["↑ Dec 3, 2026 Android 15 → 16"]
     page.get_by_role("link", name="Show in the matrix").click()
     assert visitor.texts(".device a") == ["pixel6"]
 

@@ -5,28 +5,56 @@ const BenchmarksPage = (() => {
   const idOf = ({ row, name, unit }) =>
     [row.case, row.api, row.subject, row.version, name, unit].filter(Boolean).join(" ");
 
+  /** Tags for a figure that is not from the latest run, and for what its cell has done since. */
+  function age(point, nights, device) {
+    if (point.run === Data.latest) return null;
+    const now = nights.findLast((night) => night.kindOn(device))?.kindOn(device);
+    return [
+      h("span.tag.old", Words.night(point.run, Data.runs)),
+      now && now.tone !== "pass" && h("span.tag.old", `now ${Marks.say(now)}`),
+    ];
+  }
+
   /** The picked devices' newest figure for each version of the subject, if it has several. */
   async function versions(metric, metrics, picked) {
     const withoutVersion = (one) => idOf({ ...one, row: { ...one.row, version: null } });
-    const alike = metrics
-      .filter((one) => withoutVersion(one) === withoutVersion(metric))
-      .sort((a, b) => `${a.row.version}`.localeCompare(b.row.version, "en", { numeric: true }));
+    const alike = metrics.filter((one) => withoutVersion(one) === withoutVersion(metric));
     if (alike.length < 2) return null;
-    const label = (device, { row }) => `${device} · ${row.version}`;
     const histories = await Promise.all(alike.map((one) => Data.history(one.row)));
-    const nights = histories.flatMap((own, at) =>
-      own.map((night) => ({ ...night, devices: night.devices.map((d) => label(d, alike[at])) })),
+    const points = histories.map((nights) => Charts.pointsOf(nights, metric));
+    const bars = picked.flatMap((device) =>
+      alike.flatMap(({ row }, at) => {
+        const point = points[at].get(device)?.at(-1);
+        if (!point) return [];
+        const label = h("span.who", `${device} · ${row.version}`, age(point, histories[at], device));
+        return [{ label, point }];
+      }),
     );
-    const { unit, byDevice } = Charts.readable(nights, metric);
-    const bars = picked
-      .flatMap((device) => alike.map((one) => label(device, one)))
-      .filter((name) => byDevice.has(name))
-      .map((name) => ({ label: h("span.who", name), point: byDevice.get(name).at(-1) }));
-    return Dom.section(["Across versions", h("small", unit)], Charts.bars(bars, unit, 25));
+    return Dom.section(
+      ["Across versions", h("small", metric.row.subject)],
+      Charts.bars(bars, metric.unit, 25),
+    );
+  }
+
+  /** A test is named with its file where another file has one of that name. */
+  function choices(metrics) {
+    const short = (name) => Words.split(name)[1];
+    const namesakes = new Map();
+    for (const name of new Set(metrics.map(({ row }) => row.case))) {
+      namesakes.set(short(name), (namesakes.get(short(name)) ?? 0) + 1);
+    }
+    return metrics.map((metric) => {
+      const { row } = metric;
+      const test = namesakes.get(short(row.case)) > 1 ? row.case : short(row.case);
+      const parts = [test, metric.name, Words.api(row.api), Marks.subject(row)];
+      return [idOf(metric), parts.filter(Boolean).join(" · ")];
+    });
   }
 
   async function charts(metric, metrics, devices) {
-    const { unit, byDevice: points } = Charts.readable(await Data.history(metric.row), metric);
+    const { unit } = metric;
+    const nights = await Data.history(metric.row);
+    const points = Charts.pointsOf(nights, metric);
     const sign = metric.better === "lower" ? 1 : -1;
     const wanted = Words.matcher(Route.get("devices"));
     const ranked = devices
@@ -44,9 +72,8 @@ const BenchmarksPage = (() => {
             ? [...picked, name].slice(-Charts.MOST_SERIES)
             : picked.filter((one) => one !== name),
         },
-        { replace: true },
+        "plot",
       );
-    const newest = Math.max(...ranked.map(({ point }) => point.run.at));
 
     const bars = ranked.map(({ device, point }) => {
       const facts = device.facts.filter((_, at) => device.apis[at] === metric.row.api);
@@ -56,11 +83,11 @@ const BenchmarksPage = (() => {
           "span.who",
           Dom.toggle(device.name, picked.includes(device.name), pick(device.name)),
           Marks.noGpu(facts) ?? h("small", facts[0]?.gpu),
-          point.run.at < newest && h("span.tag", Words.night(point.run, Data.runs)),
+          age(point, nights, device.name),
         ),
       };
     });
-    const better = metric.better && `, ${metric.better} is better`;
+    const better = metric.better && `${metric.better} is better`;
     const events = picked.flatMap((name) =>
       CellHistory.updatesOf(
         devices.find((one) => one.name === name),
@@ -71,7 +98,7 @@ const BenchmarksPage = (() => {
     return h(
       "div.cards",
       Dom.section(
-        ["Across devices", h("small", unit, better)],
+        ["Across devices", h("small", better)],
         h(
           "p.quiet",
           "Each device's newest median, and the middle half of its samples. Tick one to plot it.",
@@ -84,7 +111,7 @@ const BenchmarksPage = (() => {
           "div.stays",
           await versions(metric, metrics, picked),
           Dom.section(
-            ["Over time", h("small", unit, better)],
+            ["Over time", h("small", better)],
             Charts.lines({
               series: picked.map((name) => ({ name, points: points.get(name) })),
               unit,
@@ -121,8 +148,6 @@ const BenchmarksPage = (() => {
       ? metrics.find((one) => idOf(one) === Route.get("metric"))
       : metrics[0];
     if (!metric) throw new Error(`This site has no benchmark "${Route.get("metric")}".`);
-    const label = ({ row, name }) =>
-      [Words.split(row.case)[1], name, Words.api(row.api), row.version].filter(Boolean).join(" · ");
     const holder = h("div");
     return {
       title: "Benchmarks",
@@ -142,15 +167,8 @@ const BenchmarksPage = (() => {
         h(
           "div.controls",
           { role: "search" },
-          Dom.select(
-            "Benchmark",
-            metrics.map((one) => [idOf(one), label(one)]),
-            idOf(metric),
-            (id) => Route.set({ metric: id }),
-          ),
-          Dom.search("Your phone", "Model or GPU", Route.get("devices"), (value) =>
-            Route.set({ devices: value }, { replace: true }),
-          ),
+          Dom.select("Benchmark", choices(metrics), idOf(metric), (id) => Route.set({ metric: id })),
+          Route.search("Your phone", "Model or GPU", "devices"),
         ),
         holder,
       ],

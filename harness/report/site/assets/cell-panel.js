@@ -37,15 +37,16 @@ const CellPanel = (() => {
   }
 
   async function source({ name, path, marked }) {
-    const lines = (await Data.load(path)).lines;
+    const { lines, numbers } = await Data.load(path);
+    const places = new Map(marked);
     const code = Dom.scroller(
       "pre.source",
       `Source of ${name}`,
       lines.map((line, at) =>
-        h(marked.includes(at + 1) ? "mark" : "span", { "data-line": at + 1 }, line, "\n"),
+        h(places.has(at) ? "mark" : "span", { "data-line": numbers[at] ?? "" }, line, "\n"),
       ),
     );
-    const where = marked.length > 0 && `, error at line ${marked.join(", ")}`;
+    const where = marked.length > 0 && `, error at ${[...places.values()].join(", ")}`;
     return part(
       [name.endsWith("options.txt") ? "Build options" : "Kernel source", h("small", name, where)],
       code,
@@ -71,8 +72,8 @@ const CellPanel = (() => {
     const metrics = nights.find((night) => night.run === run)?.metrics ?? [];
     const drawn = metrics
       .map((metric) => {
-        const { unit, byDevice } = Charts.readable(nights, metric);
-        const points = byDevice.get(device.name) ?? [];
+        const { unit } = metric;
+        const points = Charts.pointsOf(nights, metric).get(device.today) ?? [];
         const now = points.find((point) => point.run === run);
         return (
           now &&
@@ -102,8 +103,7 @@ const CellPanel = (() => {
   /** A cell of the standing names its run, which may be older than any that the site holds. */
   function runOf(cell, entry) {
     if (cell.run.id) return cell.run;
-    const id = entry.run ?? Data.latest.id;
-    return Data.runs.find((run) => run.id === id) ?? { id, at: -1 };
+    return Data.anyRun(entry.run ?? Data.latest.id);
   }
 
   async function content(cell) {
@@ -116,10 +116,10 @@ const CellPanel = (() => {
     const entry = details.entries[details.at[device.at]] ?? {};
     const run = runOf(cell, entry);
     const updates = CellHistory.updatesOf(
-      devices.find(({ name }) => name === device.name),
+      devices.find(({ name }) => name === device.today),
       row.api,
     );
-    const since = CellHistory.since(nights, device.name, run);
+    const since = await CellHistory.since(cell);
     const [group, name] = Words.split(row.case);
     const about = [
       cell.facts.model,
@@ -136,7 +136,8 @@ const CellPanel = (() => {
           h(
             "p",
             "on ",
-            h("a", { href: Route.toDevice(device.name) }, device.name),
+            h("a", { href: Route.toDevice(device.today) }, device.name),
+            device.today !== device.name && ` (now ${device.today})`,
             Marks.noGpu([cell.facts]),
             h(
               "span.quiet",
@@ -150,6 +151,7 @@ const CellPanel = (() => {
         "div.verdict",
         { "data-tone": kind.tone },
         h("p", h("b", Marks.say(kind)), since && h("span", since)),
+        kind.counted === "known failure" && h("p", "A known failure. It does not fail the job."),
         entry.message && Dom.scroller("pre.log", "Message", entry.message),
         kind.tone === "error" &&
           h("p", "Trouble in the rack, the harness or the case. It says nothing about the GPU."),
@@ -157,7 +159,7 @@ const CellPanel = (() => {
       kind.tone === "unverified" &&
         h("p.quiet", "No failure was seen, but nothing proves the result."),
       kind.stages.some(([, outcome]) => outcome) && stages(kind, entry.times),
-      part("History", CellHistory.strip(nights, row, device.name, run, updates)),
+      part("History", CellHistory.strip(nights, row, device.today, run, updates)),
       kind.tone === "failed" && (await explanation(row)),
       text("Build log", entry.build_log),
       await Promise.all((entry.sources ?? []).map(source)),
@@ -192,14 +194,14 @@ const CellPanel = (() => {
   async function follow() {
     if (!Route.get("case")) return hide();
     const matrix = await Data.matrix(Data.run(Route.get("at") || Route.get("run")));
-    const row = matrix.rowsByKey.get(
-      Data.rowKey({
-        case: Route.get("case"),
-        api: Route.get("with"),
-        subject: Route.get("subject"),
-        version: Route.get("version"),
-      }),
+    const alike = matrix.rows.filter(
+      (one) =>
+        one.case === Route.get("case") &&
+        (one.api ?? "").toLowerCase() === Route.get("with").toLowerCase() &&
+        (one.subject ?? "") === Route.get("subject") &&
+        Words.sameVersion(one.version, Route.get("version")),
     );
+    const row = alike.find((one) => one.version === Route.get("version")) ?? alike[0];
     const cell = matrix.cell(row, matrix.devicesByName.get(Route.get("on")));
     if (!cell) {
       const where = matrix.run.id ? `Run ${matrix.run.id}` : "The matrix";

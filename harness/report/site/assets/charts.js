@@ -17,11 +17,17 @@ const Charts = (() => {
     return Array.from({ length: count + 1 }, (_, at) => (first + at) * step);
   }
 
-  const spread = (point, unit) =>
-    point.low == null
-      ? "one value"
-      : `middle half ${Words.number(point.low)} to ${Words.amount(point.high, unit)}` +
-        ` of ${point.samples} samples`;
+  /** The middle half, in the unit that `Words.amount` gives its median. */
+  function range(point, given) {
+    const [factor, unit] = Words.scale(point.value, given);
+    return { low: Words.number(point.low / factor), high: Words.number(point.high / factor), unit };
+  }
+
+  function spread(point, given) {
+    if (point.low == null) return "one value";
+    const { low, high, unit } = range(point, given);
+    return `middle half ${low} to ${high} ${unit} of ${point.samples} samples`;
+  }
 
   function stroke(at) {
     return { class: `series series-${at}`, "stroke-dasharray": DASHES[at] || null };
@@ -33,9 +39,12 @@ const Charts = (() => {
     const last = Math.max(...points.map((point) => point.run.at));
     const lowest = Math.min(...points.map((point) => point.low ?? point.value));
     const highest = Math.max(...points.map((point) => point.high ?? point.value));
-    const steps = most
+    // The axis has one unit. Each figure in words has the one that suits it.
+    const [factor, axisUnit] = Words.scale(highest, unit);
+    const marks = most
       ? ticks(Math.min(lowest, most - 4), most)
-      : ticks(Math.min(0, lowest), highest);
+      : ticks(Math.min(0, lowest) / factor, highest / factor);
+    const steps = marks.map((mark) => mark * factor);
     const inner = width - MARGIN.left - MARGIN.right - 16;
     const x = (at) =>
       MARGIN.left + 8 + (last > first ? (at - first) / (last - first) : 0.5) * inner;
@@ -44,7 +53,7 @@ const Charts = (() => {
       MARGIN.bottom -
       ((value - steps[0]) / (steps.at(-1) - steps[0])) * (HEIGHT - MARGIN.top - MARGIN.bottom);
     const path = (own, value) => own.map((point) => `${x(point.run.at)},${y(value(point))}`);
-    const every = Math.ceil((last - first + 1) / Math.max(1, Math.floor(inner / 96)));
+    const every = Math.ceil((last - first + 1) / Math.max(1, Math.floor(inner / 150)));
 
     const drawSeries = ({ name, points: own }, at) =>
       svg(
@@ -82,15 +91,15 @@ const Charts = (() => {
       svg(
         "text",
         { x: MARGIN.left - 8, y: 12, "text-anchor": unit.length > 7 ? "middle" : "end" },
-        unit,
+        axisUnit,
       ),
-      steps.map((step) => [
+      steps.map((step, at) => [
         svg("line.rule", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(step), y2: y(step) }),
         svg(
           "text",
           { x: MARGIN.left - 8, y: y(step) + 4, "text-anchor": "end" },
-          step.toLocaleString("en", {
-            notation: steps.at(-1) >= 1e5 ? "compact" : "standard",
+          marks[at].toLocaleString("en", {
+            notation: marks.at(-1) >= 1e5 ? "compact" : "standard",
             maximumSignificantDigits: 4,
           }),
         ),
@@ -106,7 +115,7 @@ const Charts = (() => {
               y: HEIGHT - 6,
               "text-anchor": run.at === last && last > first ? "end" : "middle",
             },
-            Words.night(run, Data.runs).slice(0, 14),
+            Words.shortened(Words.night(run, Data.runs), 18),
           ),
         ),
       events
@@ -175,6 +184,7 @@ const Charts = (() => {
   function bars(items, unit, size) {
     const most = Math.max(...items.map(({ point }) => point.high ?? point.value)) || 1;
     const share = (value) => `${Math.max(0, (100 * value) / most)}%`;
+    const between = ({ low, high }) => h("small", `${low}–${high}`);
     return Dom.paged(
       h("ul.bars"),
       items,
@@ -194,30 +204,25 @@ const Charts = (() => {
           h(
             "span.value",
             Words.amount(point.value, unit),
-            point.low != null &&
-              h("small", `${Words.number(point.low)}–${Words.number(point.high)}`),
+            point.low != null && between(range(point, unit)),
           ),
         ),
       (button) => h("li.rest", button),
     );
   }
 
-  /** One metric of a row's history: each device's points, in a unit that suits their size. */
-  function readable(nights, metric) {
-    const own = nights.flatMap(({ run, devices, metrics }) =>
-      (
-        metrics.find(({ name, unit }) => name === metric.name && unit === metric.unit)?.points ?? []
-      ).map(([column, ...values]) => [devices[column], run, values]),
-    );
-    const most = own.reduce((largest, [, , [value]]) => Math.max(largest, value), 0);
-    const [factor, unit] = Words.scale(most, metric.unit);
-    const byDevice = new Map(own.map(([device]) => [device, []]));
-    for (const [device, run, values] of own) {
-      const [value, low, high] = values.slice(0, 3).map((one) => one / factor);
-      byDevice.get(device).push({ run, value, low, high, samples: values[3] });
+  /** One metric of a row's history: each device's points, oldest first. */
+  function pointsOf(nights, metric) {
+    const byDevice = new Map();
+    for (const { run, devices, metrics } of nights) {
+      const found = metrics.find(({ name, unit }) => name === metric.name && unit === metric.unit);
+      for (const [column, value, low, high, samples] of found?.points ?? []) {
+        if (!byDevice.has(devices[column])) byDevice.set(devices[column], []);
+        byDevice.get(devices[column]).push({ run, value, low, high, samples });
+      }
     }
-    return { unit, byDevice };
+    return byDevice;
   }
 
-  return { lines, bars, spread, readable, MOST_SERIES: DASHES.length };
+  return { lines, bars, spread, pointsOf, MOST_SERIES: DASHES.length };
 })();

@@ -1,59 +1,100 @@
-// Two runs, versions or Android releases, side by side.
+// Two runs, versions or Android releases side by side, or all that changed in one run.
 "use strict";
 
 const ComparePage = (() => {
   const MOST_SHIFTS = 3;
   const UNSAID = new Set(["device", "device_id", "model"]);
-  const quoted = (text) =>
-    /^[\w=.:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  const NO_DIFF = { changes: [], pairings: {}, doubts: [] };
 
-  /** Each has `choices` of [value, label], newest first, and `diff(before, after)`. */
+  /** An axis has `pick()`, which reads the address and gives {title, headings, path, command}. */
+  function axisOfPairs({ key, subject, values, arguments: words, pairs, left_out: leftOut }) {
+    const id = subject ? `${key}:${subject}` : key;
+    const ofRuns = key === "run";
+    const named = (value) => (key === "android" ? `Android ${value}` : value);
+    const choices = ofRuns
+      ? Words.runChoices(Data.runs)
+      : values.map((value) => [value, named(value)]).reverse();
+    const short = (value) => (ofRuns ? Words.night(Data.run(value), Data.runs) : named(value));
+    const versions = subject ? `Versions of ${subject}` : "Versions";
+    const label = { run: "Runs", android: "Android releases" }[key] ?? versions;
+
+    function position(name) {
+      const typed = Route.get(name);
+      if (!typed) return null;
+      if (ofRuns) return Data.run(typed).at;
+      if (values.includes(typed)) return values.indexOf(typed);
+      const at = values.findIndex((value) => Words.sameVersion(value, typed));
+      if (at < 0) throw new Error(`This site has no "${typed}" among its ${label}.`);
+      return at;
+    }
+
+    function pick() {
+      const second = position("after") ?? values.length - 1;
+      const first = position("before") ?? (second ? second - 1 : 1);
+      const [old, now] = [Math.min(first, second), Math.max(first, second)];
+      const [before, after] = [values[old], values[now]];
+      const go = (changes) => Route.set({ axis: id, before, after, only: null, ...changes });
+      return {
+        title: `${short(before)} → ${short(after)}`,
+        headings: [short(before), short(after)],
+        path: pairs[`${old} ${now}`],
+        lacking:
+          old === now
+            ? "Choose two different sides."
+            : "This site holds no diff of these two runs. The command below makes it.",
+        command: old !== now && `harness diff ${words[old]} ${words[now]}`,
+        selects: [
+          Dom.select("Before", choices, before, (value) => go({ before: value })),
+          Dom.select("After", choices, after, (value) => go({ after: value })),
+        ],
+      };
+    }
+
+    const oldest = leftOut ? ` For the ${leftOut} oldest, use the command.` : "";
+    const note = !ofRuns && `Each cell is its latest verdict on that side.${oldest}`;
+    return { id, key, label, note, pick };
+  }
+
+  /** The changes behind the news at the top of a matrix. */
+  function axisOfChanges() {
+    async function pick() {
+      const run = Data.run(Route.get("after"));
+      const choices = Words.runChoices(Data.runs);
+      if (Data.standing !== Data.latest) choices.unshift(["", "Latest verdicts"]);
+      const standing = run === Data.standing;
+      return {
+        title: standing ? "The latest changes" : `Changes of ${Words.night(run, Data.runs)}`,
+        headings: ["Before", "After"],
+        path: (await Data.load(run.news)).diff,
+        command: standing ? "harness diff" : `harness matrix ${run.argument}`,
+        selects: Dom.select("Run", choices, run.id, (after) => Route.set({ after, only: null })),
+      };
+    }
+    const note = "Each cell is held against its verdict before.";
+    return { id: "changes", label: "What a run changed", note, pick };
+  }
+
   function axesOf(tables) {
-    const runs = {
-      id: "run",
-      label: "Runs",
-      choices: Words.runChoices(Data.runs),
-      short: (id) => Words.night(Data.run(id), Data.runs),
-      note: "Timings are not compared here: see Benchmarks.",
-      diff: async (before, after) => ({
-        ...(await Pairs.ofRuns(Data.run(before), Data.run(after))),
-        command: `harness diff ${quoted(`run=${before}`)} ${quoted(`run=${after}`)}`,
-      }),
-    };
-    const others = tables.axes.map(({ key, subject, values, pairs, left_out: leftOut }) => ({
-      id: subject ? `${key}:${subject}` : key,
-      key,
-      ordered: true,
-      label:
-        key === "android" ? "Android releases" : subject ? `Versions of ${subject}` : "Versions",
-      choices: values
-        .map((value) => [value, key === "android" ? `Android ${value}` : value])
-        .reverse(),
-      note:
-        "Each cell is its latest verdict on that side." +
-        (leftOut ? ` For the ${leftOut} oldest, use the command.` : ""),
-      diff: (before, after) =>
-        Pairs.ofShard(pairs[`${values.indexOf(before)} ${values.indexOf(after)}`]),
-    }));
-    return [...(Data.runs.length > 1 ? [runs] : []), ...others];
+    const axes = tables.map(axisOfPairs);
+    const several = Data.runs.length > 1 || Data.site.runs_left_out > 0;
+    return several ? [...axes, axisOfChanges()] : axes;
   }
 
   function side(cell, other) {
     if (!cell) return h("span.quiet", "not run");
     const elsewhere = other && other.device.name !== cell.device.name;
+    const held = cell.run.at >= 0 && cell.kind.tone !== "absent";
+    const href = () => Route.toCell(cell.run, cell.row, cell.device.name);
     return [
-      h(
-        "a.side",
-        { href: () => Route.toCell(cell.run, cell.row, cell.device.name) },
-        Marks.said(cell.kind),
-      ),
+      held ? h("a.side", { href }, Marks.said(cell.kind)) : Marks.said(cell.kind),
       elsewhere && h("small", `on ${cell.device.name}`),
+      cell.run.at < 0 && h("small", Words.night(cell.run, Data.runs)),
     ];
   }
 
   const line =
     (axis) =>
-    ({ change, before, after, paired, shifts = [], timing }) => {
+    ({ change, before, after, paired, shifts, detail }) => {
       const { row, device } = after ?? before;
       const told = shifts.filter(([name]) => !UNSAID.has(name) && name !== axis.key);
       return h(
@@ -61,7 +102,7 @@ const ComparePage = (() => {
         h(
           "th",
           { scope: "row" },
-          Marks.caseName(axis.key === "version" ? { ...row, version: null } : row),
+          Marks.caseName(axis.key === "version" ? { ...row, subject: null, version: null } : row),
         ),
         h(
           "td",
@@ -69,7 +110,7 @@ const ComparePage = (() => {
           Marks.noGpu([(after ?? before).facts]),
           paired && paired !== "same device" && h("small", `paired by: ${paired}`),
         ),
-        h("td", Marks.change(change), timing && h("small", timing)),
+        h("td", Marks.change(change), detail && h("small", detail)),
         h("td.before", side(before, after)),
         h("td.after", side(after, before)),
         h(
@@ -86,16 +127,6 @@ const ComparePage = (() => {
       );
     };
 
-  function sidesOf(axis) {
-    const values = axis.choices.map(([value]) => value);
-    const after = Route.get("after") || values[0];
-    const before = Route.get("before") || (values[values.indexOf(after) + 1] ?? values[0]);
-    const unknown = [before, after].find((value) => !values.includes(value));
-    if (unknown) throw new Error(`This site has no "${unknown}" among its ${axis.label}.`);
-    const backwards = axis.ordered && values.indexOf(before) < values.indexOf(after);
-    return backwards ? [after, before] : [before, after];
-  }
-
   async function open() {
     const axes = axesOf(await Data.load(Data.site.compare));
     if (!axes.length) {
@@ -110,9 +141,8 @@ const ComparePage = (() => {
     }
     const axis = Route.get("axis") ? axes.find(({ id }) => id === Route.get("axis")) : axes[0];
     if (!axis) throw new Error(`This site cannot compare by "${Route.get("axis")}".`);
-    const [before, after] = sidesOf(axis);
-    const labels = [before, after].map(axis.short ?? ((value) => new Map(axis.choices).get(value)));
-    const diff = before === after ? { changes: [], pairings: {} } : await axis.diff(before, after);
+    const picked = await axis.pick();
+    const diff = picked.path ? await Pairs.load(picked.path) : NO_DIFF;
     const counts = Marks.changes
       .map((name) => [name, diff.changes.filter(({ change }) => change === name).length])
       .filter(([, count]) => count);
@@ -126,44 +156,42 @@ const ComparePage = (() => {
         false,
         (on) => {
           const only = Route.all("only").filter((one) => one !== name);
-          Route.set({ only: on ? [...only, name] : only }, { replace: true });
+          Route.set({ only: on ? [...only, name] : only });
         },
       );
       return [name, toggle];
     });
-    const search = Dom.search("Case or device", "Search changes", Route.get("q"), (q) =>
-      Route.set({ q }, { replace: true }),
-    );
+
+    function whyNothing() {
+      if (!picked.path) return picked.lacking;
+      if (diff.changes.length) return "No change matches these filters.";
+      if (diff.unanswered) return "No cell that has an answer changed.";
+      if (paired || axis.id === "changes") return "No cell changed.";
+      return "These two have no case in common.";
+    }
 
     function update() {
       const [only, wanted] = [Route.all("only"), Words.matcher(Route.get("q"))];
       for (const [name, toggle] of switches) toggle.control.checked = only.includes(name);
+      const about = ({ row, device }) =>
+        [row.case, row.api, row.subject, row.version, device.name].join("|");
       const found = diff.changes.filter(
-        ({ change, before: old, after: now }) =>
+        ({ change, before, after }) =>
           (!only.length || only.includes(change)) &&
-          wanted([(now ?? old).row.case, old?.device.name, now?.device.name].join("|")),
+          wanted([after, before].filter(Boolean).map(about).join("|")),
       );
-      const nothing =
-        before === after
-          ? "Choose two different sides."
-          : diff.changes.length
-            ? "No change matches these filters."
-            : paired
-              ? `No cell ${diff.unanswered ? "that has an answer " : ""}changed.`
-              : "These two have no case in common.";
       Dom.put(
         holder,
         found.length
           ? Dom.table(
               "Changes",
-              ["Case", "Device", "Change", ...labels, "What else differs"],
+              ["Case", "Device", "Change", ...picked.headings, "What else differs"],
               Dom.pagedRows(found, 50, line(axis)),
             )
-          : h("p.empty", nothing),
+          : h("p.empty", whyNothing()),
       );
     }
 
-    const pick = (changes) => Route.set({ axis: axis.id, before, after, only: null, ...changes });
     return {
       title: "Compare",
       update,
@@ -172,12 +200,13 @@ const ComparePage = (() => {
           "div.heading",
           h(
             "div",
-            h("h1", `${labels[0]} → ${labels[1]}`),
+            h("h1", picked.title),
             diff.unanswered > 0 &&
               h(
                 "p.unanswered",
                 Marks.change("lost", `No answer for ${Words.count(diff.unanswered, "cell")}.`),
               ),
+            diff.doubts.map((doubt) => h("p.notice", doubt)),
             h("p.quiet", paired && `Cells paired: ${paired}. `, axis.note),
           ),
         ),
@@ -188,11 +217,10 @@ const ComparePage = (() => {
             "Compare",
             axes.map(({ id, label }) => [id, label]),
             axis.id,
-            (id) => pick({ axis: id, before: null, after: null }),
+            (id) => Route.set({ axis: id, before: null, after: null, only: null }),
           ),
-          search,
-          Dom.select("Before", axis.choices, before, (value) => pick({ before: value })),
-          Dom.select("After", axis.choices, after, (value) => pick({ after: value })),
+          Route.search("Case or device", "Search changes", "q"),
+          picked.selects,
         ),
         switches.length > 0 &&
           h(
@@ -201,7 +229,7 @@ const ComparePage = (() => {
             switches.map(([, toggle]) => toggle),
           ),
         holder,
-        diff.command && Dom.copyable("The same diff in a terminal", diff.command),
+        picked.command && Dom.copyable("The same diff in a terminal", picked.command),
       ],
     };
   }

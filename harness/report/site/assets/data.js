@@ -42,11 +42,27 @@ const Data = (() => {
     Object.assign(Data, { site, runs: site.runs, latest, standing });
   }
 
-  function run(id) {
-    const found = id ? Data.runs.find((one) => one.id === id) : Data.standing;
-    if (!found) throw new Error(`This site has no run "${id}". Old runs may have been pruned.`);
-    return found;
+  /** As the commands name one: by its id, the start or end of that, "latest" or "previous". */
+  function run(name) {
+    if (!name) return Data.standing;
+    const found =
+      Data.runs.find(({ id }) => id === name) ??
+      new Map([
+        ["latest", Data.latest],
+        ["previous", Data.runs.at(-2)],
+      ]).get(name.toLowerCase());
+    if (found) return found;
+    const alike = Data.runs.filter(({ id }) => id.startsWith(name) || id.endsWith(name));
+    if (alike.length === 1) return alike[0];
+    if (alike.length) throw new Error(`"${name}" could be ${alike.length} runs. Give more of it.`);
+    throw new Error(`This site has no run "${name}". Old runs may have been pruned.`);
   }
+
+  /** What the device that has this name today was called in a run. */
+  const nameIn = (ofRun, today) => ofRun.renamed.find(([, now]) => now === today)?.[0] ?? today;
+
+  /** A run that is older than any that the site holds has only its id, and is at -1. */
+  const anyRun = (id) => Data.runs.find((one) => one.id === id) ?? { id, at: -1 };
 
   const rowKey = (row) =>
     JSON.stringify([row.case, row.api, row.subject, row.version].map((part) => part || null));
@@ -61,8 +77,13 @@ const Data = (() => {
       this.rows.forEach((row, at) => {
         row.at = at;
       });
+      for (const [device, setup, facts] of ofRun.last_facts) {
+        this.devices[device].setups[setup].facts = facts;
+      }
+      const renamed = new Map(ofRun.renamed);
       this.devices.forEach((device, at) => {
         device.at = at;
+        device.today = renamed.get(device.name) ?? device.name;
         device.facts = device.setups.map((setup) => setup.facts);
         device.software = device.facts.some((facts) => facts.software);
         device.about = Words.aboutDevice(device.name, device.facts);
@@ -77,22 +98,13 @@ const Data = (() => {
 
     /** The API and facts of the device as this cell saw them. */
     setup(row, device) {
-      return device.setups[this.palette[code(row.codes, device.at)]?.[0]];
+      return device.setups[this.palette[code(row.codes, device.at)]];
     }
 
     cell(row, device) {
-      const entry = row && device && this.palette[code(row.codes, device.at)];
-      if (!entry) return null;
-      const setup = device.setups[entry[0]];
-      return {
-        run: this.run,
-        row,
-        device,
-        setup,
-        kind: this.kind(row, device),
-        facts: setup.facts,
-        hash: row.hashes[entry[1]],
-      };
+      const found = row && device && this.kind(row, device);
+      if (!found) return null;
+      return { run: this.run, row, device, kind: found, facts: this.setup(row, device).facts };
     }
 
     async details(row) {
@@ -106,12 +118,18 @@ const Data = (() => {
     return matrices.get(ofRun);
   }
 
-  /** A row in each run that has it: {run, devices, kindOn(device name), metrics}. */
-  async function history(row) {
+  async function past(row) {
     const { buckets, rosters } = await load(Data.site.history);
     const bucket = await load(buckets[row.bucket % buckets.length]);
-    const [, nights = []] = bucket.find(([key]) => JSON.stringify(key) === rowKey(row)) ?? [];
-    return nights.map(([at, codes, metrics]) => ({
+    const [, traces = [], earlier = []] =
+      bucket.find(([key]) => JSON.stringify(key) === rowKey(row)) ?? [];
+    return { rosters, traces, earlier: new Map(earlier) };
+  }
+
+  /** A row in each run that has it: {run, devices, kindOn(device), metrics}, by today's names. */
+  async function history(row) {
+    const { rosters, traces } = await past(row);
+    return traces.map(([at, codes, metrics]) => ({
       run: Data.runs[at],
       devices: rosters[at],
       metrics,
@@ -119,8 +137,14 @@ const Data = (() => {
     }));
   }
 
+  /** A failing cell's verdicts from before the site's first run, as {run, kind}. Else null. */
+  async function earlier(row, device) {
+    const told = (await past(row)).earlier.get(device);
+    return told?.map(([id, number]) => ({ run: anyRun(id), kind: Data.site.kinds[number] })) ?? null;
+  }
+
   /** Every device ever seen, with its newest facts, its counts by run and its updates. */
   const devices = () => load(Data.site.devices);
 
-  return { load, start, run, rowKey, code, matrix, history, devices };
+  return { load, start, run, nameIn, anyRun, rowKey, code, matrix, history, earlier, devices };
 })();

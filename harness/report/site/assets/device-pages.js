@@ -5,9 +5,8 @@ const DevicesPage = (() => {
   function row(device) {
     const told = (name) =>
       [...new Set(device.facts.map((facts) => facts[name]).filter(Boolean))].join(", ");
-    const [at, last] = device.runs.at(-1);
-    const counts = device.standing ?? last;
-    const judged = (counts.pass ?? 0) + (counts.failed ?? 0);
+    const counts = device.standing ?? device.runs.at(-1)[1];
+    const judged = Marks.tested(counts);
     return h(
       "tr",
       h(
@@ -24,7 +23,7 @@ const DevicesPage = (() => {
         h("span.rate", Marks.bar(counts), judged ? Words.percent(counts.pass ?? 0, judged) : "–"),
         h("small", Marks.tally(counts)),
       ),
-      h("td", Words.night(Data.runs[at], Data.runs)),
+      h("td", device.answered ? Words.night(Data.anyRun(device.answered), Data.runs) : "Never"),
     );
   }
 
@@ -39,7 +38,7 @@ const DevicesPage = (() => {
         found.length
           ? Dom.table(
               "Devices",
-              ["Device", "GPU and driver", "System", "Pass rate", "Last run"],
+              ["Device", "GPU and driver", "System", "Pass rate", "Last answered"],
               Dom.pagedRows(found, 200, row),
             )
           : h("p.card.empty", "No device matches."),
@@ -56,16 +55,14 @@ const DevicesPage = (() => {
             h("h1", Words.count(devices.length, "device")),
             h(
               "p.quiet",
-              "Each as of its newest run. The pass rate is of the cells that passed or failed.",
+              "Each as it last answered. The pass rate is of the cells that passed or failed.",
             ),
           ),
         ),
         h(
           "div.controls",
           { role: "search" },
-          Dom.search("Your phone", "Model or GPU", Route.get("devices"), (value) =>
-            Route.set({ devices: value }, { replace: true }),
-          ),
+          Route.search("Your phone", "Model or GPU", "devices"),
         ),
         h("div.card.flush.stacks.roster", holder),
       ],
@@ -86,13 +83,44 @@ const DevicePage = (() => {
     ["max_scalars", "Scalar arguments"],
   ]);
 
-  function limits(profile, measured, run, device) {
-    const show = (name, value) =>
-      Array.isArray(value)
-        ? value.map(Words.number).join(" × ")
-        : LIMITS.has(name)
-          ? Words.bytes(value)
-          : Words.number(value);
+  /** A size that its unit would round, such as 4 GiB less one byte, is spelt out as well. */
+  function size(value) {
+    const [factor] = Words.scale(Number(value), "B");
+    const round = typeof value === "number" && value % factor === 0 && value / factor < 1024;
+    return [Words.bytes(Number(value)), !round && h("small", `${Words.number(value)} B`)];
+  }
+
+  function advertised(name, value) {
+    if (value == null) return "–";
+    if (Array.isArray(value)) {
+      return value.map(Words.number).join(name === "subgroup_sizes" ? ", " : " × ");
+    }
+    return LIMITS.has(name) ? size(value) : Words.number(value);
+  }
+
+  /** One from before an update is not held against what the device advertises now. */
+  function measurement(found, limit) {
+    const run = Data.anyRun(found.run);
+    const href = () => Route.toCell(run, found.row, found.device);
+    const amount = Words.amount(found.value, found.unit);
+    const value = LIMITS.has(found.limit) ? Words.inBytes(found.value, found.unit) : found.value;
+    const outdated = found.since.length > 0;
+    const then = found.since.map(([fact, old]) => `${Words.fact(fact)} ${old}`).join(", ");
+    return h(
+      outdated ? "div.outdated" : "div",
+      run.at < 0 ? amount : h("a", { href, title: found.name }, amount),
+      !outdated &&
+        value !== null &&
+        Number(limit) > 0 &&
+        h("span.quiet", ` ${Words.percent(value, Number(limit))}`),
+      Marks.tags({ ...found.row, api: null }),
+      outdated && h("small", `Before an update, on ${then}`),
+      run !== Data.latest && h("small", Words.night(run, Data.runs)),
+      found.notes.map((note) => h("small", note)),
+    );
+  }
+
+  function limits(profile, measured) {
     const own = measured.filter(({ row }) => row.api === profile.api);
     const names = new Set([...own.map(({ limit }) => limit), ...Object.keys(profile.limits)]);
     const rows = [...names].map((name) => {
@@ -101,28 +129,10 @@ const DevicePage = (() => {
       return h(
         "tr",
         h("th", { scope: "row" }, label[0].toUpperCase() + label.slice(1)),
+        h("td", advertised(name, value)),
         h(
           "td",
-          value == null ? "–" : name === "subgroup_sizes" ? value.join(", ") : show(name, value),
-        ),
-        h(
-          "td",
-          own
-            .filter(({ limit }) => limit === name)
-            .map((found) =>
-              h(
-                "div",
-                h(
-                  "a",
-                  { href: () => Route.toCell(run, found.row, device), title: found.name },
-                  Words.amount(found.value, found.unit),
-                ),
-                typeof value === "number" &&
-                  found.value != null &&
-                  h("span.quiet", ` ${Words.percent(found.value, value)}`),
-                found.notes.map((note) => h("small", note)),
-              ),
-            ),
+          own.filter(({ limit }) => limit === name).map((found) => measurement(found, value)),
         ),
       );
     });
@@ -135,7 +145,7 @@ const DevicePage = (() => {
       Dom.table(
         `${Words.api(profile.api)} limits`,
         ["Limit", "Advertised", "Measured"],
-        h("tbody", rows),
+        h("tbody.limits", rows),
       ),
       profile.features.length > 0 &&
         h(
@@ -150,49 +160,46 @@ const DevicePage = (() => {
     );
   }
 
-  function failures(matrix, device) {
-    const failing = matrix.rows.filter((row) => matrix.kind(row, device)?.tone === "failed");
-    const line = (row) => {
+  /** No word of comfort where cells have no answer: they may be failing. */
+  function failures(matrix, devices, counts) {
+    const failing = devices
+      .flatMap((device) => matrix.rows.map((row) => matrix.cell(row, device)))
+      .filter((cell) => cell && (cell.kind.tone === "failed" || cell.kind.flaky));
+    const line = (cell) => {
       const since = h("td");
-      Data.history(row)
-        .then(
-          (nights) => CellHistory.since(nights, device.name, matrix.run),
-          (error) => error.message,
-        )
+      CellHistory.since(cell)
+        .catch((error) => error.message)
         .then((text) => {
           since.textContent = text;
         });
+      const href = () => Route.toCell(matrix.run, cell.row, cell.device.name);
       return h(
         "tr",
-        h(
-          "th",
-          { scope: "row" },
-          Marks.caseName(row, () => Route.toCell(matrix.run, row, device.name)),
-        ),
-        h("td", Marks.said(matrix.kind(row, device))),
+        h("th", { scope: "row" }, Marks.caseName(cell.row, href)),
+        h("td", Marks.said(cell.kind)),
         since,
       );
     };
+    const unanswered = Marks.sum(counts, Marks.UNANSWERED);
+    const listed = Object.fromEntries([...Marks.FAILING, "flaky"].map((one) => [one, counts[one]]));
+    const table = () =>
+      Dom.table("Failures", ["Case", "Result", "History"], Dom.pagedRows(failing, 10, line));
+    const none = Marks.tested(counts) ? "No cell fails." : "No cell has passed or failed.";
     return Dom.section(
-      ["What fails here", h("small", Words.count(failing.length, "cell"))],
-      failing.length
-        ? h(
-            "div.stacks",
-            Dom.table("Failures", ["Case", "Result", "Since"], Dom.pagedRows(failing, 10, line)),
-          )
-        : h("p.quiet", "No cell fails."),
+      ["What fails here", h("small", Marks.tally(listed))],
+      unanswered > 0 && h("p.notice", `No answer for ${Words.count(unanswered, "cell")}.`),
+      failing.length > 0 && h("div.stacks", table()),
+      !failing.length && !unanswered && h("p.quiet", none),
     );
   }
 
   function passRate(known) {
     const points = known.runs
-      .filter(([, counts]) => counts.pass || counts.failed)
+      .filter(([, counts]) => Marks.tested(counts))
       .map(([at, counts]) => ({
         run: Data.runs[at],
         note: Marks.tally(counts),
-        value:
-          Math.floor((1000 * (counts.pass ?? 0)) / ((counts.pass ?? 0) + (counts.failed ?? 0))) /
-          10,
+        value: Math.floor((1000 * (counts.pass ?? 0)) / Marks.tested(counts)) / 10,
       }));
     const events = CellHistory.updatesOf(known);
     return Dom.section(
@@ -211,13 +218,14 @@ const DevicePage = (() => {
   }
 
   /** Facts that all APIs agree on stand once. */
-  function identity(setups) {
-    const told = setups.filter(({ facts }) => Object.keys(facts).length);
+  function identity(known) {
+    if (!known.answered) return Dom.section("Identity", h("p.quiet", "It has never answered."));
+    const told = known.apis.map((api, at) => ({ api, facts: known.facts[at] }));
     const labels = [
       ...new Set(told.flatMap(({ facts }) => Words.facts(facts).map(([label]) => label))),
     ];
     return Dom.section(
-      "Identity",
+      ["Identity", h("small", `as of ${Words.night(Data.anyRun(known.answered), Data.runs)}`)],
       Dom.pairs(
         labels.map((label) => {
           const values = told
@@ -240,15 +248,17 @@ const DevicePage = (() => {
   }
 
   async function open() {
-    const name = Route.get("name");
-    const known = (await Data.devices()).find((one) => one.name === name);
-    if (!known) throw new Error(`This site has no device "${name}".`);
-    const [at, last] = known.runs.at(-1);
+    const [asked, every] = [Route.get("name"), await Data.devices()];
+    const known =
+      every.find((one) => one.name === asked) ?? every.find((one) => one.formerly.includes(asked));
+    if (!known) throw new Error(`This site has no device "${asked}".`);
+    const { name } = known;
+    const [at, last] = known.runs.at(-1) ?? [];
     const counts = known.standing ?? last;
     const matrix = await Data.matrix(known.standing ? Data.standing : Data.runs[at]);
-    const device = matrix.devicesByName.get(name);
-    const profiles = known.profiles ? await Data.load(known.profiles) : [];
-    const measured = known.measured ? await Data.load(known.measured[1]) : [];
+    const devices = matrix.devices.filter((device) => device.today === name);
+    const profiles = await Promise.all(known.profiles.map(Data.load));
+    const measured = known.measured ? await Data.load(known.measured) : [];
     for (const api of new Set(measured.map(({ row }) => row.api))) {
       if (!profiles.some((one) => one.api === api))
         profiles.push({ api, limits: {}, features: [], raw: {} });
@@ -261,18 +271,17 @@ const DevicePage = (() => {
           "div.heading",
           h(
             "div",
-            h("h1", name, Marks.noGpu(device.facts)),
-            h("p.quiet", `${Words.moment(Data.runs[at])}: ${Marks.tally(counts)}`),
+            h("h1", name, Marks.noGpu(known.facts)),
+            h("p.quiet", `${run ? Words.moment(matrix.run) : "Latest verdicts"}: ${Marks.tally(counts)}`),
+            known.formerly.length > 0 && h("p.quiet", `Formerly ${known.formerly.join(", ")}`),
           ),
-          h("a.button", { href: Route.to({ run, devices: `"${name}"` }) }, "Show in the matrix"),
+          h("a.button", { href: Route.to({ run, devices: `"${devices[0].name}"` }) }, "Show in the matrix"),
         ),
-        failures(matrix, device),
-        h("div.cards", identity(device.setups), passRate(known)),
+        failures(matrix, devices, counts),
+        h("div.cards", identity(known), passRate(known)),
         h(
           "div.cards",
-          profiles.map((profile) =>
-            limits(profile, measured, Data.runs[known.measured?.[0]], name),
-          ),
+          profiles.map((profile) => limits(profile, measured)),
         ),
       ],
     };

@@ -77,6 +77,17 @@ const Dom = (() => {
     return h("label.toggle", control, label);
   }
 
+  /** One line that loses its middle where it is too long, since names differ at their end. */
+  function clipped(selector, text, kept = 14) {
+    const letters = [...text];
+    const cut = letters.length - Math.min(kept, Math.ceil(letters.length / 2));
+    return h(
+      `${selector}.clipped`,
+      h("span", letters.slice(0, cut).join("")),
+      h("span", h("bdi", letters.slice(cut).join(""))),
+    );
+  }
+
   const scroller = (selector, label, ...children) =>
     h(selector, { tabindex: 0, role: "group", "aria-label": label }, children);
 
@@ -165,6 +176,7 @@ const Dom = (() => {
     select,
     search,
     toggle,
+    clipped,
     scroller,
     table,
     paged,

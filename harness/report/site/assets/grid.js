@@ -73,7 +73,7 @@ class Grid {
           title: name,
           style: { width: `${span * this.width}px` },
         },
-        h("span", name),
+        h("span", Words.shortened(name, Math.max(24, Math.floor((span * this.width) / 3)))),
       );
     Dom.put(
       this.head,
@@ -106,9 +106,13 @@ class Grid {
     return h(
       first ? "div.device.first" : "div.device",
       { role: "columnheader", title: title.filter(Boolean).join("\n") },
-      h("a", { href: Route.toDevice(device.name), tabindex: -1 }, device.name),
-      Marks.noGpu(setups.map((setup) => setup.facts)) ?? h("small", gpu),
-      h("small", system.join(", ")),
+      h(
+        "a",
+        { href: Route.toDevice(device.today), tabindex: -1 },
+        Words.shortened(device.name, 2 * Math.floor(this.width / 5)),
+      ),
+      Marks.noGpu(setups.map((setup) => setup.facts)) ?? Dom.clipped("small", gpu, 6),
+      Dom.clipped("small", system.join(", "), 6),
     );
   }
 
@@ -163,8 +167,8 @@ class Grid {
           )
         : h(
             "div.label",
-            { ...label, title: row.case },
-            h("span.name", Words.split(row.case)[1]),
+            { ...label, title: `${row.case} ${Marks.subject(row)}`.trim() },
+            Dom.clipped("span.name", Words.split(row.case)[1]),
             h(
               "span.tags",
               Marks.tags(row),
@@ -182,15 +186,18 @@ class Grid {
   }
 
   summary(counts, { device }) {
-    const { pass = 0, failed = 0, error = 0, absent = 0, unknown = 0, unverified = 0 } = counts;
-    const unanswered = error + absent + unknown;
+    const { pass = 0, flaky = 0, unverified = 0 } = counts;
+    const failed = Marks.sum(counts, Marks.FAILING);
+    const unanswered = Marks.sum(counts, Marks.UNANSWERED);
+    const rows = Marks.sum(counts, Object.keys(counts));
     // The first that applies stands for the whole group.
     const [, tone, text] = [
       [failed, "failed", `✕ ${failed}`],
       [unanswered, "error", `? ${unanswered}`],
-      [counts.flaky, "error", `~ ${pass}`],
+      [flaky, "error", `~ ${flaky}`],
       [unverified, "unverified", `○ ${unverified}`],
-      [pass, "pass", `✓ ${pass}`],
+      [pass && pass === rows, "pass", `✓ ${pass}`],
+      [pass, "none", `${pass} of ${rows}`],
       [true, "none", "–"],
     ].find(([applies]) => applies);
     const title = `${device.name}: ${Marks.tally(counts) || "not run"}`;

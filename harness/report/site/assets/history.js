@@ -2,19 +2,6 @@
 "use strict";
 
 const CellHistory = (() => {
-  const STATES = { pass: "Passing", failed: "Failing", unverified: "Unverified" };
-
-  /** Runs without a verdict on the cell neither end a streak nor start one. */
-  function streak(nights, device, run) {
-    const told = nights
-      .filter((night) => night.run.at <= run.at)
-      .map((night) => ({ run: night.run, kind: night.kindOn(device) }))
-      .filter(({ kind }) => kind?.verdict);
-    if (!told.length || (run.id && told.at(-1).run !== run)) return null;
-    const before = told.findLastIndex(({ kind }) => kind.tone !== told.at(-1).kind.tone);
-    return { ...told[before + 1], length: told.length - before - 1, before: told[before] };
-  }
-
   const updatesOf = (device, api) =>
     (device?.updates ?? [])
       .filter((update) => !api || update.apis.includes(api))
@@ -23,18 +10,33 @@ const CellHistory = (() => {
         text: shifts.map(Words.shift).join(", "),
       }));
 
-  function since(nights, device, run) {
-    const found = streak(nights, device, run);
-    if (!found) return null;
-    const night = (one) => Words.night(one.run, Data.runs);
-    const state = STATES[found.kind.tone] ?? "Unsupported";
-    if (!found.before) {
-      return found.length > 1
-        ? `${state} in all ${found.length} runs, since ${night(found)}`
-        : "First result of this cell";
+  /** Since when a cell has been in this very state. Runs without a verdict on it are passed over. */
+  async function since({ run, row, device, kind }) {
+    const [nights, earlier] = await Promise.all([
+      Data.history(row),
+      Data.earlier(row, device.today),
+    ]);
+    const held = nights
+      .filter((night) => night.run.at <= run.at)
+      .map((night) => ({ run: night.run, kind: night.kindOn(device.today) }));
+    const told = [...(earlier ?? []), ...held].filter((one) => one.kind?.verdict);
+    const date = (one) => Words.night(one.run, Data.runs);
+    const last = told.at(-1);
+    if (!last) return null;
+    if (!kind.verdict) return `Last verdict: ${last.kind.text}, ${date(last)}`;
+
+    const at = told.findLastIndex((one) => one.kind.text !== kind.text);
+    const [before, first] = [told[at], told[at + 1]];
+    if (!first) return null;
+    if (!before) {
+      if (Data.site.runs_left_out && !earlier) return `Since ${date(first)} or earlier`;
+      return first === last ? "Its first verdict" : `Since its first verdict, ${date(first)}`;
     }
-    const was = { pass: "last passed", failed: "last failed" }[found.before.kind.tone];
-    return `${state} since ${night(found)}; ${was ?? `${found.before.kind.tone} until`} ${night(found.before)}`;
+    const passed = told.slice(0, at + 1).findLast((one) => one.kind.counted === "pass");
+    const parts = [`Since ${date(first)}`];
+    if (before !== passed) parts.push(`${before.kind.text} until ${date(before)}`);
+    if (passed && kind.counted !== "pass") parts.push(`last passed ${date(passed)}`);
+    return parts.join("; ");
   }
 
   function strip(nights, row, device, run, updates) {
@@ -59,7 +61,7 @@ const CellHistory = (() => {
               ? h(
                   "a",
                   {
-                    href: Route.toCell(own, row, device),
+                    href: Route.toCell(own, row, Data.nameIn(own, device)),
                     title,
                     "aria-label": title,
                     "aria-current": own === run ? "true" : null,

@@ -84,7 +84,7 @@ const Layout = (() => {
       .sort((a, b) => a.software - b.software);
     let rows = matrix.rows.filter(
       (row) =>
-        (!filters.api || row.api === filters.api) &&
+        (!filters.api || row.api?.toLowerCase() === filters.api) &&
         wantedCase([row.case, row.api, row.subject, row.version].join("|")),
     );
     let columns;
@@ -101,16 +101,19 @@ const Layout = (() => {
       const own = columns.map((column) => rowAt(matrix, line, column));
       const kinds = own.map((row, at) => row && matrix.kind(row, columns[at].device));
       const seen = [...new Set(kinds)].filter(Boolean);
-      const troubled = seen.some((kind) => kind.tone === "failed" || kind.flaky);
+      const changes = new Set(own.map((row, at) => row && changeAt(row, columns[at].device)));
+      const troubled =
+        seen.some((kind) => kind.tone === "failed" || kind.flaky) || changes.has("regression");
+      const silent =
+        seen.some((kind) => Marks.UNANSWERED.includes(kind.counted)) || changes.has("lost");
       const results = new Set(
         seen.filter((kind) => kind.verdict).map((kind) => `${kind.outcome} ${kind.stage}`),
       );
-      const changed = () => own.some((row, at) => row && changeAt(row, columns[at].device));
       if (
         !seen.length ||
-        (filters.failures && !troubled) ||
+        (filters.failures && !troubled && !silent) ||
         (filters.differ && results.size < 2) ||
-        (filters.changed && !changed())
+        (filters.changed && ![...changes].some(Boolean))
       )
         continue;
 
@@ -121,13 +124,13 @@ const Layout = (() => {
       const group = groups.get(name);
       group.rows.push({
         row: line,
-        failed: kinds.filter((kind) => kind?.tone === "failed").length,
+        failed: kinds.filter((kind) => Marks.FAILING.includes(kind?.counted)).length,
       });
       group.troubled ||= troubled;
       kinds.forEach((kind, at) => {
         const counts = group.counts[at];
-        if (kind) counts[kind.tone] = (counts[kind.tone] ?? 0) + 1;
-        if (kind?.flaky) counts.flaky = true;
+        const name = kind?.counted ?? "no cell";
+        if (own[at]) counts[name] = (counts[name] ?? 0) + 1;
       });
     }
 

@@ -23,11 +23,12 @@
       h("a", { href: "#" }, "Go to the matrix"),
     );
 
-  /** A page is {title, content}. With `update`, it redraws itself until its `identity` changes. */
+  /** A page is {title, content}. With `update`, it redraws itself until its `identity` changes.
+   * `arrive` is called once it is on screen, for a visitor who came from elsewhere. */
   async function showView() {
     const address = Route.withoutCell();
     if (address === shown.address) return;
-    const name = Route.get("view") || "matrix";
+    const name = Route.word("view") || "matrix";
     const view = VIEWS.get(name);
     if (!view) throw new Error(`There is no page called "${name}".`);
     const identity = JSON.stringify([name, ...(view.identity ?? []).map(Route.get)]);
@@ -41,6 +42,7 @@
         .find((one) => one.dataset.control === control)
         ?.focus();
       if (shown.name && name !== shown.name) scrollTo(0, 0);
+      if (name !== shown.name) page.arrive?.();
       shown = { page, identity, name };
     } else {
       await shown.page.update();

@@ -31,6 +31,21 @@ const Marks = (() => {
     ["added", ["+", "added"]],
     ["removed", ["−", "removed"]],
   ]);
+  // Each verdict that cells are counted by, with its tone and its words.
+  const COUNTED = [
+    ["pass", "pass", "pass"],
+    ["failed", "failed", "fail"],
+    ["known failure", "failed", "known failure", "known failures"],
+    ["flaky", "error", "flaky"],
+    ["unverified", "unverified", "unverified"],
+    ["error", "error", "error", "errors"],
+    ["unsupported", "unsupported", "unsupported"],
+    ["skipped", "skipped", "skipped"],
+    ["not run", "absent", "not run"],
+    ["unknown outcome", "unknown", "other"],
+  ];
+  const FAILING = ["failed", "known failure"];
+  const UNANSWERED = ["error", "not run", "unknown outcome"];
   const NOT_RUN = { outcome: "not run", tone: "absent" };
 
   const glyph = (outcome) => OUTCOMES.get(outcome)?.[0] ?? "?";
@@ -93,8 +108,10 @@ const Marks = (() => {
     return null;
   };
 
+  const subject = (row) => [row.subject, row.version].filter(Boolean).join(" ");
+
   const tags = (row) => [
-    row.version && h("span.tag.version", { title: row.subject }, row.version),
+    subject(row) && Dom.clipped("span.tag.version", subject(row), (row.version ?? "").length || 8),
     row.api && h("span.tag", Words.api(row.api)),
   ];
 
@@ -129,33 +146,35 @@ const Marks = (() => {
     );
   }
 
-  /** Cells by tone, as one bar. */
+  /** Cells by verdict, as one bar. */
   const bar = (counts) =>
     h(
       "span.bar",
       { "aria-hidden": "true" },
-      ["pass", "failed", "unverified", "error", "unsupported", "skipped", "absent", "unknown"]
-        .filter((tone) => counts[tone])
-        .map((tone) => h(`i.${tone}`, { style: { flexGrow: counts[tone] } })),
+      COUNTED.filter(([name]) => counts[name]).map(([name, tone]) =>
+        h(`i.${tone}`, { style: { flexGrow: counts[name] } }),
+      ),
     );
 
   const tally = (counts) =>
-    [
-      ["pass", "pass"],
-      ["failed", "fail"],
-      ["unverified", "unverified"],
-      ["error", "error"],
-      ["unsupported", "unsupported"],
-      ["skipped", "skipped"],
-      ["absent", "not run"],
-      ["unknown", "other"],
-    ]
-      .filter(([tone]) => counts[tone])
-      .map(([tone, word]) => `${counts[tone].toLocaleString("en")}\u00a0${word}`)
+    COUNTED.filter(([name]) => counts[name])
+      .map(([name, , word, plural = word]) =>
+        Words.count(counts[name], word, plural).replaceAll(" ", "\u00a0"),
+      )
       .join(" · ");
+
+  const sum = (counts, names) => names.reduce((total, name) => total + (counts[name] ?? 0), 0);
+
+  /** The cells that passed or failed, be it now and then or as expected. */
+  const tested = (counts) => sum(counts, ["pass", "flaky", ...FAILING]);
 
   return {
     STAGES,
+    FAILING,
+    UNANSWERED,
+    sum,
+    tested,
+    subject,
     say,
     said,
     caption,

@@ -9,15 +9,20 @@ const MatrixPage = (() => {
   ];
 
   function filters() {
-    const names = ["q", "devices", "api", "by", "fold", ...SWITCHES.map(([name]) => name)];
-    const values = Object.fromEntries(names.map((name) => [name, Route.get(name)]));
-    if (!Layout.GROUPINGS.some(([name]) => name === values.by)) values.by = "";
-    return { ...values, flip: Route.all("flip") };
+    const by = Route.word("by");
+    return {
+      q: Route.get("q"),
+      devices: Route.get("devices"),
+      api: Route.word("api"),
+      by: Layout.GROUPINGS.some(([name]) => name === by) ? by : "",
+      fold: Route.word("fold"),
+      flip: Route.all("flip"),
+      ...Object.fromEntries(SWITCHES.map(([name]) => [name, Route.flag(name)])),
+    };
   }
 
   function controls(matrix) {
     const now = filters();
-    const typed = (name) => (value) => Route.set({ [name]: value }, { replace: true });
     const apis = [...new Set(matrix.rows.map((row) => row.api))].filter(Boolean).sort();
     const groupings = Layout.GROUPINGS.filter(
       ([name]) => name !== "version" || matrix.versions.length,
@@ -25,8 +30,8 @@ const MatrixPage = (() => {
     return h(
       "div.controls",
       { role: "search" },
-      Dom.search("Your phone", "Model or GPU", now.devices, typed("devices")),
-      Dom.search("Case", "Search cases", now.q, typed("q")),
+      Route.search("Your phone", "Model or GPU", "devices"),
+      Route.search("Case", "Search cases", "q"),
       Dom.select("Group by", groupings, now.by, (by) => Route.set({ by })),
       Dom.select(
         "API",
@@ -37,7 +42,7 @@ const MatrixPage = (() => {
       h(
         "div.toggles",
         SWITCHES.map(([name, label]) =>
-          Dom.toggle(label, Boolean(now[name]), (on) => Route.set({ [name]: on && "1" })),
+          Dom.toggle(label, now[name], (on) => Route.set({ [name]: on && "1" })),
         ),
       ),
     );
@@ -47,11 +52,9 @@ const MatrixPage = (() => {
   function sync(bar) {
     const now = filters();
     const control = (label) => bar.querySelector(`[data-control="${label}"]`);
-    const values = { "Your phone": now.devices, Case: now.q, "Group by": now.by, API: now.api };
-    for (const [label, value] of Object.entries(values)) {
-      if (control(label).value !== value) control(label).value = value;
-    }
-    for (const [name, label] of SWITCHES) control(label).checked = Boolean(now[name]);
+    control("Group by").value = now.by;
+    control("API").value = now.api;
+    for (const [name, label] of SWITCHES) control(label).checked = now[name];
   }
 
   function findPhone() {
@@ -62,6 +65,7 @@ const MatrixPage = (() => {
 
   function heading(matrix, news) {
     const { run } = matrix;
+    const single = run !== Data.standing;
     const elsewhere = Data.site.device_count - matrix.devices.length;
     const choices = Words.runChoices(Data.runs);
     if (Data.standing !== Data.latest) choices.unshift(["", "Latest verdicts"]);
@@ -69,7 +73,7 @@ const MatrixPage = (() => {
       "div.heading",
       h(
         "div",
-        h("h1", news ? news.headline : `Run of ${Words.moment(run)}`),
+        h("h1", news.headline),
         h(
           "p.quiet",
           `${Words.count(new Set(matrix.rows.map((row) => row.case)).size, "case")} on `,
@@ -87,9 +91,14 @@ const MatrixPage = (() => {
             `Each cell's latest verdict: ${Words.count(run.older, "cell")} from before the run of `,
             `${Words.moment(Data.latest)}. Open a cell for its date.`,
           ),
-        !news &&
-          h("p.notice", "This is one run. ", h("a", { href: "#" }, "Go to the latest verdicts")),
-        run.unfinished && h("p.notice", `${news ? "The latest" : "This"} run did not come to its end.`),
+        single &&
+          h(
+            "p.notice",
+            `This is the run of ${Words.moment(run)}. `,
+            h("a", { href: "#" }, "Go to the latest verdicts"),
+          ),
+        run.unfinished &&
+          h("p.notice", `${single ? "This" : "The latest"} run did not come to its end.`),
       ),
       Dom.select("Run", choices, run.id, (id) =>
         Route.set({ run: id === Data.standing.id ? null : id }),
@@ -98,31 +107,14 @@ const MatrixPage = (() => {
     );
   }
 
-  async function changes(matrix, news) {
-    if (news) {
-      return (row, device) => news.kinds[Data.code(news.marks[row.at] ?? "", device.at)];
-    }
-    if (!matrix.run.at) return () => null;
-    const { changes: all } = await Pairs.ofRuns(Data.runs[matrix.run.at - 1], matrix.run);
-    const found = new Map(
-      all
-        .filter((one) => one.after)
-        .map(({ change, after }) => [`${after.row.at} ${after.device.at}`, change]),
-    );
-    return (row, device) => found.get(`${row.at} ${device.at}`);
-  }
-
   async function open() {
     const run = Data.run(Route.get("run"));
-    const [matrix, news] = await Promise.all([
-      Data.matrix(run),
-      run === Data.standing && Data.load(Data.site.news),
-    ]);
-    const changeAt = await changes(matrix, news);
+    const [matrix, news] = await Promise.all([Data.matrix(run), Data.load(run.news)]);
+    const changeAt = (row, device) => news.kinds[Data.code(news.marks[row.at] ?? "", device.at)];
     const grid = new Grid(matrix, (name) => {
       const flip = Route.all("flip");
       const next = flip.includes(name) ? flip.filter((one) => one !== name) : [...flip, name];
-      Route.set({ flip: next }, { replace: true });
+      Route.set({ flip: next }, "flip");
     });
     const bar = controls(matrix);
     const status = h("p.quiet", { role: "status" });
@@ -143,11 +135,19 @@ const MatrixPage = (() => {
       grid.show(layout, changeAt);
     }
 
+    /** A link with filters is about the matrix, which the news may have pushed off the screen. */
+    function arrive() {
+      const { q, devices, api, by, failures, differ, changed } = filters();
+      const narrowed = q || devices || api || by || failures || differ || changed;
+      if (narrowed && status.getBoundingClientRect().top > innerHeight / 2) bar.scrollIntoView();
+    }
+
     return {
       update,
+      arrive,
       content: [
         heading(matrix, news),
-        news && News.draw(news),
+        News.draw(news, matrix),
         h("h2.unseen", "Matrix"),
         bar,
         h("div.above", status, fold("Unfold all", "none"), fold("Fold all", "all"), Marks.legend()),

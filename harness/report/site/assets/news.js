@@ -1,4 +1,4 @@
-// The top of the front page: what regressed, what is lost and what was fixed.
+// The top of a matrix: what regressed, what is lost and what was fixed.
 "use strict";
 
 const News = (() => {
@@ -14,24 +14,44 @@ const News = (() => {
       h("span", h("span.unseen", `${Marks.say(before)}, then `), Marks.caption(after)),
     );
 
-  function item(news, moved) {
-    const { row, devices } = news;
-    const open = (device) => () => Route.toCell(Data.standing, row, device);
-    const hidden = news.count - Math.min(DEVICES, devices.length);
+  /** The page with every change of a run, or of the standing. */
+  const everyChange = (run, filters) =>
+    Route.to({ view: "compare", axis: "changes", after: run.id, ...filters });
+
+  function item(news, moved, matrix, devices) {
+    const { row } = news;
+    const own = news.devices.map((at) => devices[at]);
+    // A run has no cell for a case that it lost by not finding it.
+    const open = ([name]) =>
+      matrix.cell(matrix.rowsByKey.get(Data.rowKey(row)), matrix.devicesByName.get(name)) &&
+      (() => Route.toCell(matrix.run, row, name));
+    const named = (device, at) => {
+      const [name, software, compile_only] = device;
+      return [
+        at > 0 && ", ",
+        open(device) ? h("a", { href: open(device) }, name) : name,
+        Marks.noGpu([{ software, compile_only }]),
+      ];
+    };
+    const names = h("span", own.slice(0, DEVICES).map(named));
+    function unfold() {
+      Dom.put(names, own.map(named));
+      names.querySelectorAll("a")[DEVICES]?.focus();
+    }
+    if (own.length > DEVICES) {
+      names.append(" ", h("button.plain", { onclick: unfold }, `and ${own.length - DEVICES} more`));
+    }
     return h(
       "li",
       h(
         "div.what",
-        Marks.caseName(row, open(devices[0])),
+        Marks.caseName(row, open(own[0])),
         moved ? movement(news.before, news.after) : Marks.said(news.after),
       ),
       h(
         "p.where",
         "on ",
-        devices
-          .slice(0, DEVICES)
-          .map((device, at) => [at > 0 && ", ", h("a", { href: open(device) }, device)]),
-        hidden > 0 && ` and ${hidden} more`,
+        names,
         news.cause && [" ", h("span.tag", news.cause)],
         news.shifts.map((shift) => [" ", h("span.shift", Words.shift(shift))]),
       ),
@@ -39,18 +59,22 @@ const News = (() => {
     );
   }
 
-  function list(name, title, { cells, items, left_out: leftOut }) {
-    const line = (news) => item(news, name !== "failing");
+  function list([name, title, { cells, items, left_out: leftOut }], matrix, devices) {
+    const line = (news) => item(news, name !== "failing", matrix, devices);
+    const rest =
+      name === "failing"
+        ? () => Route.changed({ failures: "1" })
+        : everyChange(matrix.run, { only: name });
     return h(
       "section.card.news",
       { "data-change": name },
       h("h2", Marks.change(name, title), h("small", Words.count(cells, "cell"))),
       Dom.paged(h("ul"), items, FIRST, line, (button) => h("li.rest", button)),
-      leftOut > 0 && h("p.quiet", `${leftOut} more are only in the matrix.`),
+      leftOut > 0 && h("p", h("a", { href: rest }, `All ${cells.toLocaleString("en")}`)),
     );
   }
 
-  function draw(news) {
+  function draw(news, matrix) {
     const cards = [
       ["regression", "Regressions", news.regressions],
       ["failing", "Failing", news.failing],
@@ -58,7 +82,7 @@ const News = (() => {
       ["fix", "Fixed", news.fixes],
     ]
       .filter(([, , found]) => found.cells)
-      .map((card) => list(...card));
+      .map((card) => list(card, matrix, news.devices));
     const others = Object.entries(news.counts).filter(
       ([name]) => !["regression", "lost", "fix"].includes(name),
     );
@@ -73,7 +97,11 @@ const News = (() => {
               "p",
               "Also: ",
               others.map(([name, count]) =>
-                Marks.change(name, Marks.changeCount(name, count)),
+                h(
+                  "a",
+                  { href: everyChange(matrix.run, { only: name }) },
+                  Marks.change(name, Marks.changeCount(name, count)),
+                ),
               ),
             ),
           news.updates.length > 0 &&

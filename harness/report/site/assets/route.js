@@ -17,10 +17,32 @@ const Route = (() => {
   const to = (values) => address(values, new URLSearchParams());
   const changed = (changes) => address(changes, params());
 
-  function go(hash, { replace = false } = {}) {
-    history[replace ? "replaceState" : "pushState"](null, "", hash);
+  /** For names such as "Vulkan", which people also type by hand. */
+  const word = (name) => get(name).trim().toLowerCase();
+  const flag = (name) => !["", "0", "false", "no", "off"].includes(word(name));
+
+  /** Changes in a row with one `step`, such as the letters of a search, are one step back. */
+  function go(hash, step = null) {
+    const again = step !== null && history.state === step;
+    history[again ? "replaceState" : "pushState"](step, "", hash);
     dispatchEvent(new Event("route"));
   }
+
+  const set = (changes, step) => go(changed(changes), step);
+
+  /** A search box that is kept in the address under `name`. */
+  function search(label, placeholder, name) {
+    const field = Dom.search(label, placeholder, get(name), (text) => set({ [name]: text }, name));
+    field.control.dataset.route = name;
+    return field;
+  }
+
+  // Back and forward change the address beneath the boxes.
+  addEventListener("route", () => {
+    for (const box of document.querySelectorAll("input[data-route]")) {
+      if (box.value !== get(box.dataset.route)) box.value = get(box.dataset.route);
+    }
+  });
 
   /** The current view with this cell open over it. */
   const toCell = (run, row, device) =>
@@ -46,13 +68,16 @@ const Route = (() => {
 
   return {
     get,
+    word,
+    flag,
+    set,
+    search,
     to,
     changed,
     go,
     toCell,
     withoutCell,
     all: (name) => params().getAll(name),
-    set: (changes, options) => go(changed(changes), options),
     toDevice: (name) => to({ view: "device", name }),
   };
 })();

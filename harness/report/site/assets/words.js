@@ -29,18 +29,25 @@ const Words = (() => {
     ["version", "Version"],
     ["device", "Device"],
   ]);
-  const DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+  const DAY = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeZone: "UTC" });
+  const BYTES = new Map([
+    ["bytes", 1],
+    ...["B", "KiB", "MiB", "GiB", "TiB"].map((name, at) => [name, 1024 ** at]),
+    ...["kB", "MB", "GB", "TB"].map((name, at) => [name, 1000 ** (at + 1)]),
+  ]);
 
   const natural = new Intl.Collator("en", { numeric: true }).compare;
   const count = (number, noun, plural = `${noun}s`) =>
     `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
-  const number = (value) =>
-    value == null
-      ? "not a number"
-      : value.toLocaleString(
-          "en",
-          Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 },
-        );
+
+  /** Integers past 2 ** 53 come as text, which keeps their digits. */
+  function number(value) {
+    if (value == null) return "not a number";
+    if (typeof value === "string") return BigInt(value).toLocaleString("en");
+    const large = Math.abs(value) >= 1000;
+    const digits = large ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+    return value.toLocaleString("en", digits);
+  }
 
   /** [factor, unit] in which seconds or bytes of about this size read best. */
   function scale(size, unit) {
@@ -60,8 +67,24 @@ const Words = (() => {
 
   const bytes = (value) => amount(value, "B");
 
-  /** Rounds down, so that 100% means all. */
-  const percent = (part, whole) => `${Math.floor((1000 * part) / whole) / 10}%`;
+  /** Null for a unit that is no size. */
+  const inBytes = (value, unit) => (BYTES.has(unit) ? value * BYTES.get(unit) : null);
+
+  /** Rounds down, so that 100% means all; and 0% means none. */
+  function percent(part, whole) {
+    const tenths = Math.floor((1000 * part) / whole);
+    return part > 0 && tenths === 0 ? "<0.1%" : `${tenths / 10}%`;
+  }
+
+  /** The end is kept, since names differ there. */
+  function shortened(text, most) {
+    const letters = [...text];
+    if (letters.length <= most) return text;
+    return [...letters.slice(0, most / 2 - 1), "…", ...letters.slice(-most / 2)].join("");
+  }
+
+  const bare = (version) => (version ?? "").replace(/^v(?=\d)/i, "");
+  const sameVersion = (one, other) => bare(one) === bare(other);
 
   function stamp(run) {
     const [, date, hour, minute] = /^(\d{4}-\d\d-\d\d)(?:T(\d\d):?(\d\d))?/.exec(run.id) ?? [];
@@ -74,12 +97,12 @@ const Words = (() => {
   function moment(run) {
     const at = stamp(run);
     if (!at) return run.id;
-    return `${day(run)}, ${at.parsed.getUTCFullYear()}${at.time ? ` ${at.time} UTC` : ""}`;
+    return `${day(run)}${at.time ? ` ${at.time} UTC` : ""}`;
   }
 
   /** The day, and the time too where that day had several runs. */
   function night(run, runs) {
-    const shared = runs.some((other) => other !== run && day(other) === day(run));
+    const shared = runs.some((other) => other.id !== run.id && day(other) === day(run));
     return shared && stamp(run)?.time ? `${day(run)} ${stamp(run).time}` : day(run);
   }
 
@@ -133,18 +156,25 @@ const Words = (() => {
       .map((part) => `${part}|`)
       .join("");
 
+  /** A version must stand whole or up to a dot: 0.10 finds 0.10.14, and 0.10.1 does not. */
+  function finder(word) {
+    if (!/^v?\d+(\.\d+)+$/.test(word)) return (text) => text.includes(word);
+    const pattern = new RegExp(`(?<!\\d\\.?)${bare(word).replaceAll(".", "\\.")}(?!\\d)`);
+    return (text) => pattern.test(text);
+  }
+
   /** Every word must occur, or with a comma either list. A name in quotes must match whole. */
   function matcher(query) {
     if (/^".+"$/s.test(query)) return (text) => text.startsWith(`${query.slice(1, -1)}|`);
     const lists = query
       .toLowerCase()
-      .replace(/\b(android|adreno) (?=\d)/g, "$1")
-      .split(/,\s/)
-      .map((list) => list.split(/\s+/).filter(Boolean))
+      // A comma after an open bracket belongs to a case's parameters.
+      .split(/(?<!\[[^\]]*),/)
+      .map((list) => list.split(/\s+/).filter(Boolean).map(finder))
       .filter((list) => list.length);
     return (text) => {
-      const packed = text.toLowerCase().replaceAll(" ", "");
-      return !lists.length || lists.some((list) => list.every((word) => packed.includes(word)));
+      const lower = text.toLowerCase();
+      return !lists.length || lists.some((list) => list.every((finds) => finds(lower)));
     };
   }
 
@@ -155,7 +185,10 @@ const Words = (() => {
     bytes,
     amount,
     scale,
+    inBytes,
     percent,
+    shortened,
+    sameVersion,
     day,
     moment,
     night,
