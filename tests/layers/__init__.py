@@ -10,6 +10,7 @@ every API, both runners, and any program that goes through an OpenCL, Vulkan or 
     fault_env(Fault(READBACK, "corrupt"), Fault(LAUNCH, "skip"))
     fault_env(memory_cap=64 << 20, log=tmp_path / "calls", as_gpu=True, max_allocation=1 << 20)
     miscompile_env("FMul", "FAdd", only_fp16=True)         # Vulkan computes the wrong thing
+    misread_env("a * b", "a + b")                          # and so do OpenCL and OpenGL ES
     strict_env() | validation_env()
 
 The harness runs kernels of its own, so `match` is a surer aim than `nth`.
@@ -26,6 +27,7 @@ from tests.layers.environment import (
     extras_env,
     fault_env,
     miscompile_env,
+    misread_env,
     older_vulkan_env,
     strict_env,
     validation_env,
@@ -43,6 +45,7 @@ __all__ = [
     "extras_env",
     "fault_env",
     "miscompile_env",
+    "misread_env",
     "older_vulkan_env",
     "strict_env",
     "validation_env",

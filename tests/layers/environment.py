@@ -115,6 +115,15 @@ def miscompile_env(old, new=None, *, nth=0, beside=None, only_fp16=False):
     return fault_env() | {"FAULT_MISCOMPILE": setting}
 
 
+def misread_env(old, new, *, beside=""):
+    """An OpenCL or OpenGL ES compiler that reads the first `old` in a source as `new`.
+
+    beside  only in sources that also hold this text
+    """
+    texts = {"FAULT_MISREAD": old, "FAULT_MISREAD_AS": new, "FAULT_MISREAD_BESIDE": beside}
+    return fault_env() | texts
+
+
 def strict_env(*traits):
     """A poor phone's limits, enforced. See strict_opencl.c, strict_vulkan.c and fault_gles.c.
 

@@ -138,6 +138,22 @@ static bool has_room(const char *call, const Word *a) {
     return true;
 }
 
+// The shader keeps its own source, which a program can ask for.
+static void compile(GLuint shader) {
+    GLint size = 0;
+    NEXT(glGetShaderiv)(shader, GL_SHADER_SOURCE_LENGTH, &size);
+    char *source = calloc(1, size + 1);
+    NEXT(glGetShaderSource)(shader, size, NULL, source);
+    char *changed = fault_misread(source);
+    if (changed)
+        NEXT(glShaderSource)(shader, 1, (const char **)&changed, NULL);
+    NEXT(glCompileShader)(shader);
+    if (changed)
+        NEXT(glShaderSource)(shader, 1, (const char **)&source, NULL);
+    free(source);
+    free(changed);
+}
+
 static Word intercept(const char *call, const Word *a) {
     Verdict verdict = fault_decide(call, kernel_of(call, a), "");
     if (verdict.action == PROCEED && !has_room(call, a))
@@ -149,6 +165,10 @@ static Word intercept(const char *call, const Word *a) {
         pending = verdict.code;
     if (verdict.action != PROCEED)
         return 0;
+    if (IS(glCompileShader) && getenv("FAULT_MISREAD")) {
+        compile(a[0]);
+        return 0;
+    }
     Word result = FUNCTION(next(call))(SPREAD(a));
     if (IS(glLinkProgram) && getenv("STRICT_LAYER"))
         enforce_limits(a[0]);

@@ -1,4 +1,5 @@
 // The fault layer over OpenCL.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "faults.h"
@@ -117,6 +118,23 @@ static cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_imag
     return shape->buffer ? image : counted(image, error);
 }
 
+static cl_program create_program(cl_context context, cl_uint count, const char **texts,
+                                 const size_t *sizes, cl_int *error) {
+    char *source = NULL;
+    size_t size = 0;
+    FILE *joined = open_memstream(&source, &size);
+    for (cl_uint i = 0; texts && i < count && texts[i]; i++)
+        fwrite(texts[i], 1, sizes && sizes[i] ? sizes[i] : strlen(texts[i]), joined);
+    fclose(joined);
+    const char *changed = fault_misread(source);
+    cl_program program = changed
+                             ? next.clCreateProgramWithSource(context, 1, &changed, NULL, error)
+                             : next.clCreateProgramWithSource(context, count, texts, sizes, error);
+    free(source);
+    free((char *)changed);
+    return program;
+}
+
 #define IS(name) !strcmp(call, #name)
 
 static Matches texts_match(cl_uint count, const char **texts, const size_t *sizes) {
@@ -196,6 +214,7 @@ static void install(cl_icd_dispatch *table) {
     altered.clCreateContextFromType = context_from_type;
     altered.clGetDeviceInfo = device_info;
     altered.clCreateBuffer = create_buffer;
+    altered.clCreateProgramWithSource = create_program;
     altered.clCreateImage = create_image;
 #define INSTALL(name, ...) table->name = (__typeof__(table->name))(void (*)(void))hook_##name;
     CALLS(INSTALL)

@@ -148,3 +148,14 @@ bool fault_reserve(uint64_t size) {
 void fault_release(uint64_t size) {
     allocated -= size;
 }
+
+char *fault_misread(const char *source) {
+    const char *old = getenv("FAULT_MISREAD"), *new = getenv("FAULT_MISREAD_AS");
+    const char *at =
+        old && strstr(source, getenv("FAULT_MISREAD_BESIDE")) ? strstr(source, old) : 0;
+    if (!at)
+        return NULL;
+    char *changed = malloc(strlen(source) + strlen(new) + 1);
+    sprintf(changed, "%.*s%s%s", (int)(at - source), source, new, at + strlen(old));
+    return changed;
+}

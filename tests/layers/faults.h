@@ -47,4 +47,7 @@ bool fault_lost(void);
 bool fault_reserve(uint64_t size);
 void fault_release(uint64_t size);
 
+// The source as a broken compiler reads it, to be freed. Null if it reads it rightly.
+char *fault_misread(const char *source);
+
 uint64_t fault_setting(const char *variable);

@@ -47,7 +47,7 @@ def bind_buffers(
 
 
 def _check_buffer(context: Context, buffer: Buffer, slot: Slot, place: str) -> None:
-    limits, size = context.limits, buffer.nbytes
+    size = buffer.nbytes
     uniform = slot.declared.kind == Kind.UNIFORM_BLOCK
     element = numeric(slot.declared.type)
     if element:
@@ -56,13 +56,18 @@ def _check_buffer(context: Context, buffer: Buffer, slot: Slot, place: str) -> N
     least = slot.least_bytes if uniform else slot.declared.least_bytes
     if size < least:
         raise CaseError(f"{place} needs at least {least} bytes, but the buffer has {size}")
+    check_range(context, buffer.offset, size, uniform, place)
+
+
+def check_range(context: Context, offset: int, size: int, uniform: bool, place: str) -> None:
+    limits = context.limits
     most = limits.max_uniform if uniform else limits.max_binding
     if size > most:
         raise Unsupported(f"{place} got {size} bytes, and the device binds at most {most} there")
     alignment = limits.buffer_alignment
     if uniform:
         alignment = context.driver.profile.raw.get("GL_UNIFORM_BUFFER_OFFSET_ALIGNMENT") or 1
-    if buffer.offset % alignment:
+    if offset % alignment:
         raise Unsupported(f"{place}: the device needs offsets that are multiples of {alignment}")
 
 
@@ -138,7 +143,7 @@ def set_uniforms(given: Sequence[object], values: Sequence[Value], name: str) ->
         if value.location is not None:
             # A driver may drop the end of an array that the shader never reads.
             kept = data[: 4 * value.type.components * value.active_count]
-            records.append({"call": _setter(value.type), "location": value.location, "data": kept})
+            records.append({"call": setter(value.type), "location": value.location, "data": kept})
     return records
 
 
@@ -158,7 +163,7 @@ def _word(number: np.generic, value: Value, name: str) -> bytes:
     return number.tobytes()
 
 
-def _setter(type: Numeric) -> str:
+def setter(type: Numeric) -> str:
     if type.columns == 1:
         return f"glUniform{type.rows}{_SUFFIXES[type.scalar]}v"
     if type.columns == type.rows:

@@ -5,6 +5,8 @@ from pathlib import Path
 from harness.apis.gles import codes, conformance, describe, features, memory
 from harness.apis.gles.decoder import GlesDecoder, replay_allocation
 from harness.apis.gles.program import GlesProgram
+from harness.apis.gles.recorded import declared
+from harness.apis.gles.replayer import GlesReplayer
 from harness.apis.interface import Backend
 from harness.devices.driver import Driver
 from harness.devices.link import Link
@@ -49,6 +51,8 @@ class Gles(Backend):
     trial = conformance.GlesTrial
 
     decoder = GlesDecoder
+    declared = staticmethod(declared)
+    replayer = staticmethod(GlesReplayer)
     replay_allocation = staticmethod(replay_allocation)
 
     def describe(self, link: Link, loaded: Record, index: int, timeout: float) -> Driver:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from harness.apis.gles.memory import RGBA8, TARGETS, TEXELS
+from harness.apis.gles.recorded import completed
 from harness.apis.gles.source import is_essl
 from harness.capture.journal import Entry, text
+from harness.capture.launches.model import Launch
 from harness.capture.model import Allocation, Shader
 from harness.capture.steps import Decoder, Step
 from harness.gpu.device import Gpu
@@ -68,6 +70,9 @@ class GlesDecoder(Decoder):
         else:
             self.objects["kernel", handle] = None
             step.unreplayable = "loaded as a driver's binary, as from a cache"
+
+    def launch(self, entry: Entry, launch: Launch) -> Launch:
+        return launch if launch.unrecorded else completed(launch, entry.fields)
 
     def _compile(self, step: Step, fields: Record) -> _Compiled:
         code = fields["source"].partition(b"\0")[0]

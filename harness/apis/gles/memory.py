@@ -45,8 +45,8 @@ _ROWS = {
 # GL_RED, GL_RG and GL_RGBA, and the same for integers.
 _LAYOUTS, _INTEGER_LAYOUTS = (0x1903, 0x8227, 0x1908), (0x8D94, 0x8228, 0x8D99)
 
-_ADDRESSES = {"repeat": 0x2901, "mirror": 0x8370, "edge": 0x812F, "none": 0x812F, "border": 0x812D}
-_FILTERS = {"nearest": 0x2600, "linear": 0x2601}
+ADDRESSES = {"repeat": 0x2901, "mirror": 0x8370, "edge": 0x812F, "none": 0x812F, "border": 0x812D}
+FILTERS = {"nearest": 0x2600, "linear": 0x2601}
 _BORDERS = {"GL_ES_VERSION_3_2", "GL_EXT_texture_border_clamp", "GL_OES_texture_border_clamp"}
 
 
@@ -148,4 +148,4 @@ def _can_be_read_back(texel: Texel, features: Set[str]) -> bool:
 def sampler_fields(context: Context, address: str, filter: str) -> Record:
     if address == "border" and _BORDERS.isdisjoint(context.features):
         raise Unsupported("the device lacks GL_EXT_texture_border_clamp, which a border needs")
-    return {"address": _ADDRESSES[address], "filter": _FILTERS[filter]}
+    return {"address": ADDRESSES[address], "filter": FILTERS[filter]}

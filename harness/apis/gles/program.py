@@ -140,7 +140,7 @@ class GlesKernel(Kernel):
         for location, units in taken.texture_units:
             data = np.array(units, np.int32).tobytes()
             uniforms.append({"call": "glUniform1iv", "location": location, "data": data})
-        record = {"kernel": self.handle.id, "groups": self._groups(geometry, checked)}
+        record = {"kernel": self.handle.id, "groups": self.groups(geometry, checked)}
         uses = [each.handle for each in buffers] + [each.handle for each in images]
         memories = [each.handle for each in buffers]
         memories += [each.handle for each in images if isinstance(each, Image)]
@@ -155,7 +155,7 @@ class GlesKernel(Kernel):
             variant=tuple(each.form.format for each in images if isinstance(each, Image)),
         )
 
-    def _groups(self, geometry: Geometry, checked: bool) -> tuple[int, ...]:
+    def groups(self, geometry: Geometry, checked: bool) -> tuple[int, ...]:
         if geometry.offset and any(geometry.offset):
             raise CaseError("OpenGL ES has no offset for a launch. Pass it as a uniform")
         if geometry.local and padded(geometry.local) != self.local:

@@ -10,6 +10,8 @@ from harness.apis.interface import Backend
 from harness.apis.opencl import codes, conformance, describe, features, memory, replay, software
 from harness.apis.opencl.decoder import OpenclDecoder
 from harness.apis.opencl.program import OpenclProgram
+from harness.apis.opencl.recorded import declared
+from harness.apis.opencl.replayer import OpenclReplayer
 from harness.apis.opencl.signature import Signatures
 from harness.devices.driver import Driver
 from harness.devices.link import Link
@@ -67,6 +69,8 @@ class Opencl(Backend):
 
     decoder = OpenclDecoder
     spirv_complaint = staticmethod(tools.check_opencl)
+    declared = staticmethod(declared)
+    replayer = staticmethod(OpenclReplayer)
     replay_allocation = staticmethod(replay.replay_allocation)
     replay = staticmethod(replay.replay)
 

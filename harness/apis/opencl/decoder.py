@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
+from harness.apis.opencl.recorded import completed
 from harness.capture.journal import Entry, text
+from harness.capture.launches.model import Launch
 from harness.capture.model import Allocation, Numbers, Shader
 from harness.capture.steps import Decoder, Step
 from harness.results.cell import Api, Stage
@@ -21,7 +23,7 @@ class OpenclDecoder(Decoder):
     prefixes = ("cl",)
     stages: ClassVar[Mapping[Stage, tuple[str, ...]]] = {
         Stage.LOAD: ("PlatformIDs", "CreateContext", "CommandQueue"),
-        Stage.COMPILE: ("Program", "CreateKernel"),
+        Stage.COMPILE: ("Program", "CreateKernel", "CloneKernel"),
         Stage.ALLOCATION: ("CreateBuffer", "CreateImage", "SVM", "MemObject"),
         Stage.EXECUTION: ("EnqueueNDRangeKernel", "EnqueueTask"),
     }
@@ -46,6 +48,11 @@ class OpenclDecoder(Decoder):
     def kernel_name(self, kernel: int) -> str:
         return self.objects.get(("name", kernel)) or f"{super().kernel_name(kernel)}:{kernel}"
 
+    def launch(self, entry: Entry, launch: Launch) -> Launch:
+        name = text(entry.fields["name"]) or self.objects.get(("name", entry.fields["kernel"]), "")
+        launch = replace(launch, kernel=name)
+        return launch if launch.unrecorded else completed(launch, entry.fields)
+
     def decode(self, step: Step, entry: Entry, made: list[int]) -> None:
         fields = entry.fields
         programs = fields.get("parts") or [fields.get("program", 0)]
@@ -62,6 +69,10 @@ class OpenclDecoder(Decoder):
             self.objects |= {("name", each): name for each in made if each}
             step.kernels = frozenset(filter(None, [name]))
             step.blamed, step.shaders = step.shaders, ()
+        elif step.call == "clCloneKernel":
+            for kind in ("kernel", "name"):
+                original = self.objects.get((kind, fields["kernel"]))
+                self.objects |= {(kind, each): original for each in made if each}
         elif step.call == "clLinkProgram":
             alone = known[0] if len(known) == 1 else None
             self.objects |= {("program", each): alone for each in made if each}

@@ -31,7 +31,7 @@ _IMAGE1D_BUFFER = 0x10F6
 # CL_R, CL_RG and CL_RGBA.
 _ORDERS = {1: 0x10B0, 2: 0x10B2, 4: 0x10B5}
 # cl_channel_type, by dtype and whether it is normalized.
-_CHANNEL_TYPES = {
+CHANNEL_TYPES = {
     ("float32", False): 0x10DE,
     ("float16", False): 0x10DD,
     ("int32", False): 0x10D9,
@@ -45,8 +45,8 @@ _CHANNEL_TYPES = {
     ("int8", True): 0x10D0,
     ("uint8", True): 0x10D2,
 }
-_ADDRESSES = {"none": 0x1130, "edge": 0x1131, "border": 0x1132, "repeat": 0x1133, "mirror": 0x1134}
-_FILTERS = {"nearest": 0x1140, "linear": 0x1141}
+ADDRESSES = {"none": 0x1130, "edge": 0x1131, "border": 0x1132, "repeat": 0x1133, "mirror": 0x1134}
+FILTERS = {"nearest": 0x1140, "linear": 0x1141}
 
 
 def buffer_fields(context: Context, form: BufferForm) -> tuple[Record, bool]:
@@ -76,7 +76,7 @@ def image_format(
     context: Context, dtype: np.dtype[Any], channels: int, normalized: bool, given: Format | None
 ) -> Format:
     if given is None:
-        return _ORDERS[channels], _CHANNEL_TYPES[dtype.name, normalized]
+        return _ORDERS[channels], CHANNEL_TYPES[dtype.name, normalized]
     if not isinstance(given, tuple):
         raise CaseError("on OpenCL, a format is (order, data type)")
     return given
@@ -88,7 +88,10 @@ def image_fields(context: Context, form: Form) -> tuple[int, Record]:
     return _most_accessible(context, form, IMAGE_TYPES[form.dimensions, form.layered])
 
 
-def image_over(context: Context, buffer: Buffer, form: Form) -> tuple[int, Handle]:
+def image_over(
+    context: Context, buffer: Buffer, form: Form, row_pitch: int = 0
+) -> tuple[int, Handle]:
+    row_pitch = row_pitch or form.shape[-2] * form.texel
     fields: Record = {"buffer": buffer.handle.id, "extent": form.extent, "texel": form.texel}
     if form.dimensions == 1:
         limit = "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE"
@@ -98,9 +101,9 @@ def image_over(context: Context, buffer: Buffer, form: Form) -> tuple[int, Handl
         context.require(["cl_khr_image2d_from_buffer"])
         check_extent(context, form)
         pitch = context.driver.profile.raw.get("CL_DEVICE_IMAGE_PITCH_ALIGNMENT") or 1
-        if form.shape[1] % pitch:
+        if row_pitch // form.texel % pitch:
             raise Unsupported(f"over a buffer, the device needs a width that {pitch} divides")
-        image_type, fields["row_pitch"] = IMAGE_TYPES[2, False], form.shape[1] * form.texel
+        image_type, fields["row_pitch"] = IMAGE_TYPES[2, False], row_pitch
     # The image may be no more accessible than its buffer.
     access = (buffer.handle.parent or buffer.handle).fields["flags"] & _ACCESS
     allowed = [flags for flags in _USES if access in (READ_WRITE, flags)]
@@ -111,7 +114,7 @@ def image_over(context: Context, buffer: Buffer, form: Form) -> tuple[int, Handl
 def kind_of(form: Form) -> str:
     """What a kernel must take its texels for."""
     assert isinstance(form.format, tuple)
-    for (name, normalized), channel_type in _CHANNEL_TYPES.items():
+    for (name, normalized), channel_type in CHANNEL_TYPES.items():
         if channel_type == form.format[1] and not normalized:
             return np.dtype(name).kind
     return "f"
@@ -123,7 +126,7 @@ def in_place(image: Image) -> bool:
 
 
 def sampler_fields(context: Context, address: str, filter: str) -> Record:
-    return {"address": _ADDRESSES[address], "filter": _FILTERS[filter]}
+    return {"address": ADDRESSES[address], "filter": FILTERS[filter]}
 
 
 def _listed(context: Context, form: Form, flags: int, image_type: int) -> bool:

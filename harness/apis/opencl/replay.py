@@ -3,12 +3,17 @@
 from harness.apis.opencl.decoder import shape_of, texel_of
 from harness.capture.model import Allocation, Shader
 from harness.gpu.device import Gpu
+from harness.gpu.kernel import Program
+
+
+def built(shader: Shader, gpu: Gpu) -> Program:
+    name = shader.name + shader.suffix
+    source = shader.code.decode(errors="surrogateescape") if shader.suffix == ".cl" else shader.code
+    return gpu.program(source, options=shader.options, name=name, validate=False)
 
 
 def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
-    name = shader.name + shader.suffix
-    source = shader.code.decode(errors="surrogateescape") if shader.suffix == ".cl" else shader.code
-    program = gpu.program(source, options=shader.options, name=name, validate=False)
+    program = built(shader, gpu)
     for kernel in program.kernels:
         program.kernel(kernel)
 
