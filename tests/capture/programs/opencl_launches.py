@@ -81,12 +81,8 @@ def local_memory():
 
 def images():
     source = cl.create_image(context, FLAGS.COPY_HOST_PTR, RGBA, (16, 4), hostbuf=VALUES)
-    description = cl.ImageDescriptor()
-    description.image_type = cl.mem_object_type.IMAGE2D_ARRAY
-    description.shape, description.array_size, description.pitches = (16, 4, 1), 2, (0, 0)
-    description.num_mip_levels = description.num_samples = 0
-    description.buffer = None
-    target = cl.Image(context, FLAGS.COPY_HOST_PTR, RGBA, description, np.zeros(512, np.float32))
+    zeros = np.zeros(512, np.float32)
+    target = cl.create_image(context, FLAGS.COPY_HOST_PTR, RGBA, (16, 4, 2), None, zeros, True)
     how = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
     kernels["sampled"](queue, (16, 4), None, source, how, target)
 
@@ -115,7 +111,7 @@ def user_event():
     kernels["count"](queue, (32,), None, x, wait_for=[gate])
     gate.set_status(cl.command_execution_status.COMPLETE)
     kernels["count"](queue, (32,), None, x)
-    expect(x, NUMBERS + 2 * (NUMBERS < 32))
+    expect(x, np.where(NUMBERS < 32, NUMBERS + 2, NUMBERS))
 
 
 def shared_memory():
