@@ -1,6 +1,8 @@
 """An inventory entry in use: its machine, and a live runner for each API."""
 
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import assert_never
 
@@ -15,6 +17,9 @@ from harness.results.cell import Api, Fact
 LOAD_TIMEOUT = 60.0
 # Rusticl compiles its built-in functions as it loads. Emulated, on a busy host, that takes minutes.
 _COMPILE_ONLY_LOAD_TIMEOUT = 300.0
+
+Timing = Callable[[], AbstractContextManager[None]]
+"""Goes around a timed run. It waits until the device is cool, and has the cores to itself."""
 
 
 @dataclass(frozen=True)

@@ -192,6 +192,12 @@ class Cores:
             self._shared.acquire(0)
         return self._alone.held
 
+    def share_again(self) -> None:
+        """Lets the others go on once a timing is over."""
+        if self._alone.held:
+            self.release()
+            self.share()
+
     def release(self) -> None:
         self._gave_up = False
         for lock in (self._alone, self._shared, self._door):

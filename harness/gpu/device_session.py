@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from harness.devices.device import LOAD_TIMEOUT, Connection, Device
+from harness.devices.device import LOAD_TIMEOUT, Connection, Device, Timing
 from harness.devices.entry import Entry
 from harness.devices.facts_cache import recall
 from harness.devices.fitness import Fitness
@@ -127,16 +127,14 @@ class DeviceSession:
             return trouble(str(error))
 
     def workload(
-        self, api: Api | None, run: Callable[[Device, float | None], Observation], timed: bool
+        self, api: Api | None, run: Callable[[Device, float | None, Timing], Observation]
     ) -> Observation:
         """Runs a whole program in place of `begin` and a case."""
         self.device.app_facts = {}
         if refusal := self._prepare(api):
             return refusal
         try:
-            if timed:
-                self._before_timing()
-            seen = run(self.device, self._patience.case)
+            seen = run(self.device, self._patience.case, self._timing)
             absent = (seen.outcome, seen.stage) == (Outcome.UNSUPPORTED, Stage.LOAD)
             if absent and api in self._profiles:
                 return trouble(f"the driver went away during the run: {seen.message}")
@@ -259,6 +257,14 @@ class DeviceSession:
                 self._note("timed while warm: the device did not cool in time")
             if self._cores and not self._cores.take():
                 self._note("timed while another software device used the same cores")
+
+    @contextlib.contextmanager
+    def _timing(self) -> Iterator[None]:
+        self._before_timing()
+        yield
+        if self._cores:
+            with self._waits():
+                self._cores.share_again()
 
     def _note(self, text: str) -> None:
         if text not in self._notes:

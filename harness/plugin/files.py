@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from harness.devices.entry import Entry, Kind
+from harness.devices.entry import Entry
 from harness.errors import InputError
 from harness.gpu.filecase import FileCase
 from harness.plugin.execution import ATTEMPT
@@ -36,17 +36,16 @@ class CaseItem(pytest.Item):
             assert version
             attempt.workload = True
             run = partial(run_workload, case, version)
-            # Only a preset reads timings from a program's output.
-            compiles_only = attempt.plan.target.entry.kind is Kind.COMPILE_ONLY
-            timed = case.framework is not None and not compiles_only
-            attempt.seen = attempt.device_session.workload(case.api, run, timed)
+            attempt.seen = attempt.device_session.workload(case.api, run)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         # A traceback would show only our code.
         return str(excinfo.value) or excinfo.typename
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, 0, self.name
+        # pytest heads a failure with this, and a model's own name is only that of its runtime.
+        is_model = isinstance(self._case, Workload) and self._case.model == self.path
+        return self.path, 0, f"{self.path.name}::{self.name}" if is_model else self.name
 
 
 class CaseFile(pytest.File):

@@ -1,10 +1,11 @@
 """One workload on one version and device."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from harness.capture.library import Keeping
-from harness.devices.device import Device
+from harness.devices.device import Device, Timing
 from harness.errors import RackError
 from harness.subjects.evidence import Ending
 from harness.subjects.frameworks import PRESETS
@@ -27,6 +28,7 @@ class Job:
     """Selects the device's driver."""
     launcher: tuple[str, ...] = ()
     """Goes before the program's command line."""
+    timing: Timing = nullcontext
     keeping: Keeping | None = None
     """Asks a run under capture for its launches and their data."""
 

@@ -68,9 +68,9 @@ class ModelRuns:
 
     def on_cpu(self, inputs: Tensors, runs: int = 0, part: Part | None = None) -> Result:
         argv = self._argv(inputs, part, "cpu", Precision.FP32, runs)
-        return self._result(
-            Evidence(self._execution.run(argv), Unwatched("it ran on the CPU")), part
-        )
+        with self._timing(runs):
+            ending = self._execution.run(argv)
+        return self._result(Evidence(ending, Unwatched("it ran on the CPU")), part)
 
     def watched(self, inputs: Tensors, precision: Precision, part: Part | None = None) -> Result:
         argv = self._argv(inputs, part, str(self._job.case.api), precision, 0, "--placement")
@@ -82,9 +82,14 @@ class ModelRuns:
         """Capture and the runtime's log of placement would both add to its timings."""
         argv = self._argv(inputs, part, str(self._job.case.api), precision, runs)
         capture: Calls | Unwatched = Unwatched("this run was only for timings")
-        # A slow device that got through one inference has not hung in the tenth.
-        ending = self._execution.run(argv, more_time=runs * self._execution.took)
+        with self._timing(runs):
+            # A slow device that got through one inference has not hung in the tenth.
+            ending = self._execution.run(argv, more_time=runs * self._execution.took)
         return self._result(Evidence(ending, capture), part)
+
+    def _timing(self, runs: int) -> contextlib.AbstractContextManager[None]:
+        """The runs before a timed one have warmed the device, so each waits for itself."""
+        return self._job.timing() if runs else contextlib.nullcontext()
 
     def _argv(
         self,

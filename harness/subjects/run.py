@@ -2,11 +2,12 @@
 
 import os
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from harness.capture.usage import KEYS
-from harness.devices.device import Device
+from harness.devices.device import Device, Timing
 from harness.devices.driver import Driver, LoadFailed
 from harness.devices.entry import Kind
 from harness.devices.link import RunnerLost
@@ -41,10 +42,11 @@ def observe(
     version: Version,
     device: Device,
     timeout: float | None,
+    timing: Timing,
 ) -> Observation:
     started, clock = datetime.now(UTC), time.monotonic()
     try:
-        seen = _attempt(case, version, device, case.timeout or timeout or DEFAULT_TIMEOUT)
+        seen = _attempt(case, version, device, case.timeout or timeout or DEFAULT_TIMEOUT, timing)
     except (LoadFailed, RunnerLost) as error:
         seen = failed_load(error, device.load_log)
     except (HarnessError, OSError) as error:
@@ -55,7 +57,9 @@ def observe(
     return replace(seen, started=stamp, duration=time.monotonic() - clock)
 
 
-def _attempt(case: Workload, version: Version, device: Device, timeout: float) -> Observation:
+def _attempt(
+    case: Workload, version: Version, device: Device, timeout: float, timing: Timing
+) -> Observation:
     if reason := _left_out(case, version, device):
         return Observation(outcome=Outcome.SKIPPED, message=reason)
     _check_files(case, version)
@@ -66,13 +70,16 @@ def _attempt(case: Workload, version: Version, device: Device, timeout: float) -
     if device.entry.kind is Kind.COMPILE_ONLY:
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
     if runtime := runtime_for(case, version):
-        seen = with_kernel(check_model(job, terms, runtime), job)
+        seen = with_kernel(check_model(replace(job, timing=timing), terms, runtime), job)
         if version.source in (Source.APK, Source.AAR) and case.api == Api.OPENCL:
             return as_in_an_app(seen, version, device.machine.system())
         return seen
-    if case.component:
-        return run_app(job, terms)
-    return with_kernel(run_program(job, terms), job)
+    # Only a preset reads timings from a program's output.
+    with timing() if case.framework else nullcontext():
+        if case.component:
+            return run_app(job, terms)
+        seen = run_program(job, terms)
+    return with_kernel(seen, job)
 
 
 def job_for(case: Workload, version: Version, device: Device, timeout: float | None) -> Job | str:

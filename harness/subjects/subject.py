@@ -3,6 +3,7 @@
 Collection loads this, so what runs a case is imported only when one runs.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from harness.subjects.workload_file import read_workloads
 from harness.yamlfile import Node, quoted, read_yaml
 
 if TYPE_CHECKING:
-    from harness.devices.device import Device
+    from harness.devices.device import Device, Timing
 
 __all__ = [
     "Subject",
@@ -71,6 +72,7 @@ def run_workload(
     version: Version,
     device: "Device",
     timeout: float | None = None,
+    timing: "Timing" = nullcontext,
 ) -> Observation:
     """Never raises for trouble with the input or the rack: that is an `error` observation.
 
@@ -78,7 +80,7 @@ def run_workload(
     """
     from harness.subjects.run import observe
 
-    return observe(case, version, device, timeout)
+    return observe(case, version, device, timeout, timing)
 
 
 def _label(text: str, node: Node) -> str:

@@ -68,6 +68,18 @@ def test_a_software_device_is_timed_alone():
     two.release()
 
 
+def test_the_cores_are_shared_again_once_a_timing_is_over():
+    said = []
+    timed, other = Cores(0.1, said.append), Cores(0.1, said.append)
+    assert timed.take()
+    timed.share_again()
+    other.share()
+    assert not said
+    assert not other.take()
+    timed.release()
+    other.release()
+
+
 def test_a_software_device_that_gave_up_on_being_alone_holds_up_no_other():
     said = []
     busy, timed, third = (Cores(0.1, said.append) for _ in range(3))

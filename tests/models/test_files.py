@@ -33,11 +33,16 @@ MAKERS = {"m.tflite": tflite_network, "m.onnx": onnx_network, "m.xml": openvino_
 def test_a_file_that_is_cut_short_or_something_else_is_refused(tmp_path, name):
     path = MAKERS[name](tmp_path / name)
     whole = path.read_bytes()
-    pointer = b"version https://git-lfs.github.com/spec/v1\n"
-    for data in (b"", pointer, whole[:20], whole[: len(whole) // 2], whole[:-8]):
+    for data in (b"", b"<html>Not Found</html>", whole[:20], whole[: len(whole) // 2], whole[:-8]):
         path.write_bytes(data)
         with pytest.raises(InputError, match=f"{name}: is not .*, or is cut short"):
             read_model(path)
+
+
+def test_a_checkout_without_git_lfs_is_told_so(tmp_path):
+    (tmp_path / "m.gguf").write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(InputError, match="git lfs pull"):
+        read_model(tmp_path / "m.gguf")
 
 
 @pytest.mark.parametrize("name", MAKERS)

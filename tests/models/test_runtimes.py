@@ -46,6 +46,7 @@ def test_models_under_cases_give_the_table_and_a_report_of_the_guilty_operator(t
     assert re.search(rf"gpu\* +2\.4\.1 +pass +2/2 +\de-4 +{time} +{time} +[\d.e-]+x\n", said), said
     assert re.search(r"gpu\* +2\.4\.1 +wrong +3/3 .* first at node 1, SIN\n", said), said
     assert "cut.tflite: is not a .tflite model" in said
+    assert re.search(r"^_+ spoilt.tflite::litert\[.*\] _+$", said, re.M), said
     assert "Passed" not in said
     assert len(said.splitlines()) < 50
     assert "Selected adapter" in (tmp_path / re.search(r"^log: (.+)", said, re.M)[1]).read_text()

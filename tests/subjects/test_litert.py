@@ -84,7 +84,7 @@ def test_a_broken_driver_never_passes(tmp_path, fault, outcomes):
 
 
 def test_a_file_that_is_no_model_is_an_error_before_the_run(tmp_path, cpu):
-    write(tmp_path / "m.tflite", "version https://git-lfs.github.com/spec/v1\n")
+    write(tmp_path / "m.tflite", "<html>Not Found</html>")
     seen = run(tmp_path, cpu, WHEEL, framework="litert", model="m.tflite")
     assert (seen.outcome, seen.log) == ("error", "")
     assert "m.tflite: is not a .tflite model" in seen.message
