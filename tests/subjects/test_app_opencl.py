@@ -3,6 +3,7 @@
 import contextlib
 import struct
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -14,6 +15,10 @@ from harness.results.profile import Facts
 from harness.subjects.app_opencl import as_in_an_app
 from harness.subjects.manifest import Manifest, read_manifest
 from harness.subjects.version import Source, Version
+from tests.models.made import tflite_chain
+from tests.subjects.packages import pack
+from tests.subjects.test_model_runner import library_from
+from tests.subjects.workloads import run, verdict
 
 CL = "libOpenCL.so"
 VENDORS = PublicOpencl(vendor=(CL,))
@@ -111,3 +116,15 @@ def test_a_pass_stands_only_where_the_app_could_have_had_it(
 def test_a_failure_stands_whatever_the_manifest_says(tmp_path):
     wrong = Observation(outcome=Outcome.WRONG, stage=Stage.EXECUTION)
     assert judged(tmp_path, [manifest(34)], seen=wrong) == wrong
+
+
+def test_an_apk_passes_on_a_phone_only_with_the_element_in_its_manifest(tmp_path, phone):
+    library = library_from(tmp_path, Path(__file__).with_name("echo_tflite.c").read_text())
+    model = tflite_chain(tmp_path / "m.tflite", "ABS")
+    for declared, expected in (([CL], ("pass", None)), ([], ("fallback", "load"))):
+        apk = pack(tmp_path / f"{len(declared)}.apk", {"libtensorflowlite_jni.so": library})
+        with zipfile.ZipFile(apk, "a") as archive:
+            archive.writestr("AndroidManifest.xml", manifest(34, *declared))
+        keys = {"framework": "tflite", "model": model, "capture": "false"}
+        seen = run(tmp_path, phone, {"apk": apk.name}, **keys)
+        assert verdict(seen) == expected, seen.message
