@@ -44,10 +44,11 @@ _RECENT_DEATHS = (
     "-s DEBUG | tail -n 4000"
 )
 # First this shell's pid. Then its user's lines, which logcat marks with the name or the number.
+# Where logcat gives no user, the pid comes first, and finds at least the process's own lines.
 _USERS_LINES = (
     "echo $$; logcat -d -b main -b system -v threadtime -v uid "
     """-T "$(($(date +%s) - {seconds})).000" '*:I' """
-    """| grep -E "^[^ ]+ [^ ]+ +($(id -u)|$(id -un)) " | tail -n 4000"""
+    """| grep -E "^[^ ]+ [^ ]+ +($(id -u)|$(id -un)|{pid}) " | tail -n 4000"""
 )
 _LOG_WAITS = (0.0, 0.3, 1.0)
 """A tombstone may still be on its way when the process has gone."""
@@ -83,7 +84,7 @@ class AndroidMachine(BoardMachine):
         with contextlib.suppress(RackError):
             if self._is_android:
                 # The phone's clock is asked in whole seconds.
-                script = _USERS_LINES.format(seconds=math.ceil(seconds) + 1)
+                script = _USERS_LINES.format(pid=pid, seconds=math.ceil(seconds) + 1)
                 newest, _, log = self._adb.run(script).text.partition("\n")
                 if newest.isdecimal():
                     return logcat.lines_of(log, pid, int(newest))

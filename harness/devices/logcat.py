@@ -25,7 +25,7 @@ _FORMATS = [
         r"(?P<pid>)[VDIWEFA] (?P<tag>[\w.-]+) *:(?: |$)",
     )
 ]
-_WITH_USER = re.compile(rf"(?P<time>{_DATE}) +\w+ (?P<rest> *{_PID} +\d+ [VDIWEFA] .*)")
+_WITH_USER = re.compile(rf"(?P<time>{_DATE})(?: +\w+)? (?P<rest> *{_PID} +\d+ [VDIWEFA] .*)")
 _START = "*** *** ***"
 _PROCESS = re.compile(
     rf"^pid: {_PID},(?: ppid: \d+,)? tid: \d+, name: .{{0,64}}?>>> (.{{0,4096}}) <<<", re.M

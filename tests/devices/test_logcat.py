@@ -82,3 +82,8 @@ def test_a_programs_lines_are_those_of_the_processes_since_its_own(pid, newest, 
         log += f"05-14 16:51:08.646 shell {writer:5} {writer:5} I adbd    : a command line\n"
     lines = [split_line(line) for line in lines_of(log, pid, newest).splitlines()]
     assert lines == [Line("a: b", "tflite", writer) for writer in writers]
+
+
+def test_a_line_that_names_no_user_is_kept_as_it_is():
+    line = "05-14 16:51:08.646   500   512 I AdrenoVK-0: 2 errors\n"
+    assert lines_of(line, 500, 600) == line
