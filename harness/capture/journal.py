@@ -29,10 +29,11 @@ _REMARKS = ("lookup", "log", "memory", "device", "label", "work", "launch", "lau
 _FIELDS = {
     str: "op",
     int: "pid thread time code made physical device program memory size type flags stage_flags "
-    "module layout owner queue kernel number",
+    "module layout owner queue kernel number push_offset subgroup_size",
     bytes: "call slot launched source options text name version api features chain stage_chain "
-    "extensions spirv symbol entry data why",
-    list: "all types image parts headers bindings sets ranges constants grid local memories",
+    "extensions spirv symbol entry data why push",
+    list: "all types image parts headers bindings sets ranges constants grid local memories "
+    "buffers images samplers addresses",
 }
 _TYPES = {name: kind for kind, names in _FIELDS.items() for name in names.split()}
 

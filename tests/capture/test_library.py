@@ -155,10 +155,14 @@ def test_the_watched_calls_have_the_types_of_khronos(khronos):  # noqa: F811
     source = f"""{PRELUDE}#include <CL/cl.h>
 #include <vulkan/vulkan_core.h>
 #include "{library.SOURCES / "calls.h"}"
+#include "{library.SOURCES / "vulkan_calls.h"}"
+#define vkCmdPushDescriptorSet vkCmdPushDescriptorSetKHR
+#define vkCmdPushDescriptorSetWithTemplate vkCmdPushDescriptorSetWithTemplateKHR
 #define SAME(result, name, parameters) \\
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters), #name);
 OPENCL_CALLS(SAME)
 VULKAN_CALLS(SAME)
+VULKAN_OBJECTS(SAME) VULKAN_STATE(SAME) VULKAN_STATELESS(SAME) VULKAN_UNSPLIT(SAME)
 int checked;
 """
     flags = ("-ffreestanding", "-Wno-deprecated-declarations")
@@ -167,7 +171,7 @@ int checked;
 
 @pytest.mark.parametrize("triple", ["aarch64-linux-android", "arm-linux-androideabi"])
 def test_its_own_structures_have_the_layout_of_khronos(triple, khronos):  # noqa: F811
-    header = library.SOURCES / "submit2.h"
+    header = library.SOURCES / "vulkan_structures.h"
     facts = facts_of(header.read_text())
     how = (triple, khronos, "-ffreestanding", "-mcpu=generic+v7a" if "arm" in triple else "-O1")
     expected = values(f"{PRELUDE}#include <stddef.h>\n#include <vulkan/vulkan_core.h>", facts, *how)

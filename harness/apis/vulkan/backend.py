@@ -15,6 +15,8 @@ from harness.apis.vulkan import (
     statistics,
 )
 from harness.apis.vulkan.decoder import VulkanDecoder
+from harness.apis.vulkan.launches.declared import declared
+from harness.apis.vulkan.launches.replayer import VulkanReplayer
 from harness.apis.vulkan.matrices import matrix_shapes
 from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.context import Context
@@ -66,6 +68,8 @@ class Vulkan(Backend):
     decoder = VulkanDecoder
     replay_allocation = staticmethod(replay.replay_allocation)
     replay = staticmethod(replay.replay)
+    declared = staticmethod(declared)
+    replayer = staticmethod(VulkanReplayer)
     specimen_of_file = staticmethod(specimens.specimen_of_file)
     specimens_of_cell = staticmethod(specimens.specimens_of_cell)
 

@@ -7,8 +7,10 @@ from typing import ClassVar
 
 from harness.apis.vulkan import names
 from harness.apis.vulkan.driver import DEVICE_LOCAL
+from harness.apis.vulkan.launches.arguments import with_arguments
 from harness.apis.vulkan.registry import features_in
 from harness.capture.journal import Entry, text
+from harness.capture.launches.model import Launch
 from harness.capture.model import Allocation, Numbers, Shader
 from harness.capture.steps import Decoder, Step
 from harness.results.cell import Api, Stage
@@ -52,6 +54,9 @@ class VulkanDecoder(Decoder):
             old = self.objects["kernel", fields["kernel"]]
             new = self.objects["kernel", fields["kernel"]] = replace(old, label=label)
             step.shaders = tuple(new if each is old else each for each in step.shaders)
+
+    def launch(self, entry: Entry, launch: Launch) -> Launch:
+        return with_arguments(entry, launch)
 
     def allocation(self, fields: Record) -> Allocation | None:
         if "size" not in fields:

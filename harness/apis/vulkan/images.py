@@ -65,6 +65,14 @@ def in_shaders(vulkan_format: int) -> tuple[int, str] | None:
     return _IN_SHADERS.get(vulkan_format)
 
 
+def channels_of(vulkan_format: int) -> tuple[np.dtype[Any], int, bool] | None:
+    """The type of a channel, their number and whether they are normalized, where known."""
+    for (name, normalized), (formats, _) in _FORMATS.items():
+        if vulkan_format in formats:
+            return np.dtype(name), CHANNELS[formats.index(vulkan_format)], normalized
+    return None
+
+
 def image_fields(context: Context, form: Form) -> tuple[int, Record]:
     if form.dimensions == 1:
         check_limit(context, form.extent[0], "texels in a row", "maxImageDimension1D")
@@ -99,9 +107,19 @@ def sampler_fields(context: Context, address: str, filter: str) -> Record:
     return {"address": _ADDRESSES[address], "filter": _FILTERS[filter]}
 
 
+def sampler_modes(address: int, filter: int) -> tuple[str, str] | None:
+    """The names of Vulkan's modes, where both have one."""
+    addresses = [name for name, number in _ADDRESSES.items() if number == address]
+    filters = [name for name, number in _FILTERS.items() if number == filter]
+    return (addresses[0], filters[0]) if addresses and filters else None
+
+
 def for_integers(sampler: Sampler) -> Sampler:
     """A border of floats is undefined on an image of integers."""
-    if sampler.handle.fields["address"] != _ADDRESSES["border"]:
+    if (
+        sampler.handle.fields["address"] != _ADDRESSES["border"]
+        or "border" in sampler.handle.fields
+    ):
         return sampler
     return sampler.with_border(_INT_TRANSPARENT_BLACK)
 

@@ -7,6 +7,7 @@ from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_VISIBLE, device_of
 from harness.capture.model import Allocation, Shader
 from harness.gpu.device import Gpu
 from harness.gpu.errors import DeviceLost, DriverError, Skipped, Unsupported
+from harness.gpu.kernel import Kernel
 from harness.gpu.pipeline import Binding, Pipeline, PushRange
 from harness.gpu.spirv import tools
 from harness.gpu.spirv.module import Module
@@ -19,14 +20,14 @@ _LAST_PLAIN_DESCRIPTOR = 9
 
 def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
     try:
-        _create(shader, gpu)
+        create_kernel(shader, gpu)
     except (DriverError, DeviceLost):
         if remarks and (complaint := tools.examine(shader.code)[0]):
             gpu.note(f"spirv-val rejects it: {complaint}")
         raise
 
 
-def _create(shader: Shader, gpu: Gpu) -> None:
+def create_kernel(shader: Shader, gpu: Gpu) -> Kernel | None:
     if kinds := {row[2] for row in shader.bindings or () if row[2] > _LAST_PLAIN_DESCRIPTOR}:
         raise Skipped(f"{shader.name} has the descriptor type {min(kinds)}, which is not replayed")
     asked = {
@@ -42,7 +43,7 @@ def _create(shader: Shader, gpu: Gpu) -> None:
     program = gpu.program(shader.code, name=shader.title, validate=False)
     if shader.bindings is None and not shader.entry:
         # The program got no further than the module.
-        return
+        return None
     bindings = push_ranges = None
     if shader.bindings is not None:
         bindings = [
@@ -60,7 +61,7 @@ def _create(shader: Shader, gpu: Gpu) -> None:
     )
     if shader.stage_flags & _FULL_SUBGROUPS and not shader.subgroup_size:
         _check_full_subgroups(shader, gpu)
-    program.kernel(
+    return program.kernel(
         shader.entry or None,
         constants=dict(shader.constants),
         subgroup_size=shader.subgroup_size or None,

@@ -122,12 +122,15 @@ typedef int Nothing;
         VkExtensionProperties *)) \
     X(VkResult, vkCreateInstance, (const VkInstanceCreateInfo *, ALLOCATOR, VkInstance *)) \
     X(VkResult, vkEnumeratePhysicalDevices, (VkInstance, uint32_t *, VkPhysicalDevice *)) \
-    X(VkResult, vkCreateBuffer, (VkDevice, const VkBufferCreateInfo *, ALLOCATOR, VkBuffer *)) \
-    X(VkResult, vkCreateImage, (VkDevice, const VkImageCreateInfo *, ALLOCATOR, VkImage *)) \
-    X(VkResult, vkBindBufferMemory, (VkDevice, VkBuffer, VkDeviceMemory, VkDeviceSize)) \
     X(VkResult, vkBindImageMemory, (VkDevice, VkImage, VkDeviceMemory, VkDeviceSize)) \
     X(VkResult, vkMapMemory, (VkDevice, VkDeviceMemory, VkDeviceSize, VkDeviceSize, VkFlags, \
         void **))
+
+// These are plain too, and are also followed to record launches.
+#define VULKAN_RESOURCES(X) \
+    X(VkResult, vkCreateBuffer, (VkDevice, const VkBufferCreateInfo *, ALLOCATOR, VkBuffer *)) \
+    X(VkResult, vkCreateImage, (VkDevice, const VkImageCreateInfo *, ALLOCATOR, VkImage *)) \
+    X(VkResult, vkBindBufferMemory, (VkDevice, VkBuffer, VkDeviceMemory, VkDeviceSize))
 
 #define VULKAN_QUEUES(X) \
     X(VkResult, vkBeginCommandBuffer, (VkCommandBuffer, const VkCommandBufferBeginInfo *)) \
@@ -195,6 +198,6 @@ typedef int Nothing;
     X(GLenum, glClientWaitSync, (void *, GLbitfield, GLuint64))
 
 #define OPENCL_CALLS(X) OPENCL_PLAIN(X) OPENCL_READS(X) OPENCL_DESCRIBED(X)
-#define VULKAN_CALLS(X) VULKAN_PLAIN(X) VULKAN_QUEUES(X) VULKAN_DESCRIBED(X)
+#define VULKAN_CALLS(X) VULKAN_PLAIN(X) VULKAN_RESOURCES(X) VULKAN_QUEUES(X) VULKAN_DESCRIBED(X)
 #define STANDARD_CALLS(X) OPENCL_CALLS(X) VULKAN_CALLS(X) EGL_CALLS(X) GLES_CALLS(X)
 // clang-format on

@@ -63,16 +63,22 @@ static const struct {
 static const char *const aliases[][2] = {
     // A Vulkan driver that a program opens without a loader.
     {"vk_icdGetInstanceProcAddr", "vkGetInstanceProcAddr"},
-    {"vkCmdDispatchBaseKHR", "vkCmdDispatchBase"},
-    {"vkQueueSubmit2KHR", "vkQueueSubmit2"},
-    {"vkWaitSemaphoresKHR", "vkWaitSemaphores"},
+    {"vkGetBufferDeviceAddressEXT", "vkGetBufferDeviceAddress"},
 };
+
+// What Vulkan took into its core also keeps the name that it had as an extension.
+static bool is_called(const char *name, const char *call) {
+    bool is_vulkan = *call == 'v';
+    while (*call && *name == *call)
+        name++, call++;
+    return !*call && (!*name || (is_vulkan && same_text(name, "KHR")));
+}
 
 static int number_of(const char *name) {
     for (size_t i = 0; name && i < COUNT(aliases); i++)
         name = same_text(name, aliases[i][0]) ? aliases[i][1] : name;
     for (int i = 0; name && i < CALLS; i++)
-        if (same_text(name, calls[i].name))
+        if (is_called(name, calls[i].name))
             return i;
     return -1;
 }
@@ -149,6 +155,8 @@ static bool is_stand_in(int number, const void *address) {
 
 void *watched(const char *name, void *real, void *giver) {
     int number = number_of(name);
+    if (number < 0 && name && keeping_data())
+        return unknown_command(name, real);
     if (number < 0 || !real || is_stand_in(number, real))
         return real;
     // A library that takes the address of its own function gets our export.

@@ -4,17 +4,18 @@
 #include "gles_types.h"
 #include "libc.h"
 #include "opencl_types.h"
-#include "submit2.h"
+#include "vulkan_structures.h"
 #include "vulkan_types.h"
 
 #include "calls.h"
+#include "vulkan_calls.h"
 
 struct VkSemaphoreWaitInfo;
 
 // These only serve to record launches. Without that, a program that asks for one gets the driver's.
 #define DATA_CALLS(X) OPENCL_VENDOR_DATA(X) EXPORTED_DATA_CALLS(X)
 // Those of them that a program can link to.
-#define EXPORTED_DATA_CALLS(X) OPENCL_DATA(X)
+#define EXPORTED_DATA_CALLS(X) VULKAN_DATA(X) OPENCL_DATA(X)
 
 // Pixel's OpenCL library hands out its entry points through this one, which nothing links to.
 #define ALL_CALLS(X)                                                                               \
@@ -58,3 +59,7 @@ void vulkan_device_made(void);
 
 // What to hand to a program that asked `giver`, a function of the driver, for `name`.
 void *watched(const char *name, void *real, void *giver);
+
+// The same for a function without a hook. A Vulkan command that is not known may do anything, so
+// its stand-in keeps the command buffer from being split.
+void *unknown_command(const char *name, void *real);

@@ -4,6 +4,7 @@
 #include "journal.h"
 #include "names.h"
 #include "symbols.h"
+#include "vulkan_objects.h"
 
 #define MAX_CHAIN 1024
 
@@ -16,17 +17,20 @@ static const uint32_t sizes[][2] = {
 #include "feature_sizes.h"
 };
 
-#define CREATE(call, made, ...)                                                                    \
+#define CREATE(call, made, making)                                                                 \
     before(&call);                                                                                 \
-    VkResult code = real(__VA_ARGS__, made);                                                       \
+    VkResult code = making;                                                                        \
     after(code, code ? 0 : *made);                                                                 \
     return code
 
 PFN_vkVoidFunction HOOK(vkGetInstanceProcAddr, VkInstance instance, const char *name) {
     enter();
     void *found = (void *)real(instance, name);
-    if (found && same_text(name, "vkCreateDevice"))
+    if (found && same_text(name, "vkCreateDevice")) {
         pair_with(found, (void *)real(instance, "vkGetPhysicalDeviceProperties"));
+        if (keeping_data())
+            note_instance(found, real, instance);
+    }
     leave();
     return (PFN_vkVoidFunction)watched(name, found, (void *)real);
 }
@@ -110,7 +114,7 @@ VkResult HOOK(vkCreateDevice, VkPhysicalDevice physical, const VkDeviceCreateInf
         more_bytes(&call, " ", 1);
     }
     before(&call);
-    VkResult code = real(physical, info, allocator, device);
+    VkResult code = THROUGH(vkCreateDevice, physical, info, allocator, device);
     after(code, code ? 0 : HANDLE(*device));
     if (!code) {
         vulkan_device_made();
@@ -129,7 +133,7 @@ VkResult HOOK(vkCreateShaderModule, VkDevice device, const VkShaderModuleCreateI
               ALLOCATOR allocator, VkShaderModule *module) {
     Record call = call_on(device, "vkCreateShaderModule");
     put_spirv(&call, info->pCode, info->codeSize);
-    CREATE(call, module, device, info, allocator);
+    CREATE(call, module, THROUGH(vkCreateShaderModule, device, info, allocator, module));
 }
 
 VkResult HOOK(vkCreateDescriptorSetLayout, VkDevice device,
@@ -146,7 +150,7 @@ VkResult HOOK(vkCreateDescriptorSetLayout, VkDevice device,
                                   at->pImmutableSamplers};
         more_bytes(&call, numbers, sizeof numbers);
     }
-    CREATE(call, layout, device, info, allocator);
+    CREATE(call, layout, THROUGH(vkCreateDescriptorSetLayout, device, info, allocator, layout));
 }
 
 VkResult HOOK(vkCreatePipelineLayout, VkDevice device, const VkPipelineLayoutCreateInfo *info,
@@ -160,7 +164,7 @@ VkResult HOOK(vkCreatePipelineLayout, VkDevice device, const VkPipelineLayoutCre
         uint64_t numbers[] = {at->offset, at->size, at->stageFlags};
         more_bytes(&call, numbers, sizeof numbers);
     }
-    CREATE(call, layout, device, info, allocator);
+    CREATE(call, layout, THROUGH(vkCreatePipelineLayout, device, info, allocator, layout));
 }
 
 // A part belongs to the next call of its thread.
@@ -198,7 +202,7 @@ VkResult HOOK(vkCreateComputePipelines, VkDevice device, VkPipelineCache cache, 
         append_part(&infos[i]);
     Record call = call_on(device, "vkCreateComputePipelines");
     before(&call);
-    VkResult code = real(device, cache, count, infos, allocator, made);
+    VkResult code = THROUGH(vkCreateComputePipelines, device, cache, count, infos, allocator, made);
     Record result = result_of(code);
     put_list(&result, "all");
     more_bytes(&result, made, count * sizeof *made);
@@ -230,13 +234,13 @@ VkResult HOOK(vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *inf
     Record call = call_on(device, "vkAllocateMemory");
     put_number(&call, "size", info->allocationSize);
     put_number(&call, "type", info->memoryTypeIndex);
-    CREATE(call, memory, device, info, allocator);
+    CREATE(call, memory, real(device, info, allocator, memory));
 }
 
 void HOOK(vkFreeMemory, VkDevice device, VkDeviceMemory memory, ALLOCATOR allocator) {
     Record call = call_on(device, "vkFreeMemory");
     put_number(&call, "memory", memory);
     before(&call);
-    real(device, memory, allocator);
+    THROUGH(vkFreeMemory, device, memory, allocator);
     after(0, 0);
 }

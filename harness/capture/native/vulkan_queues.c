@@ -1,6 +1,6 @@
 // Vulkan's command buffers and queues, and the other calls that are frequent.
 #include "flight.h"
-#include "hooks.h"
+#include "vulkan_objects.h"
 
 #define RECORDINGS 512
 #define DEVICE_LOST (-4)
@@ -24,19 +24,26 @@ void vulkan_device_made(void) {
 }
 
 // Leaves `code`, and the `moment` at which the call began. Only a wait can mean "not yet".
-#define FREQUENT(name, waits, ...)                                                                 \
+#define FREQUENT(name, waits, calling)                                                             \
     static Frequent call = {#name, 0, false};                                                      \
     Moment moment = flight_now(&flight);                                                           \
     begin(&call, &moment.launched);                                                                \
-    VkResult code = real(__VA_ARGS__);                                                             \
+    VkResult code = calling;                                                                       \
     end(&call, &moment.launched, code > 0 && !waits ? 0 : code)
 
 #define PLAIN(result, name, types)                                                                 \
     result HOOK(name, PARAMETERS types) {                                                          \
-        FREQUENT(name, false, ARGUMENTS types);                                                    \
+        FREQUENT(name, false, real(ARGUMENTS types));                                              \
         return code;                                                                               \
     }
 VULKAN_PLAIN(PLAIN)
+
+#define RESOURCE(result, name, types)                                                              \
+    result HOOK(name, PARAMETERS types) {                                                          \
+        FREQUENT(name, false, THROUGH(name, ARGUMENTS types));                                     \
+        return code;                                                                               \
+    }
+VULKAN_RESOURCES(RESOURCE)
 
 static Launched *bound_in(VkCommandBuffer commands) {
     for (size_t i = 0; i < recorded.begun && i < RECORDINGS; i++)
@@ -86,7 +93,7 @@ VkResult HOOK(vkBeginCommandBuffer, VkCommandBuffer commands,
     recorded.works[known - recorded.bound] = false;
     drop_latch(&recorded.latch);
     enter();
-    VkResult code = real(commands, info);
+    VkResult code = THROUGH(vkBeginCommandBuffer, commands, info);
     leave();
     return code;
 }
@@ -96,7 +103,7 @@ void HOOK(vkCmdBindPipeline, VkCommandBuffer commands, VkPipelineBindPoint point
     static Frequent call = {"vkCmdBindPipeline", 0, false};
     Launched launched = only(pipeline);
     begin(&call, &launched);
-    real(commands, point, pipeline);
+    THROUGH(vkCmdBindPipeline, commands, point, pipeline);
     end(&call, &launched, 0);
     bind(commands, &launched);
     // Draws are not watched, so a graphics pipeline counts as soon as it is bound.
@@ -119,7 +126,7 @@ static Launched bound_last(VkCommandBuffer commands) {
     if (works)                                                                                     \
         note_work(commands);                                                                       \
     begin(&call, &launched);                                                                       \
-    real(commands, __VA_ARGS__);                                                                   \
+    THROUGH(name, commands, __VA_ARGS__);                                                          \
     end(&call, &launched, 0)
 
 void HOOK(vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
@@ -143,7 +150,7 @@ void HOOK(vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
             note_work(commands);
     bind(commands, &launched);
     enter();
-    real(commands, count, secondary);
+    THROUGH(vkCmdExecuteCommands, commands, count, secondary);
     leave();
 }
 
@@ -160,7 +167,7 @@ static void end_submit(Frequent *call, const Moment *moment, Launched own, VkRes
     static Frequent call = {#name, 0, true};                                                       \
     Moment moment = flight_now(&flight);                                                           \
     begin(&call, &moment.launched);                                                                \
-    VkResult code = real(queue, count, infos, fence);                                              \
+    VkResult code = THROUGH(name, queue, count, infos, fence);                                     \
     end_submit(&call, &moment, launched, code);                                                    \
     if (!code && works && any(&launched))                                                          \
         flight_tell(&flight, "vulkan", HANDLE(queue), launched.last);                              \
@@ -188,14 +195,14 @@ VkResult HOOK(vkQueueSubmit2, VkQueue queue, uint32_t count, const VkSubmitInfo2
 
 VkResult HOOK(vkWaitForFences, VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
               uint64_t timeout) {
-    FREQUENT(vkWaitForFences, true, device, count, fences, all, timeout);
+    FREQUENT(vkWaitForFences, true, real(device, count, fences, all, timeout));
     for (uint32_t i = 0; !code && (all || count == 1) && i < count; i++)
         signal_done(&flight, &moment, fences[i]);
     return code;
 }
 
 VkResult HOOK(vkGetFenceStatus, VkDevice device, VkFence fence) {
-    FREQUENT(vkGetFenceStatus, true, device, fence);
+    FREQUENT(vkGetFenceStatus, true, real(device, fence));
     if (!code)
         signal_done(&flight, &moment, fence);
     return code;
@@ -204,19 +211,19 @@ VkResult HOOK(vkGetFenceStatus, VkDevice device, VkFence fence) {
 // Which submission a semaphore's value stands for is not followed, so all stay in flight.
 VkResult HOOK(vkWaitSemaphores, VkDevice device, const struct VkSemaphoreWaitInfo *info,
               uint64_t timeout) {
-    FREQUENT(vkWaitSemaphores, true, device, info, timeout);
+    FREQUENT(vkWaitSemaphores, true, real(device, info, timeout));
     return code;
 }
 
 VkResult HOOK(vkQueueWaitIdle, VkQueue queue) {
-    FREQUENT(vkQueueWaitIdle, true, queue);
+    FREQUENT(vkQueueWaitIdle, true, real(queue));
     if (!code)
         queue_done(&flight, &moment, HANDLE(queue));
     return code;
 }
 
 VkResult HOOK(vkDeviceWaitIdle, VkDevice device) {
-    FREQUENT(vkDeviceWaitIdle, true, device);
+    FREQUENT(vkDeviceWaitIdle, true, real(device));
     if (!code && devices == 1)
         queue_done(&flight, &moment, EVERY_QUEUE);
     return code;

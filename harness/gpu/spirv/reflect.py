@@ -102,10 +102,10 @@ class Interface:
 
 @if_malformed()
 def reflect(module: Module, entry: str, constants: Mapping[int, bytes]) -> Interface:
-    return _Reflection(module, entry, constants).interface()
+    return Reflection(module, entry, constants).interface()
 
 
-class _Reflection:
+class Reflection:
     def __init__(self, module: Module, entry: str, constants: Mapping[int, bytes]) -> None:
         self.module = module
         self.function = module.entries[entry]

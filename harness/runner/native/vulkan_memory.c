@@ -1,5 +1,6 @@
 // Making Vulkan buffers, images, views and samplers.
 #include "vulkan.h"
+#include "vulkan_texels.h"
 
 #define WHOLE_IMAGE(layers) ((VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, layers})
 
@@ -147,21 +148,12 @@ static void destroy_image(Object *base) {
 
 // The driver copies by its own texel size, so a smaller one would overrun the staging buffer.
 static uint32_t get_texel(Record request, VkFormat format) {
-    // The plain colour formats of Vulkan 1.0 lie in runs of one size.
-    static const struct {
-        uint8_t last, size;
-    } runs[] = {{1, 1},   {8, 2},    {15, 1},   {22, 2},   {36, 3},  {69, 4},   {76, 2},
-                {83, 4},  {90, 6},   {97, 8},   {100, 4},  {103, 8}, {106, 12}, {109, 16},
-                {112, 8}, {115, 16}, {118, 24}, {121, 32}, {123, 4}};
-    uint32_t texel = get_u32(request, "texel", REQUIRED);
-    for (size_t i = 0; format && i < COUNT(runs); i++) {
-        if (format > runs[i].last)
-            continue;
-        if (texel != runs[i].size)
-            refuse("\"texel\" is %u, and the format has %u bytes", texel, runs[i].size);
-        return texel;
-    }
-    refuse("%u is not a plain colour format", format);
+    uint32_t texel = get_u32(request, "texel", REQUIRED), size = texel_size(format);
+    if (!size)
+        refuse("%u is not a plain colour format", format);
+    if (texel != size)
+        refuse("\"texel\" is %u, and the format has %u bytes", texel, size);
+    return texel;
 }
 
 static VkImageCreateInfo get_image_info(Record request, uint32_t view_type) {

@@ -20,7 +20,6 @@ typedef uint32_t VkPipelineStageFlagBits;
 typedef void (*PFN_vkVoidFunction)(void);
 typedef struct VkAllocationCallbacks VkAllocationCallbacks;
 typedef struct VkBufferMemoryBarrier VkBufferMemoryBarrier;
-typedef struct VkCopyDescriptorSet VkCopyDescriptorSet;
 
 typedef struct VkInstance_T *VkInstance;
 typedef struct VkPhysicalDevice_T *VkPhysicalDevice;
@@ -457,6 +456,15 @@ typedef struct {
     const VkDescriptorBufferInfo *pBufferInfo;
     const VkBufferView *pTexelBufferView;
 } VkWriteDescriptorSet;
+
+typedef struct {
+    VkStructureType sType;
+    const void *pNext;
+    VkDescriptorSet srcSet;
+    uint32_t srcBinding, srcArrayElement;
+    VkDescriptorSet dstSet;
+    uint32_t dstBinding, dstArrayElement, descriptorCount;
+} VkCopyDescriptorSet;
 
 typedef struct {
     VkStructureType sType;

@@ -1,0 +1,1 @@
+"""Vulkan launches that were recorded with their data. See docs/launch-format.md."""
