@@ -125,9 +125,23 @@ def test_a_healthy_driver_passes_with_figures(cached, release):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("old", "new"), [("Sin", "Cos"), ("InverseSqrt", "Sqrt")])
-def test_a_driver_that_miscompiles_is_wrong(cached, old, new):
-    seen = check(TINY_GGUF, miscompile_env(old, new) | cached)
+@pytest.mark.parametrize(
+    ("old", "new", "where"),
+    [
+        ("Sin", "Cos", {}),
+        ("InverseSqrt", "Sqrt", {}),
+        ("Exp", "Exp2", {}),
+        ("Pow", "FMax", {}),
+        ("FDiv", "FMul", {"beside": "Exp"}),
+        ("Store", None, {"nth": -1, "beside": "Sin"}),
+        ("ControlBarrier", None, {"beside": "InverseSqrt"}),
+    ],
+)
+def test_a_miscompile_is_wrong(cached, old, new, where):
+    """With -s it prints its rows of the table."""
+    seen = check(TINY_GGUF, miscompile_env(old, new, **where) | cached)
+    error = figures(seen).get("error")
+    print(f"\n| llama.cpp | {old} to {new} {where} | {error} | {seen.outcome} | |")
     assert verdict(seen) == ("wrong", "execution"), seen.message
 
 
