@@ -66,6 +66,11 @@ def _profile(device: int, night: int) -> Profile:
         gpu=gpus[device // 4 % len(gpus)],
         driver=f"512.{500 + updates}.0",
         software=False,
+        manufacturer="Synthetic",
+        codename=f"device{device}",
+        sdk=33 + device // 4 % 4,
+        gpu_string=gpus[device // 4 % len(gpus)],
+        driver_string=str(2149531648 + 4096 * updates),
     )
     api = Api.OPENCL if device % 3 else Api.VULKAN
     limits = Limits(max_allocation=1 << 30, memory=4 << 30, max_workgroup=1024)
@@ -109,8 +114,9 @@ def _kind(device: int, case: int, night: int, devices: int) -> int:
 def _lines(night: int, device: int, devices: int, cases: int) -> Iterator[bytes]:
     profile, templates = _profile(device, night), []
     key = Key(f"device-{device}", _CASE, profile.api)
+    facts = {name: fact for name, fact in profile.facts.items() if fact is not None}
     for kind in range(len(_FAILURES) + 4):
-        cell = cell_of(run_id(night), key, [_observation(kind)], profile.facts, _HASH)
+        cell = cell_of(run_id(night), key, [_observation(kind)], facts, _HASH)
         templates.append(dump(cell_to_stored(cell)) + b"\n")
     for case in range(cases):
         line = templates[_kind(device, case, night, devices)]

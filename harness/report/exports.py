@@ -3,9 +3,10 @@
 import csv
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from importlib.resources import files
+from operator import attrgetter
 from typing import Any, TextIO
 from xml.etree import ElementTree
 
@@ -85,17 +86,23 @@ def inert(value: object) -> str:
 
 
 def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
+    for _ in copied_to_csv(cells, out):
+        pass
+
+
+def copied_to_csv(cells: Iterable[Cell], out: TextIO) -> Iterator[Cell]:
+    """Passes the cells on, so that one reading of them serves another export too."""
     # Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    facts = list(Facts())
+    stages, facts = list(Stage), list(Facts())
     last = ["op", *_CSV_FIGURES.values(), "measurements"]
-    out.write(",".join([*_CSV_FIELDS, *Stage, *_CSV_LATER_FIELDS, *facts, *last]) + "\n")
+    out.write(",".join([*_CSV_FIELDS, *stages, *_CSV_LATER_FIELDS, *facts, *last]) + "\n")
+    first_fields, later_fields = attrgetter(*_CSV_FIELDS), attrgetter(*_CSV_LATER_FIELDS)
     for cell in cells:
-        row = [getattr(cell, name) for name in _CSV_FIELDS]
-        row += [cell.stages.get(stage) for stage in Stage]
-        row += [getattr(cell, name) for name in _CSV_LATER_FIELDS]
-        row += [cell.facts.get(name) for name in facts]
+        row = [*first_fields(cell), *map(cell.stages.get, stages), *later_fields(cell)]
+        row += map(cell.facts.get, facts)
         writer.writerow(map(inert, [*row, cell.op, *_figures(cell)]))
+        yield cell
 
 
 def _figures(cell: Cell) -> list[object]:

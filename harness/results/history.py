@@ -64,6 +64,9 @@ class History:
         self._fresh: set[str] = set()
 
     def slices(self, run: str) -> list[Slice]:
+        return self.store.remembered("slices", run, lambda: self._read_slices(run))
+
+    def _read_slices(self, run: str) -> list[Slice]:
         [(columns,)] = self._ask(run, "SELECT columns FROM runs WHERE run = ?")
         described = enumerate(msgspec.json.decode(columns))
         return [
@@ -191,7 +194,7 @@ def without_damaged(store: Store, last: str | None = None) -> Store:
                 history.slices(run)
             except InputError:
                 damaged.append(run)
-    return Store(store.folder, damaged)
+    return Store(store.folder, damaged, store.memo)
 
 
 def _opened(place: Path | str) -> sqlite3.Connection:

@@ -244,6 +244,7 @@ def _mask_for(places: tuple[tuple[str, str], ...]) -> Mask:
     return Mask(Private.at(places))
 
 
+@lru_cache(maxsize=4096)
 def stored_message(message: str) -> str:
     """Release 0.1.0 stored a device's address in its errors, so that is hidden on reading."""
     if not about_a_connection(message):
@@ -256,6 +257,6 @@ def stored_cell(cell: Cell) -> Cell:
     said = "\n".join(
         text for seen in (cell, *cell.attempts) for text in (seen.message, *seen.notes)
     )
-    if not about_a_connection(said):
+    if not said.strip() or not about_a_connection(said):
         return cell
     return _mask_for(tuple(devices_named_in(said))).cell(cell)

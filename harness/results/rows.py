@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -18,6 +19,9 @@ from harness.results.writer import CELLS_FILE
 NEVER_RAN = "planned, but the run ended before this cell"
 NOT_FOUND = "still in the project, but the run did not have this cell"
 _NULL = msgspec.Raw(b"null")
+_ONE_ATTEMPT = msgspec.Raw(b'[{"same":true}]')
+# A run's changes rest on it and on the two before it.
+_RUNS_KEPT = 3
 
 
 class Row(msgspec.Struct, gc=False):
@@ -45,6 +49,8 @@ class Row(msgspec.Struct, gc=False):
     later_wrong: Observation | None = None
     """The first attempt that was `wrong`, where another decided the cell."""
     marked_xfail: bool = False
+    bare: bool = False
+    """Whether its record holds no text, file or measurement, and no more than one attempt."""
 
     @property
     def key(self) -> Key:
@@ -62,6 +68,8 @@ class Row(msgspec.Struct, gc=False):
 
 Seen = Cell | Row
 """What the judging functions take."""
+key_of = attrgetter(*Key._fields)
+"""The fields of a Key, which is slow to make by the hundred thousand."""
 
 
 def proven_outcome(cell: Seen) -> Outcome:
@@ -97,6 +105,17 @@ class _Line(msgspec.Struct, gc=False):
     facts: msgspec.Raw = _NULL
     attempts: msgspec.Raw = _NULL
     measurements: msgspec.Raw = _NULL
+    # Of these it matters only whether they are there.
+    call: msgspec.Raw = _NULL
+    signal: msgspec.Raw = _NULL
+    kernel: msgspec.Raw = _NULL
+    op: msgspec.Raw = _NULL
+    caught: msgspec.Raw = _NULL
+    notes: msgspec.Raw = _NULL
+    log: msgspec.Raw = _NULL
+    build_log: msgspec.Raw = _NULL
+    backtrace: msgspec.Raw = _NULL
+    artifacts: msgspec.Raw = _NULL
 
 
 class _Facts(dict[bytes, Mapping[str, Fact]]):
@@ -124,9 +143,12 @@ class _Parser:
         line = self._decode(text)
         if line.format != FORMAT:
             raise FutureFormat(line.format)
-        later_wrong = None
-        if line.outcome != "wrong" and b'"wrong"' in bytes(line.attempts):
+        wrong, once, later_wrong = line.outcome == "wrong", line.attempts == _ONE_ATTEMPT, None
+        if not once and not wrong and b'"wrong"' in bytes(line.attempts):
             later_wrong = self._first_wrong(line.attempts)
+        unmeasured = line.measurements is _NULL
+        no_names = line.call is line.signal is line.kernel is line.op is line.artifacts is _NULL
+        no_text = line.caught is line.notes is line.log is line.build_log is line.backtrace is _NULL
         return Row(
             self._run,
             sys.intern(line.device),
@@ -136,18 +158,19 @@ class _Parser:
             line.version,
             line.outcome,
             line.stage,
-            stored_message(line.message or ""),
+            stored_message(line.message) if line.message else "",
             self._stages[bytes(line.stages)],
             self._facts[bytes(line.facts)],
             line.case_hash and sys.intern(line.case_hash),
             line.flaky is True,
-            line.outcome == "wrong" or later_wrong is not None,
+            wrong or later_wrong is not None,
             -1,
-            b"" if line.measurements is _NULL else bytes(line.measurements),
+            b"" if unmeasured else bytes(line.measurements),
             line.read_back is True,
             line.started,
             later_wrong,
             line.marked_xfail is True,
+            once and unmeasured and no_names and no_text and not line.message,
         )
 
     def _first_wrong(self, attempts: msgspec.Raw) -> Observation | None:
@@ -160,22 +183,35 @@ class _Parser:
 
 def read_rows(store: Store, run: str, *, with_missing: bool = False) -> list[Row]:
     """As `Store.cells`. `with_missing` adds an `error` for each planned cell never written."""
+    rows = store.remembered("rows", run, lambda: _written_rows(store, run), _RUNS_KEPT).copy()
+    if with_missing:
+        rows += store.remembered("missing", run, lambda: _missing_rows(store, run, rows))
+    return rows
+
+
+def _written_rows(store: Store, run: str) -> list[Row]:
     store.notes(run)
     last: dict[tuple[object, ...], Row] = {}
     for offset, row in read_lines(store.path(run) / CELLS_FILE, _Parser(run).parse):
         row.offset = offset
         last[row.device, row.case, row.api, row.subject, row.version] = row
-    rows = list(last.values())
-    if with_missing and (missing := store.missing(run, last)):
-        facts = {(row.device, row.api): row.facts for row in rows}
-        rows += [
-            Row(run, *key, Outcome.ERROR, None, NEVER_RAN, {}, facts.get((key.device, key.api), {}))
-            for key in missing
-        ]
-    return rows
+    return list(last.values())
+
+
+def _missing_rows(store: Store, run: str, written: list[Row]) -> list[Row]:
+    missing = store.missing(run, map(key_of, written))
+    facts = {(row.device, row.api): row.facts for row in written} if missing else {}
+    return [
+        Row(run, *key, Outcome.ERROR, None, NEVER_RAN, {}, facts.get((key.device, key.api), {}))
+        for key in missing
+    ]
 
 
 def rows_at(store: Store, run: str, offsets: Iterable[int]) -> list[Row]:
+    at_hand: list[Row] | None = store.recall("rows", run)
+    if at_hand is not None:
+        wanted = set(offsets)
+        return sorted((row for row in at_hand if row.offset in wanted), key=attrgetter("offset"))
     parse, rows = _Parser(run).parse, []
     path = store.path(run) / CELLS_FILE
     try:

@@ -89,6 +89,9 @@ class _Judging:
         self._runs, self._expectations, self._only = runs, expectations, only
         self._comparison = Comparison(expectations, threshold, past=PastTimings(runs.store))
         self._origin_of = {name: run.origin for name, run in runs.by_name.items()}
+        self._latest_of_series = {
+            name: runs.latest(origin).name for name, origin in self._origin_of.items()
+        }
         self._main: set[int] = set()
         self._in_use: set[str] = set()
 
@@ -153,6 +156,8 @@ class _Judging:
 
     def _main_series(self, trails: Iterable[Trail]) -> set[int]:
         """Those that select the whole project, and the one with the most cells."""
+        if len(self._runs.origins) == 1:
+            return {0} if any(trails) else set()
         widths: Counter[int] = Counter()
         for trail in trails:
             widths.update({self._origin_of[row.run] for row in trail})
@@ -163,6 +168,9 @@ class _Judging:
     def _judge(self, trail: Trail, inherited: int) -> tuple[Row | None, list[Change]]:
         """The record to show for a cell, and its changes. Its trail may start with others' rows."""
         last = trail[-1]
+        if not inherited and self._ran_twice(trail):
+            change = self._comparison.change(trail[0], last)
+            return last, [change] if change else []
         verdicts = [row for row in trail if row.outcome in VERDICTS]
         lacking = self._latest_that_lacks(trail[inherited:])
         if not verdicts:
@@ -185,6 +193,14 @@ class _Judging:
             changes.append(change)
         own_failure = fails(now) and now.key == last.key
         return (silent if silent and not own_failure else now), list(filter(None, changes))
+
+    def _ran_twice(self, trail: Trail) -> bool:
+        """Whether it is two verdicts of one series, up to its latest run, as most trails are."""
+        if len(trail) != 2:
+            return False
+        before, now = trail
+        in_step = self._latest_of_series[before.run] == now.run
+        return in_step and before.outcome in VERDICTS and now.outcome in VERDICTS
 
     def _latest_that_lacks(self, trail: Trail) -> Run | None:
         """The newest run that ends one of the cell's series, and came after its last record."""

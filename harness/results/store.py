@@ -1,12 +1,12 @@
 """A folder of runs. docs/results.md describes the files."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -95,11 +95,35 @@ class _Note(msgspec.Struct):
     sizes: tuple[int, int] = (0, 0)
 
 
+T = TypeVar("T")
+Memo = dict[str, dict[tuple[str, str], Any]]
+"""What was read of each run: by its kind, and then by the run and its stamp."""
+
+
 class Store:
-    def __init__(self, folder: Path | str, damaged: Iterable[str] = ()):
+    def __init__(self, folder: Path | str, damaged: Iterable[str] = (), memo: Memo | None = None):
+        """With a `memo`, a command that asks of each run many times reads it once."""
+        self.memo = memo
         self.folder = Path(folder)
         self.damaged = tuple(damaged)
         """Runs that cannot be read, and that `runs` leaves out."""
+
+    def remembered(self, kind: str, run: str, read: Callable[[], T], most: int | None = None) -> T:
+        """What `read` gives of the run as it is now. The memo keeps it for the last `most` runs."""
+        if self.memo is None:
+            return read()
+        kept, name = self.memo.setdefault(kind, {}), (run, self.stamp(run))
+        found: T = kept.pop(name) if name in kept else read()
+        kept[name] = found
+        if most and len(kept) > most:
+            del kept[next(iter(kept))]
+        return found
+
+    def recall(self, kind: str, run: str) -> Any:
+        """As `remembered`, but None where that would have to read."""
+        if self.memo is None:
+            return None
+        return self.memo.get(kind, {}).get((run, self.stamp(run)))
 
     def runs(self) -> list[str]:
         """Oldest first. Samples, which lie one folder further down, are not among them."""
@@ -192,6 +216,9 @@ class Store:
         return records
 
     def info(self, run: str) -> RunInfo:
+        return self.remembered("info", run, lambda: self._read_info(run))
+
+    def _read_info(self, run: str) -> RunInfo:
         try:
             notes = msgspec.convert(self.notes(run), list[_Note])
         except ValueError as error:

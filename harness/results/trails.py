@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from harness.results.cell import FAILURES, VERDICTS, Api, Outcome
@@ -66,7 +67,9 @@ class Runs:
             if not opened or not previous or opened < previous:
                 epoch += 1
             previous = opened
-            deletions = None if info.imported else read_deletions(store, name)
+            deletions = None
+            if not info.imported:
+                deletions = store.remembered("deleted", name, partial(read_deletions, store, name))
             run = Run(info, position, self.origins.index(origin), epoch, deletions)
             self.by_name[name] = run
             self.by_origin[run.origin].append(run)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
 import msgspec
@@ -68,16 +69,23 @@ class Public:
     def rows(self, rows: Iterable[Row]) -> list[Row]:
         """Measurements stay as they were stored: take those from `cell`."""
         hide = self.redactor
+        rows = list(rows)
+        # Rows share their names and facts, so each is hidden once.
+        runs = {run: hide.label("run", run) for run in _distinct(rows, "run")}
+        devices = {device: hide.device(device) for device in _distinct(rows, "device")}
+        cases = {case: hide.case(case) for case in _distinct(rows, "case")}
+        stored_facts = {id(row.facts): row.facts for row in rows}
+        facts = {number: hide.facts(stored) for number, stored in stored_facts.items()}
         return [
             msgspec.structs.replace(
                 row,
-                run=hide.label("run", row.run),
-                device=hide.device(row.device),
-                case=hide.case(row.case),
+                run=runs[row.run],
+                device=devices[row.device],
+                case=cases[row.case],
                 subject=row.subject and hide.label("subject", row.subject),
                 version=row.version and hide.label("version", row.version),
-                message=self._message(row.message),
-                facts=hide.facts(row.facts),
+                message=row.message and self._message(row.message),
+                facts=facts[id(row.facts)],
             )
             for row in rows
         ]
@@ -186,6 +194,10 @@ class Public:
             hide.text(name): (shown(name, old), shown(name, new))
             for name, (old, new) in differs.items()
         }
+
+
+def _distinct(rows: Iterable[Row], field: str) -> Iterable[str]:
+    return dict.fromkeys(map(attrgetter(field), rows))
 
 
 def _without_source(attempt: Attempt, case: str) -> Attempt:
