@@ -64,6 +64,10 @@ def chips() -> list[Json]:
     ]
 
 
+def example_app() -> Json:
+    return {"source": (files(__package__) / "assets" / "AllowList.java").read_text("utf-8")}
+
+
 class AnswerWriter:
     """Takes everything redacted. `declared` is each subject's order of versions."""
 

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -15,9 +15,10 @@ from harness.report.badge import badge
 from harness.report.markdown import run_markdown
 from harness.report.redact import Redactor, private_here
 from harness.report.site import timeline
+from harness.report.site.answers import AnswerWriter, chips, example_app, phone_names
 from harness.report.site.comparisons import Comparisons
 from harness.report.site.earlier import earlier_verdicts
-from harness.report.site.folder import Folder, open_folder
+from harness.report.site.folder import Discarded, Folder, open_folder
 from harness.report.site.kept import Keeper, Kept, KeptNews, builder_digest, digest
 from harness.report.site.kinds import Json, Look, Palette
 from harness.report.site.news import headline, verdicts_of, write_news
@@ -25,9 +26,9 @@ from harness.report.site.night import Night, NightWriter, known_among
 from harness.report.site.page import write_page
 from harness.report.site.public import Names, Public
 from harness.report.site.roster import Roster
+from harness.report.site.stories import Stories
 from harness.report.site.suspects import explanations
 from harness.report.summary import summarise
-from harness.results.cell import Cell
 from harness.results.diff import Diff
 from harness.results.expectations import Expectations
 from harness.results.history import History, without_damaged
@@ -66,7 +67,7 @@ def build_site(store: Store, out: Path, options: Options | None = None) -> Built
     """Replaces the site in `out`, or leaves it as it was."""
     options = options or Options()
     store.resolve()
-    store = without_damaged(store)
+    store = without_damaged(Store(store.folder, store.damaged, memo={}))
     runs = store.runs_with_cells()[-options.last :]
     if not runs:
         raise InputError("no run here has a cell yet. Make one with `harness run`.", store.folder)
@@ -94,22 +95,25 @@ class _Builder:
         every = every[: every.index(runs[-1]) + 1]
         with History(store) as history:
             roster = Roster(history, every, hide)
-        nights = [self._night(run) for run in runs[:-1]]
+        left_out = every[: -len(runs)]
+        unseen = [self._night(run, shown=False) for run in left_out]
+        differ = Differ(store, expectations, standing=standing.diff)
+        nights, news = [], []
+        # Both at once, while the store still remembers the run's rows.
+        for run in runs[:-1]:
+            nights.append(self._night(run))
+            news.append(self._news(every[: every.index(run) + 1], nights[-1], differ))
         stamp = store.stamp(runs[-1])
         latest = read_rows(store, runs[-1], with_missing=True)
         nights.append(self._night(runs[-1], (stamp, latest)))
-        self._keeper.forget_all_but(runs)
+        self._keeper.forget_all_but(every)
 
         # After most nights the standing is that night's run, and needs no matrix of its own.
         apart = not _same_records(standing.cells, latest)
         matrix = self._matrix_of(standing, runs[-1]) if apart else nights[-1]
         diff = self._write_summary(standing)
         front = write_news(standing.counts, diff, matrix, folder)[0]
-        differ = Differ(store, expectations, standing=standing.diff)
-        news = [
-            front if night is matrix else self._news(every[: every.index(run) + 1], night, differ)
-            for run, night in zip(runs, nights, strict=True)
-        ]
+        news.append(self._news(every, nights[-1], differ) if apart else front)
 
         looks: Palette[Look] = Palette()
         listed = [_listing(*pair, looks, roster) for pair in zip(nights, news, strict=True)]
@@ -117,7 +121,6 @@ class _Builder:
         if apart:
             older = sum(cell.run != runs[-1] for cell in standing.cells)
             of_standing = _listing(matrix, front, looks, roster) | {"older": older}
-        left_out = every[: -len(runs)]
         earlier = {}
         if left_out:
             with History(store) as history:
@@ -130,6 +133,8 @@ class _Builder:
             hide.label("subject", subject): [hide.label("version", one) for one in versions]
             for subject, versions in standing.versions.items()
         }
+        # A failure from before the runs that the site holds still denies a phone.
+        stories = Stories([*unseen, *nights])
         index = {
             "title": self._options.title,
             "withheld": not self._options.source,
@@ -138,7 +143,11 @@ class _Builder:
             "standing": of_standing,
             "kinds": [look.drawn() for look in looks],
             "compare": folder.shard(axes),
-            "explanations": folder.shard(explanations(nights, matrix)),
+            "explanations": folder.shard(explanations(stories, matrix)),
+            "answers": AnswerWriter(stories, declared, folder).write(matrix, len(store.damaged)),
+            "phone_names": phone_names(stories.nights, hide),
+            "chips": chips(),
+            "example": folder.shard(example_app()),
             "history": history_shard,
             "devices": folder.shard(devices),
             "device_count": len(devices),
@@ -174,7 +183,10 @@ class _Builder:
         self._keeper.remember(runs[-1], KeptNews(stamp, shards))
         return shards[0]
 
-    def _night(self, run: str, at_hand: tuple[str, list[Row]] | None = None) -> Night:
+    def _night(
+        self, run: str, at_hand: tuple[str, list[Row]] | None = None, *, shown: bool = True
+    ) -> Night:
+        """One that is not `shown` has no shards."""
         stored = at_hand[0] if at_hand else self._store.stamp(run)
         known = self._known(run)
         stamp = f"{builder_digest()} {stored} {digest(sorted(known))}"
@@ -183,16 +195,17 @@ class _Builder:
             kept
             and kept.stamp == stamp
             and kept.redaction == digest(self._public.introduce(kept.names))
-            and self._folder.keep(kept.night.shards)
+            and (not shown or (kept.night.matrix and self._folder.keep(kept.night.shards)))
         ):
             return kept.night
         rows = at_hand[1] if at_hand else read_rows(self._store, run, with_missing=True)
         names = Names.of(run, rows)
         redaction = digest(self._public.introduce(names))
         info = self._store.info(run)
-        night = NightWriter(self._store, info, rows, self._folder, self._public, known).write()
+        shards = self._folder if shown else Discarded()
+        night = NightWriter(self._store, info, rows, shards, self._public, known).write()
         self._keeper.remember(run, Kept(stamp, names, redaction, night))
-        self.read += 1
+        self.read += shown
         return night
 
     def _matrix_of(self, standing: Standing, latest: str) -> Night:
@@ -224,28 +237,14 @@ class _Builder:
 
     def _write_cells(self, rows: list[Row]) -> None:
         rows = sorted(rows, key=lambda row: (row.run, row.offset))
-        brief: list[Cell] = []
-
-        def cells() -> Iterator[Cell]:
-            # Reading and redacting is the slow part, so the CSV gets its cells from this pass.
-            every = chain(wholes(self._store, rows), never_written(self._store, rows))
-            for cell in map(self._public.cell, every):
-                brief.append(_brief(cell))
-                yield cell
-
+        every = chain(wholes(self._store, rows), never_written(self._store, rows))
         with self._text("cell.schema.json") as out:
             json.dump(exports.schema(), out, indent=2)
-        with self._text("cells.json") as out:
-            exports.write_json(cells(), out)
-        with self._text("cells.csv") as out:
-            exports.write_csv(brief, out)
+        with self._text("cells.json") as out, self._text("cells.csv") as table:
+            exports.write_json(exports.copied_to_csv(map(self._public.cell, every), table), out)
 
     def _text(self, name: str) -> TextIO:
         return self._folder.path(name).open("w", encoding="utf-8", errors="replace", newline="")
-
-
-def _brief(cell: Cell) -> Cell:
-    return replace(cell, attempts=(), log="", build_log="", backtrace="", measurements=())
 
 
 def _same_records(one: Sequence[Row], other: Sequence[Row]) -> bool:

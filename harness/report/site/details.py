@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from harness.report.site.folder import Folder
+from harness.report.site.folder import Discarded, Folder
 from harness.report.site.kinds import Json, exact
 from harness.report.site.public import Public
 from harness.report.site.source_lines import failing_lines, places
@@ -41,7 +41,7 @@ def device_option(device: str) -> str:
 class Details:
     """Makes the entries of one matrix. Each kernel's source becomes a shard of its own."""
 
-    def __init__(self, store: Store, folder: Folder, public: Public):
+    def __init__(self, store: Store, folder: Folder | Discarded, public: Public):
         self._store, self._folder, self._public = store, folder, public
         self.sources: dict[str, str | None] = {}
 

@@ -108,6 +108,13 @@ class Folder:
         (self._staging / MANIFEST).replace(self._out / MANIFEST)
 
 
+class Discarded:
+    """Takes the shards of a run that the site does not hold."""
+
+    def shard(self, value: object) -> str:
+        return ""
+
+
 def _shard_name(content: bytes) -> str:
     return f"data/{hashlib.sha256(content).hexdigest()[:20]}.js"
 

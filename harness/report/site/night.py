@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from harness.report.site.details import Details, device_option, rerun_command
-from harness.report.site.folder import Folder
+from harness.report.site.folder import Discarded, Folder
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, row_name
 from harness.report.site.public import Public
 from harness.results.cell import Api, Fact, Measurement, Outcome
@@ -124,7 +124,7 @@ class NightWriter:
         store: Store,
         info: RunInfo,
         stored: Sequence[Row],
-        folder: Folder,
+        folder: Folder | Discarded,
         public: Public,
         known: set[tuple[str, int]],
     ):

@@ -7,11 +7,11 @@ from string import Template
 
 from harness.report.site.folder import Folder
 
-STYLES = ("theme", "base", "controls", "marks", "grid", "panel", "charts")
+STYLES = ("theme", "base", "controls", "marks", "grid", "panel", "charts", "answers")
 SCRIPTS = (
     *("dom", "words", "route", "data", "marks", "charts", "history", "pairs", "layout", "grid"),
     *("news", "cell-panel", "matrix-page", "compare-page", "device-pages", "benchmarks-page"),
-    *("data-page", "main"),
+    *("phones", "phone-page", "models-page", "data-page", "main"),
 )
 """In the order that they run."""
 

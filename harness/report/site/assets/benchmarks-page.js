@@ -56,9 +56,9 @@ const BenchmarksPage = (() => {
     const nights = await Data.history(metric.row);
     const points = Charts.pointsOf(nights, metric);
     const sign = metric.better === "lower" ? 1 : -1;
-    const wanted = Words.matcher(Route.get("devices"));
+    const wanted = Phones.matcher(Route.get("devices"));
     const ranked = devices
-      .filter(({ name, facts }) => points.has(name) && wanted(Words.aboutDevice(name, facts)))
+      .filter(({ name, facts }) => points.has(name) && wanted(Phones.about(name, facts)))
       .map((device) => ({ device, point: points.get(device.name).at(-1) }))
       .sort((a, b) => sign * (a.point.value - b.point.value));
     if (!ranked.length) return h("p.card.empty", "No device matches.");

@@ -55,7 +55,9 @@ const CellPanel = (() => {
 
   async function explanation(row) {
     const found = new Map(await Data.load(Data.site.explanations)).get(row.case);
-    if (!found || !(found.suspects.length || found.notes.length)) return null;
+    if (!found) return null;
+    const notes = [...found.notes, ...(await Answers.seenToPass(row))];
+    if (!found.suspects.length && !notes.length) return null;
     return part(
       ["What the failing cells share", h("small", "over all runs")],
       found.suspects.length > 0 &&
@@ -63,7 +65,7 @@ const CellPanel = (() => {
           "ol.suspects",
           found.suspects.map((suspect) => h("li", suspect)),
         ),
-      found.notes.map((note) => h("p.quiet", note)),
+      notes.map((note) => h("p.quiet", note)),
     );
   }
 

@@ -10,7 +10,10 @@ const DataPage = (() => {
     ["badge.svg", "Passing and failing cells at a glance."],
   ];
 
-  function open() {
+  const COMMAND = "harness allowlist MODEL --format json > allowlist.json";
+
+  async function open() {
+    const example = await Data.load(Data.site.example);
     const here = location.protocol === "file:" ? "SITE/" : new URL(".", location.href).href;
     return {
       title: "Data",
@@ -37,6 +40,18 @@ const DataPage = (() => {
             h("p", h("img", { src: "badge.svg", alt: Marks.tally(Data.standing.counts) })),
             Dom.copyable("Markdown for the badge", `[![GPU matrix](${here}badge.svg)](${here})`),
           ),
+        ),
+        h(
+          "section.card.example",
+          h("h2", "An allow list for your app"),
+          h(
+            "p",
+            "It has the verdicts of ",
+            h("a", { href: Route.to({ view: "phone" }) }, "Your phone"),
+            ", keyed on what an app can read. Ship it with the app, or fetch it at start-up.",
+          ),
+          Dom.copyable("Command for the allow list", COMMAND),
+          Dom.copyable("AllowList.java", example.source),
         ),
       ],
     };

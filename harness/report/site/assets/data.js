@@ -86,7 +86,7 @@ const Data = (() => {
         device.today = renamed.get(device.name) ?? device.name;
         device.facts = device.setups.map((setup) => setup.facts);
         device.software = device.facts.some((facts) => facts.software);
-        device.about = Words.aboutDevice(device.name, device.facts);
+        device.about = Phones.about(device.name, device.facts);
       });
       this.rowsByKey = new Map(this.rows.map((row) => [rowKey(row), row]));
       this.devicesByName = new Map(this.devices.map((device) => [device.name, device]));

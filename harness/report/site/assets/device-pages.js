@@ -31,8 +31,8 @@ const DevicesPage = (() => {
     const devices = await Data.devices();
     const holder = h("div");
     function update() {
-      const wanted = Words.matcher(Route.get("devices"));
-      const found = devices.filter(({ name, facts }) => wanted(Words.aboutDevice(name, facts)));
+      const wanted = Phones.matcher(Route.get("devices"));
+      const found = devices.filter(({ name, facts }) => wanted(Phones.about(name, facts)));
       Dom.put(
         holder,
         found.length

@@ -77,7 +77,7 @@ const Layout = (() => {
 
   /** `changeAt(row, device)` names a cell's change since the run before, if it has one. */
   function build(matrix, filters, changeAt) {
-    const wantedDevice = Words.matcher(filters.devices);
+    const wantedDevice = Phones.matcher(filters.devices);
     const wantedCase = Words.matcher(filters.q);
     const devices = matrix.devices
       .filter((device) => wantedDevice(device.about))

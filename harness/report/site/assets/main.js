@@ -4,6 +4,8 @@
 (async () => {
   const VIEWS = new Map([
     ["matrix", MatrixPage],
+    ["phone", PhonePage],
+    ["models", ModelsPage],
     ["compare", ComparePage],
     ["devices", DevicesPage],
     ["device", DevicePage],

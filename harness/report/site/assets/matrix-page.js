@@ -118,6 +118,7 @@ const MatrixPage = (() => {
     });
     const bar = controls(matrix);
     const status = h("p.quiet", { role: "status" });
+    const absent = h("div.absent-phones");
     const nothing = h(
       "p.card.empty",
       "No cell matches these filters. ",
@@ -130,6 +131,8 @@ const MatrixPage = (() => {
       const layout = Layout.build(matrix, filters(), changeAt);
       sync(bar);
       status.textContent = `${Words.count(layout.shown, "row")}, ${Words.count(layout.devices, "device")}`;
+      const known = matrix.devices.map((device) => device.about);
+      Dom.put(absent, Phones.absent(Route.get("devices"), known));
       nothing.hidden = layout.shown > 0;
       grid.element.hidden = !layout.shown;
       grid.show(layout, changeAt);
@@ -150,6 +153,7 @@ const MatrixPage = (() => {
         News.draw(news, matrix),
         h("h2.unseen", "Matrix"),
         bar,
+        absent,
         h("div.above", status, fold("Unfold all", "none"), fold("Fold all", "all"), Marks.legend()),
         grid.element,
         nothing,

@@ -97,9 +97,7 @@ const ModelsPage = (() => {
             model.case,
             (of) => Route.set({ of }),
           ),
-          Dom.search("Your phone", "Model or GPU", Route.get("devices"), (devices) =>
-            Route.set({ devices }, { replace: true }),
-          ),
+          Route.search("Your phone", "Model or GPU", "devices"),
         ),
         holder,
       ],

@@ -29,7 +29,7 @@ const Answers = (() => {
   /** A cell's date, which opens the cell where the site still holds its run. */
   function dated(row, device, id) {
     const run = Data.runs.find((one) => one.id === id);
-    const text = Words.moment({ id }).replace(/ \d\d:\d\d UTC$/, "");
+    const text = Words.day({ id });
     return run ? h("a", { href: () => Route.toCell(run, row, device) }, text) : text;
   }
 
@@ -191,15 +191,10 @@ const PhonePage = (() => {
     const row = { case: found.case, subject: list?.subject, version: list?.version };
     const versions = found.versions.map(Answers.titleOf).filter(Boolean).reverse();
 
-    const box = Dom.search("Your phone", "Galaxy S23, Pixel 8", Route.get("phone"), (phone) =>
-      Route.set({ phone }, { replace: true }),
-    );
     const holder = h("div.results", { "aria-live": "polite" });
     return {
       title: "Your phone",
       update() {
-        const input = box.querySelector("input");
-        if (input.value !== Route.get("phone")) input.value = Route.get("phone");
         Dom.put(holder, results(Route.get("phone"), { rules, earlier, row, phones, devices }));
       },
       content: h(
@@ -221,7 +216,7 @@ const PhonePage = (() => {
               Answers.titleOf(list),
               (v) => Route.set({ v }),
             ),
-          box,
+          Route.search("Your phone", "Galaxy S23, Pixel 8", "phone"),
         ),
         index.damaged > 0 &&
           h("p.notice", `${Words.count(index.damaged, "damaged run")} left out: failures may be missing.`),

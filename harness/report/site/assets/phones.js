@@ -130,7 +130,7 @@ const Phones = (() => {
       .map(({ text }) =>
         h(
           "p.notice",
-          `No device here is “${text}”, so it was not tested. `,
+          `No device here is “${text}”, so nothing below speaks for it. `,
           h("a", { href: Route.to({ view: "phone", phone: text }) }, "Look for similar phones"),
         ),
       );

@@ -9,7 +9,15 @@ const Words = (() => {
   ]);
   const FACTS = new Map([
     ["model", "Model"],
+    ["label", "Label"],
+    ["market_name", "Sold as"],
+    ["manufacturer", "Manufacturer"],
+    ["codename", "Codename"],
     ["soc", "SoC"],
+    ["sdk", "SDK level"],
+    ["app_opencl", "Apps may load OpenCL"],
+    ["gpu_string", "GPU, as the API says it"],
+    ["driver_string", "Driver, as the API says it"],
     ["android", "Android"],
     ["os", "OS"],
     ["build", "Build"],
@@ -135,27 +143,6 @@ const Words = (() => {
   const shift = ([name, before, after]) =>
     `${fact(name)} ${factValue(name, before)} → ${factValue(name, after)}`;
 
-  /** What a search for a device looks through. */
-  const aboutDevice = (name, allFacts) =>
-    [
-      name,
-      ...allFacts.flatMap((known) => [
-        known.model,
-        known.soc,
-        known.vendor,
-        known.family,
-        known.gpu,
-        known.driver,
-        known.os,
-        known.android && `android ${known.android}`,
-        known.software && "software",
-        known.compile_only && "compile-only",
-      ]),
-    ]
-      .filter(Boolean)
-      .map((part) => `${part}|`)
-      .join("");
-
   /** A version must stand whole or up to a dot: 0.10 finds 0.10.14, and 0.10.1 does not. */
   function finder(word) {
     if (!/^v?\d+(\.\d+)+$/.test(word)) return (text) => text.includes(word);
@@ -198,7 +185,6 @@ const Words = (() => {
     factValue,
     facts,
     shift,
-    aboutDevice,
     matcher,
     api: (name) => APIS.get(name) ?? name,
   };
