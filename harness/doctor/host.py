@@ -30,7 +30,7 @@ def check_host(entries: Sequence[Entry]) -> Iterator[Finding]:
         ("packages", _packages, True),
         ("cache", _cache, True),
         ("shader tools", _shader_tools, True),
-        ("device programs", _device_programs, any(entry.native for entry in here)),
+        ("programs", _device_programs, any(entry.native for entry in here)),
         ("adb", adb_program, own_server),
         ("ssh", _ssh, any(entry.kind is Kind.SSH for entry in here)),
     ]

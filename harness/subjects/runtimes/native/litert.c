@@ -8,8 +8,8 @@
 #define ACCELERATOR_GPU 2
 #define PRECISION_FP16 1
 #define PRECISION_FP32 2
-#define LOCK_READ 0
-#define LOCK_WRITE 1
+#define FOR_READING 0
+#define FOR_WRITING 1
 #define LAYOUT_MAX_RANK 8
 
 static const int gpu_backends[] = {[BACKEND_OPENCL] = 1, [BACKEND_VULKAN] = 2, [BACKEND_GLES] = 3};
@@ -219,14 +219,14 @@ static void allocate_buffers(const Tensors *inputs, Tensors *outputs) {
 static void infer(const Tensors *inputs, Tensors *outputs) {
     void *memory;
     for (size_t i = 0; i < inputs->count; i++) {
-        CALL(LiteRtLockTensorBuffer, input_buffers[i], &memory, LOCK_WRITE);
+        CALL(LiteRtLockTensorBuffer, input_buffers[i], &memory, FOR_WRITING);
         memcpy(memory, sources[i]->data, sources[i]->size);
         CALL(LiteRtUnlockTensorBuffer, input_buffers[i]);
     }
     CALL(LiteRtRunCompiledModel, compiled, 0, inputs->count, input_buffers, outputs->count,
          output_buffers);
     for (size_t i = 0; i < outputs->count; i++) {
-        CALL(LiteRtLockTensorBuffer, output_buffers[i], &memory, LOCK_READ);
+        CALL(LiteRtLockTensorBuffer, output_buffers[i], &memory, FOR_READING);
         memcpy(outputs->items[i].data, memory, outputs->items[i].size);
         CALL(LiteRtUnlockTensorBuffer, output_buffers[i]);
     }

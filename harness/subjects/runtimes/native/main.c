@@ -92,12 +92,6 @@ static Command parse_command(int count, char **words) {
     return command;
 }
 
-double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static Tensors copy_of(const Tensors *tensors) {
     Tensors copy = {tensors->count, allocate(tensors->count, sizeof(Tensor))};
     for (size_t i = 0; i < copy.count; i++) {

@@ -52,11 +52,9 @@ typedef struct {
 
 extern const Runtime litert, litert_lm, llama, onnxruntime, tflite;
 
-// main.c
+// report.c
 
 double now_ms(void);
-
-// report.c
 
 #define PRINTF __attribute__((format(printf, 1, 2)))
 

@@ -1,5 +1,11 @@
-// What the program says, and how it ends.
+// What the program says, its clock, and how it ends.
 #include "model.h"
+
+double now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
 
 static void print_line(const char *prefix, const char *format, va_list arguments) {
     char text[4096];
