@@ -77,7 +77,7 @@ def test_any_bytes_are_compared_or_refused(actual, expected, amid):
         assert difference(expected, expected, RULE) is None
     except NotComparable as refusal:
         packed = any(side.startswith((b"\x93NUMPY", b"PK")) for side in (actual, expected))
-        assert "empty" in str(refusal) or packed
+        assert str(refusal) in ("it is empty", "it holds no finite value") or packed
 
 
 @given(st.lists(st.integers(1, 9), min_size=1))

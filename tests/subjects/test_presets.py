@@ -155,15 +155,19 @@ def test_the_broadcast_mul_report_is_a_fallback_from_compile():
     assert "build program" in seen.message.lower()
 
 
+# A CPU run whose output is another file's from the second time on.
+VARYING = "if [ -e again ]; then cat {}; else touch again; cat right; fi"
+
+
 @pytest.mark.parametrize(
     ("on_gpu", "on_cpu", "outcome", "compared"),
     [
         ("cat right", "cat right", "pass", True),
         ("cat other", "cat right", "wrong", True),
-        ("cat other", "cat right; cp other right", "unverified", False),
-        ("cat nans", "cat right; cp other right", "wrong", True),
-        ("true", "cat right; cp other right", "wrong", True),
-        ("cat nans", "cat right; cp nans right", "unverified", False),
+        ("cat other", VARYING.format("other"), "unverified", False),
+        ("cat nans", VARYING.format("other"), "wrong", True),
+        ("true", VARYING.format("other"), "wrong", True),
+        ("cat nans", VARYING.format("nans"), "unverified", False),
         ("cat right", "exit 1", "unverified", False),
     ],
 )
