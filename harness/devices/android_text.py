@@ -11,7 +11,7 @@ UNREADABLE = "?unreadable"
 """Stands for the text of a file that the shell may not read."""
 
 # The names under which runtimes look for it.
-_OPENCL = ("libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so")
+OPENCL_LIBRARIES = ("libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so")
 _KEPT = re.compile(
     r"ro\.(product\.(manufacturer|brand|model|marketname|device|cpu\.abilist)|soc\.\w+"
     r"|board\.platform|hardware(\.(egl|vulkan|chipname))?|gfx\.driver\.\d|opengles\.version"
@@ -93,7 +93,7 @@ def public_opencl(system_list: str, vendor_list: str, abi: str | None) -> Public
     def listed(text: str) -> tuple[str, ...]:
         rows = [line.split() for line in text.splitlines()]
         names = {row[0] for row in rows if row and other_size not in row[1:]}
-        return tuple(name for name in _OPENCL if name in names)
+        return tuple(name for name in OPENCL_LIBRARIES if name in names)
 
     public = PublicOpencl(listed(system_list), listed(vendor_list))
     if public == PublicOpencl() and UNREADABLE in (system_list, vendor_list):

@@ -36,7 +36,7 @@ def install(transport: Transport, apks: list[Path], package: str) -> list[str]:
     """
     pushed = [(transport.push(apk), apk) for apk in apks]
     _, recorded = shell.attempt(transport, 'cat "$1"', _OURS)
-    before = _installed(transport)
+    before = replaced = _installed(transport)
     foreign = {name for name, line in before.items() if line not in recorded.splitlines()}
 
     refusal = _install_all(transport, pushed)
@@ -45,11 +45,13 @@ def install(transport: Transport, apks: list[Path], package: str) -> list[str]:
         for name in packages:
             if name not in foreign:
                 shell.attempt(transport, 'pm uninstall "$1"', name, timeout=INSTALL_TIMEOUT)
+        replaced = _installed(transport)
         refusal = _install_all(transport, pushed)
         packages = list(dict.fromkeys([*packages, *_with_target(transport, package)]))
 
     own = {*before, *packages} - foreign
-    lines = [line for name, line in _installed(transport).items() if name in own]
+    after = _installed(transport)
+    lines = [line for name, line in after.items() if name in own]
     shell.run(transport, "note which apps were installed", _RECORD, _OURS, *lines)
 
     in_the_way = [name for name in packages if name in foreign]
@@ -62,6 +64,15 @@ def install(transport: Transport, apks: list[Path], package: str) -> list[str]:
         )
     if refusal:
         raise RackError(f"cannot install {refusal}")
+    # Otherwise an app that was there already, such as the store's build, would run in its place.
+    # A test APK that comes alone is meant for the app on the phone.
+    fresh = [name for name, line in after.items() if line != replaced.get(name)]
+    for name in packages[: len(apks)]:
+        if name not in fresh:
+            raise RackError(
+                f"the workload runs {name}, but this version's APKs installed "
+                f"{', '.join(fresh) or 'no new app'}. Check the build's application id."
+            )
     return packages
 
 

@@ -21,6 +21,8 @@ MAX_BYTES = 1 << 30
 _LIBRARY = re.compile(r"lib[\w+.-]+\.so(\.\d+)*", re.ASCII)
 # zipfile raises RuntimeError for an encrypted member, and OSError for an offset that is negative.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+# A bundle has a folder for each of its modules.
+_IN_AN_APP = re.compile(r"(?:(?!assets/|res/)[^/]+/)?lib/[^/]+/[^/]+\.so")
 _WHEEL_ABI = re.compile(r"-android_\d+_(\w+)\.whl$")
 
 
@@ -48,8 +50,19 @@ def libraries_in(places: Sequence[Path]) -> list[Library]:
     """Of every ABI. Raises InputError for a file that is no archive."""
     found: list[Library] = []
     for place in places:
-        found += _in_folder(place) if place.is_dir() else _in_archive(place)
+        held = list(_in_folder(place) if place.is_dir() else _in_archive(place))
+        if is_app(place):
+            held = [each for each in held if _android_loads(each, place)]
+        found += held
     return found
+
+
+def is_app(place: Path) -> bool:
+    """Whether it is an APK, packed or not, or an app bundle."""
+    if place.is_dir():
+        return (place / "classes.dex").is_file()
+    with _opened(place) as archive:
+        return place.suffix.lower() in (".apk", ".aab") or "classes.dex" in archive.namelist()
 
 
 def best_abi(libraries: Sequence[Library], system: System) -> Library | None:
@@ -78,6 +91,11 @@ def with_dependencies(wanted: Sequence[Library], libraries: Sequence[Library]) -
                 chosen[other.name] = other
                 unread.append(other)
     return list(chosen.values())
+
+
+def _android_loads(library: Library, app: Path) -> bool:
+    inside = library.member or library.file.relative_to(app).as_posix()
+    return library.abi is not None and _IN_AN_APP.fullmatch(inside) is not None
 
 
 def _in_folder(folder: Path) -> Iterator[Library]:

@@ -1,4 +1,4 @@
-"""What an APK's AndroidManifest.xml, which is in Android's binary XML, says of native libraries."""
+"""What an APK's AndroidManifest.xml, which is in Android's binary XML, says that it needs."""
 
 import struct
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ _DOCUMENT, _STRINGS, _RESOURCE_IDS, _START_TAG = 0x3, 0x1, 0x180, 0x102
 _UTF8 = 0x100
 _STRING_VALUE = 0x3
 # Android knows an attribute by its resource id, and shrinkers blank the name.
-_NAME, _MIN_SDK, _TARGET_SDK = 0x01010003, 0x0101020C, 0x01010270
+_NAME, _REQUIRED, _MIN_SDK, _TARGET_SDK = 0x01010003, 0x0101028E, 0x0101020C, 0x01010270
 _PREVIEW_SDK = 10000
 """What Android takes a codename for."""
 
@@ -21,6 +21,9 @@ class Manifest:
     """None for a split APK, which leaves that to the base."""
     native_libraries: frozenset[str]
     """Those that `<uses-native-library>` names."""
+    required_libraries: frozenset[str] = frozenset()
+    """Those of them without which the app is not installed, as is the default."""
+    min_sdk: int = 1
 
 
 def read_manifest(data: bytes) -> Manifest:
@@ -29,14 +32,20 @@ def read_manifest(data: bytes) -> Manifest:
         elements = list(_elements(data))
     except (struct.error, IndexError) as error:
         raise ValueError("it is cut short or damaged") from error
-    target_sdk, libraries = None, set()
+    target_sdk, min_sdk, libraries, required = None, 1, set(), set()
     for tag, attributes in elements:
         if tag == "uses-sdk":
-            level = attributes.get(_TARGET_SDK, attributes.get(_MIN_SDK, 1))
-            target_sdk = level if isinstance(level, int) else _PREVIEW_SDK
+            min_sdk = _level(attributes.get(_MIN_SDK, 1))
+            target_sdk = _level(attributes.get(_TARGET_SDK, min_sdk))
         elif tag == "uses-native-library":
             libraries.add(str(attributes.get(_NAME)))
-    return Manifest(target_sdk, frozenset(libraries))
+            if attributes.get(_REQUIRED, True):
+                required.add(str(attributes.get(_NAME)))
+    return Manifest(target_sdk, frozenset(libraries), frozenset(required), min_sdk)
+
+
+def _level(value: str | int) -> int:
+    return value if isinstance(value, int) else _PREVIEW_SDK
 
 
 def _elements(data: bytes) -> Iterator[tuple[str, _Attributes]]:

@@ -71,9 +71,8 @@ def _attempt(
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
     if runtime := runtime_for(case, version):
         seen = with_kernel(check_model(replace(job, timing=timing), terms, runtime), job)
-        if version.source in (Source.APK, Source.AAR) and case.api == Api.OPENCL:
-            return as_in_an_app(seen, version, device.machine.system())
-        return seen
+        system = device.machine.system()
+        return as_in_an_app(seen, version, system, case.api) if system.facts.android else seen
     # Only a preset reads timings from a program's output.
     with timing() if case.framework else nullcontext():
         if case.component:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.devices.machine import PublicOpencl, System
-from harness.results.cell import Observation, Outcome, Stage
+from harness.results.cell import Api, Observation, Outcome, Stage
 from harness.results.profile import Facts
 from harness.subjects.app_opencl import as_in_an_app
 from harness.subjects.manifest import Manifest, read_manifest
@@ -22,17 +22,18 @@ from tests.subjects.workloads import run, verdict
 
 CL = "libOpenCL.so"
 VENDORS = PublicOpencl(vendor=(CL,))
+GLES_ONLY = {"public": PublicOpencl(), "api": Api.GLES}
 PASSED = Observation(outcome=Outcome.PASS, stages=dict.fromkeys(Stage, Outcome.PASS))
-NAME, TARGET_SDK = 0x01010003, 0x01010270
+NAME, TARGET_SDK, MIN_SDK, REQUIRED = 0x01010003, 0x01010270, 0x0101020C, 0x0101028E
 
 
 def chunk(kind, header, body):
     return struct.pack("<HHI", kind, 8 + len(header), 8 + len(header) + len(body)) + header + body
 
 
-def manifest(target_sdk, *libraries, utf8=False):
+def manifest(target_sdk, *libraries, utf8=False, min_sdk=24, required=False):
     """Binary XML. The attributes' names are blank, as a shrinker leaves them."""
-    strings = ["", "", "uses-sdk", "uses-native-library", "uses-library", CL, *libraries]
+    strings = ["", "", "", "", "uses-sdk", "uses-native-library", "uses-library", CL, *libraries]
     offsets, texts = b"", b""
     for text in strings:
         offsets += struct.pack("<I", len(texts))
@@ -42,35 +43,38 @@ def manifest(target_sdk, *libraries, utf8=False):
             texts += struct.pack("<H", len(text)) + text.encode("utf-16-le") + b"\0\0"
     counts = struct.pack("<5I", len(strings), 0, 0x100 * utf8, 28 + len(offsets), 0)
     body = chunk(0x1, counts, offsets + texts + bytes(-len(texts) % 4))
-    body += chunk(0x180, b"", struct.pack("<2I", NAME, TARGET_SDK))
+    body += chunk(0x180, b"", struct.pack("<4I", NAME, TARGET_SDK, MIN_SDK, REQUIRED))
 
-    def element(tag, name, kind, value):
-        attribute = struct.pack("<iIiHxBI", -1, name, -1, 8, kind, value)
-        start = struct.pack("<iI6H", -1, strings.index(tag), 20, 20, 1, 0, 0, 0)
-        return chunk(0x102, bytes(8), start + attribute)
+    def element(tag, *attributes):
+        content = struct.pack("<iI6H", -1, strings.index(tag), 20, 20, len(attributes), 0, 0, 0)
+        for name, kind, value in attributes:
+            content += struct.pack("<iIiHxBI", -1, name, -1, 8, kind, value)
+        return chunk(0x102, bytes(8), content)
 
     if target_sdk:
-        body += element("uses-sdk", 1, 0x10, target_sdk)
+        body += element("uses-sdk", (2, 0x10, min_sdk), (1, 0x10, target_sdk))
     # This one is for Java libraries, and a common slip.
-    body += element("uses-library", 0, 0x3, strings.index(CL))
+    body += element("uses-library", (0, 0x3, strings.index(CL)))
     for library in libraries:
-        body += element("uses-native-library", 0, 0x3, strings.index(library))
+        optional = [] if required else [(3, 0x12, 0)]
+        body += element("uses-native-library", (0, 0x3, strings.index(library)), *optional)
     return chunk(0x3, b"", body)
 
 
-def judged(folder, manifests, public=VENDORS, sdk=34, source=Source.APK, seen=PASSED):
-    names = [f"{number}.apk" for number in range(len(manifests))]
+def judged(folder, manifests, public=VENDORS, sdk=34, suffix=".apk", api=Api.OPENCL, seen=PASSED):
+    """Every file is declared as an AAR, which must not keep an app's manifest from being read."""
+    names = [f"{number}{suffix}" for number in range(len(manifests))]
     for name, content in zip(names, manifests, strict=True):
         with zipfile.ZipFile(folder / name, "w") as archive:
-            archive.writestr("AndroidManifest.xml" if content else "classes.dex", content)
-    version = Version("litert", "1", source, tuple(names), folder / "subject.yaml", 1)
-    return as_in_an_app(seen, version, System(Facts(sdk=sdk), "", "", {}, public))
+            archive.writestr("AndroidManifest.xml" if content else "classes.jar", content)
+    version = Version("litert", "1", Source.AAR, tuple(names), folder / "subject.yaml", 1)
+    return as_in_an_app(seen, version, System(Facts(sdk=sdk), "", "", {}, public), api)
 
 
 @pytest.mark.parametrize("utf8", [False, True])
 def test_a_manifest_is_read_in_either_encoding(utf8):
     read = read_manifest(manifest(34, CL, "libcdsprpc.so", utf8=utf8))
-    assert read == Manifest(34, frozenset({CL, "libcdsprpc.so"}))
+    assert read == Manifest(34, frozenset({CL, "libcdsprpc.so"}), frozenset(), 24)
 
 
 @given(st.integers(0, 400), st.binary(max_size=8), st.integers(0, 8))
@@ -96,8 +100,17 @@ def test_a_damaged_manifest_raises_nothing_but_a_value_error(at, inserted, dropp
             "libOpenCL-pixel.so",
         ),
         ([manifest(34, CL)], {"public": PublicOpencl()}, "unsupported", "no app may load"),
-        ([b""], {"public": PublicOpencl(), "source": Source.AAR}, "unsupported", "no app may"),
-        ([b""], {"source": Source.AAR}, "pass", ""),
+        ([b""], {"public": PublicOpencl(), "suffix": ".aar"}, "unsupported", "no app may"),
+        ([b""], {"suffix": ".aar"}, "pass", ""),
+        ([b""], {"suffix": ".aab"}, "unverified", "a bundle's manifest"),
+        ([manifest(34)], {"suffix": ".APK"}, "fallback", "cannot load OpenCL"),
+        ([manifest(34)], {"api": Api.GLES}, "pass", ""),
+        ([manifest(34, min_sdk=29)], {"sdk": 29}, "pass", ""),
+        ([manifest(34, min_sdk=29)], {"sdk": 28, "api": Api.GLES}, "unsupported", "minSdkVersion"),
+        ([manifest(34, CL, required=True)], {}, "pass", ""),
+        ([manifest(34, CL)], GLES_ONLY, "pass", ""),
+        ([manifest(30, CL, required=True)], GLES_ONLY, "pass", ""),
+        ([manifest(34, CL, required=True)], GLES_ONLY, "unsupported", f"it requires {CL}"),
         ([manifest(34, CL)], {"public": None}, "unverified", "public.libraries.txt"),
         ([manifest(None)], {}, "unverified", "base APK"),
         ([b""], {}, "unverified", "0.apk has no AndroidManifest.xml"),
@@ -128,3 +141,6 @@ def test_an_apk_passes_on_a_phone_only_with_the_element_in_its_manifest(tmp_path
         keys = {"framework": "tflite", "model": model, "capture": "false"}
         seen = run(tmp_path, phone, {"apk": apk.name}, **keys)
         assert verdict(seen) == expected, seen.message
+    with zipfile.ZipFile(apk) as archive:
+        archive.extractall(tmp_path / "unpacked")
+    assert verdict(run(tmp_path, phone, {"path": "unpacked"}, **keys)) == ("fallback", "load")

@@ -20,6 +20,8 @@ TOOLS = {
 case $1 in
   install) new=$(cat)
     [ "$new" = full ] && echo "Failure [INSTALL_FAILED_INSUFFICIENT_STORAGE]" && exit 1
+    [ "$new" = debug ] && echo "/data/app/~~$RANDOM$$==/base.apk" >debug && echo Success && exit
+    [ "$new" = test ] && echo "/data/app/~~$RANDOM$$==/base.apk" >test && echo Success && exit
     if [ -f installed ] && [ "$new" -lt "$(cat installed)" ]
     then echo "Failure [INSTALL_FAILED_VERSION_DOWNGRADE]"; exit 1; fi
     echo "$new" >installed; echo "/data/app/~~$RANDOM$$==/base.apk" >place; echo Success;;
@@ -27,6 +29,7 @@ case $1 in
   list)
     echo "package:/system/framework/framework-res.apk=android"
     [ -f installed ] && echo "package:$(cat place)={APP}"
+    for kind in debug test; do [ -f $kind ] && echo "package:$(cat $kind)={APP}.$kind"; done
     echo "instrumentation:{APP}.test/androidx.test.runner.AndroidJUnitRunner (target={APP})";;
 esac""",
     "am": """cd /virtual; printf '[%s]' am "$@" >>calls; echo >>calls
@@ -50,7 +53,7 @@ def android(rack):
     member = rack.phones[0]
     for name, body in TOOLS.items():
         member.install(name, body)
-    for name in ("installed", "calls"):
+    for name in ("installed", "debug", "test", "calls"):
         (member.root / "virtual" / name).unlink(missing_ok=True)
     return member.root / "virtual"
 
@@ -62,9 +65,12 @@ def app(tmp_path, android, phone):
         write(android / "will-print", printed)
         write(tmp_path / "app.apk", code)
         keys.setdefault("self_check", r"^generated \d+ tokens")
-        if "instrumentation" not in keys:
+        apks = ["app.apk"]
+        if "instrumentation" in keys:
+            apks.append(write(tmp_path / "test.apk", "test").name)
+        else:
             keys["activity"] = f"{APP}/.MainActivity"
-        return run(tmp_path, phone, {"apk": "app.apk"}, proof=r"^generated \d+ tokens", **keys)
+        return run(tmp_path, phone, {"apk": apks}, proof=r"^generated \d+ tokens", **keys)
 
     return attempt
 
@@ -142,6 +148,15 @@ def test_an_app_that_someone_else_installed_is_never_removed(app, android, over_
     assert f"run `adb uninstall {APP}` once" in seen.message
     assert "uninstall" not in (android / "calls").read_text()
     assert (android / "installed").read_text() == "15\n"
+
+
+@pytest.mark.parametrize("keys", [{}, {"instrumentation": f"{APP}.test/Runner"}])
+def test_an_app_on_the_phone_does_not_run_in_place_of_the_versions(app, android, keys):
+    write(android / "installed", "14")
+    write(android / "place", "/data/app/~~theirs==/base.apk")
+    seen = app(STARTED + PROOF, status(0) + "INSTRUMENTATION_CODE: -1", code="debug", **keys)
+    assert seen.outcome == "error"
+    assert f"runs {APP}, but this version's APKs installed {APP}.debug" in seen.message
 
 
 def test_the_mediapipe_report_is_a_crash_in_compile(tmp_path, android, phone):

@@ -12,7 +12,7 @@ from harness.errors import InputError
 from harness.models.formats import read_model
 from harness.results.profile import Facts
 from harness.subjects.libraries import best_abi, libraries_in, with_dependencies
-from harness.subjects.runtimes.choose import versions_for
+from harness.subjects.runtimes.choose import refuse_unused_files, versions_for
 from tests.subjects.packages import TINY_LITERTLM, pack
 from tests.subjects.workloads import script, subject, write
 
@@ -96,6 +96,24 @@ def test_a_file_that_cannot_run_the_model_is_refused(tmp_path, asked, message):
     write(tmp_path / "cut.aar", pack(tmp_path / "onnx.aar", ONNXRUNTIME).read_bytes()[:-30])
     with pytest.raises(InputError, match=message):
         chosen(tmp_path, "m.tflite", asked)
+
+
+def test_an_apk_that_runs_none_of_the_models_is_refused_beside_one_that_does(tmp_path):
+    pack(tmp_path / "a.aar", LITERT)
+    pack(tmp_path / "app.apk", ONNXRUNTIME)
+    asked = ["a.aar", "app.apk", "openvino"]
+    refuse_unused_files([Path("m.tflite"), Path("m.onnx")], asked, tmp_path)
+    with pytest.raises(InputError, match=r"app\.apk: holds onnxruntime, which runs none"):
+        refuse_unused_files([Path("m.tflite")], asked, tmp_path)
+
+
+def test_of_an_apps_libraries_only_those_count_that_android_loads(tmp_path):
+    loaded = ["lib/x86/liba.so", "base/lib/x86/libb.so"]
+    others = ["res/raw/libc.so", "base/assets/lib/x86/libd.so", "jni/x86/libe.so", "lib/libf.so"]
+    with zipfile.ZipFile(tmp_path / "app.zip", "w") as archive:
+        for member in ("classes.dex", *loaded, *others):
+            archive.writestr(member, b"")
+    assert [each.member for each in libraries_in([tmp_path / "app.zip"])] == loaded
 
 
 def phone(abis):

@@ -104,6 +104,21 @@ def test_a_package_that_does_not_fit_the_device_says_so(tmp_path, phone, cpu):
     assert (seen.outcome, seen.message) == ("skipped", "an AAR runs on Android only")
 
 
+def test_only_the_build_that_an_app_would_load_is_run(tmp_path, rack):
+    keys = {"framework": "litert", "model": SMALL_MUL, "api": "vulkan"}
+    for name in "ab":
+        packages.pack(tmp_path / f"{name}.aar", {"libLiteRt.so": name.encode()})
+    packages.pack(tmp_path / "base.apk", {"libLiteRt.so": b"x"}, ["x86"])
+    packages.pack(tmp_path / "split.apk", {"libgame.so": b"x"})
+    rack.phones[0].set_props({"ro.product.cpu.abilist": f"{packages.ANDROID_ABI},x86"})
+    with opened(rack.phones[0].entry()) as phone:
+        two = run(tmp_path, phone, {"aar": ["a.aar", "b.aar"]}, **keys)
+        mixed = run(tmp_path, phone, {"apk": ["base.apk", "split.apk"]}, **keys)
+    assert (two.outcome, mixed.outcome) == ("error", "error")
+    assert "has two builds of libLiteRt.so" in two.message
+    assert "has libgame.so for that ABI, but its libLiteRt.so is for x86" in mixed.message
+
+
 def test_litert_without_its_gpu_library_is_no_pass(tmp_path, phone):
     """It then runs the model on the CPU, gets the right values and exits 0."""
     packages.pack(tmp_path / "a.apk", {"libLiteRt.so": packages.litert("2.4.1")["libLiteRt.so"]})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.devices.conda import parse_spec
 from harness.errors import InputError, did_you_mean
+from harness.subjects.libraries import is_app
 from harness.subjects.runtimes import RUNTIMES
 from harness.subjects.runtimes.c_apis import name_by_content, release_of, runtimes_in
 from harness.subjects.runtimes.executorch import ExecuTorch, runners_in
@@ -37,6 +38,16 @@ def versions_for(
         names = " or ".join(runtime.name for runtime in able)
         raise InputError(f"cannot be run by {asked[0]}. Add a --runtime of {names}.", model)
     return [_default(able[0], model)]
+
+
+def refuse_unused_files(models: Sequence[Path], asked: Sequence[str], here: Path) -> None:
+    """Beside a --runtime that runs the models, an APK that runs none would seem to have passed."""
+    suffixes = {model.suffix.lower() for model in models}
+    for places in filter(None, (_places(text, here) for text in asked)):
+        held = [RUNTIMES[name] for name in runtimes_in(places)]
+        if held and not any(suffixes.intersection(runtime.suffixes) for runtime in held):
+            names = " and ".join(runtime.name for runtime in held)
+            raise InputError(f"holds {names}, which runs none of the selected models.", places[0])
 
 
 def _told_apart(chosen: list[tuple[Runtime, Version]]) -> list[tuple[Runtime, Version]]:
@@ -73,7 +84,7 @@ def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]
     if not releases:
         able = [each for each in RUNTIMES.values() if model.suffix.lower() in each.suffixes]
         steps = able[0].how_to_get or (
-            "For an app that was split by ABI, give the APK with the libraries."
+            "For an app that was split by ABI, give its APKs, as in base.apk,split.arm64_v8a.apk."
         )
         raise InputError(
             "holds no library of a runtime that is known, such as libLiteRt.so, "
@@ -83,7 +94,7 @@ def _from_files(places: list[Path], model: Path) -> list[tuple[Runtime, Version]
     source = Source.AAR
     if places[0].is_dir():
         source = Source.PATH
-    elif places[0].suffix == ".apk":
+    elif any(map(is_app, places)):
         source = Source.APK
     locations = tuple(map(str, places))
     return [

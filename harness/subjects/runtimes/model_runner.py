@@ -1,5 +1,6 @@
 """Starting the model runner, native/, on a version's own libraries."""
 
+import filecmp
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from harness.errors import InputError
 from harness.results.cell import Api
 from harness.runner.build import build
 from harness.runner.products import MODEL_RUNNER
-from harness.subjects.libraries import Library, best_abi, libraries_in, with_dependencies
+from harness.subjects.libraries import Library, best_abi, is_app, libraries_in, with_dependencies
 from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
 from harness.subjects.runtimes.interface import Start
 from harness.subjects.version import Source, Version, is_there
@@ -51,7 +52,8 @@ def _has_benchmark(version: Version) -> bool:
 def start(job: "Job", runtime: str) -> Start:
     """Raises InputError where the version has no library of the runtime for the job's device."""
     version, system = job.version, job.device.machine.system()
-    libraries = libraries_in(_places(job, system))
+    places = _places(job, system)
+    libraries = libraries_in(places)
     c_api = c_api_in(libraries, runtime)
     if c_api is None:
         names = sorted({each.name for each in libraries})
@@ -62,11 +64,18 @@ def start(job: "Job", runtime: str) -> Start:
     if main is None:
         built = ", ".join(sorted({str(each.abi) for each in builds}))
         raise _error(version, f"is built for {built}, but this device's ABI is {system.facts.abi}.")
+    # Android chooses one ABI for a whole app, from all of its libraries.
+    of_app = best_abi(libraries_in([place for place in places if is_app(place)]), system)
+    if of_app and of_app.abi not in {each.abi for each in builds}:
+        problem = f"runs as {of_app.abi} on this device, since it has {of_app.name} for that ABI"
+        raise _error(version, f"{problem}, but its {main.name} is for {main.abi}.")
 
     argv = ["./harness-model", "--runtime", c_api.name, "--library", f"lib/{main.name}"]
     on_gpu = [each for each in c_api.gpu_builds_in(libraries) if each.abi == main.abi]
     if on_gpu:
         argv += ["--gpu-library", f"lib/{on_gpu[0].name}"]
+    if not version.source.installed:
+        _refuse_two_builds(version, [main, *on_gpu], libraries)
     needed = with_dependencies([main, *on_gpu], libraries)
     files = {f"lib/{each.name}": each.on_disk() for each in needed}
     files["harness-model"] = build(MODEL_RUNNER, _runner_abi(main, system))
@@ -80,6 +89,17 @@ def _places(job: "Job", system: System) -> list[Path]:
     if job.device.entry.kind.remote:
         return wheels_for(system.runner_abi, version.locations, version.file.parent)
     return [version.path]
+
+
+def _refuse_two_builds(version: Version, taken: list[Library], libraries: list[Library]) -> None:
+    """Only one would run, and the cell would seem to speak for both."""
+    for ours in taken:
+        for other in libraries:
+            alike = (other.name, other.abi) == (ours.name, ours.abi)
+            if alike and other != ours and not filecmp.cmp(ours.on_disk(), other.on_disk(), False):
+                where = f"in {ours.file} and in {other.file}"
+                problem = f"has two builds of {ours.name}, {where}. Make each a version of its own."
+                raise _error(version, problem)
 
 
 def _runner_abi(library: Library, system: System) -> str:
