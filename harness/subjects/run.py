@@ -133,7 +133,7 @@ def _left_out(case: Workload, version: Version, device: Device) -> str | None:
         return f"{reason}. {instead}"
     if case.component and source is not Source.APK:
         return f"version {version.version} is no APK"
-    if source in (Source.APK, Source.AAR):
+    if source.archived:
         kind = source.upper()
         if not (case.component or runtime):
             return f"version {version.version} is an {kind}, and this workload starts no app"

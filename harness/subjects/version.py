@@ -21,6 +21,11 @@ class Source(StrEnum):
         """Whether it names a package, which is installed on this machine on first use."""
         return self in (Source.PIP, Source.CONDA)
 
+    @property
+    def archived(self) -> bool:
+        """Whether it names Android's archives, which hold libraries and no program."""
+        return self in (Source.APK, Source.AAR)
+
 
 @dataclass(frozen=True)
 class Version:

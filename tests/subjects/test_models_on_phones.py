@@ -18,7 +18,7 @@ from tests.models.made import onnx_chain, tflite_chain
 from tests.parts import need, x86_only
 from tests.rack import Rack
 from tests.subjects import packages
-from tests.subjects.workloads import EXAMPLES, SMALL_MUL, opened, run, verdict, write
+from tests.subjects.workloads import EXAMPLES, SMALL_MUL, TINY_GGUF, opened, run, verdict, write
 
 RUSTICL = Path("/etc/OpenCL/vendors/rusticl.icd")
 
@@ -102,6 +102,21 @@ def test_a_package_that_does_not_fit_the_device_says_so(tmp_path, phone, cpu):
         assert (seen.outcome, message in seen.message) == ("error", True), seen.message
     seen = run(tmp_path, cpu, {"aar": "b.aar"}, **keys)
     assert (seen.outcome, seen.message) == ("skipped", "an AAR runs on Android only")
+
+
+@pytest.mark.parametrize(("framework", "model"), [("litert", SMALL_MUL), ("llama.cpp", TINY_GGUF)])
+def test_an_apk_that_gives_no_runtime_is_an_error_and_not_skipped(
+    tmp_path, phone, framework, model
+):
+    whole = packages.pack(tmp_path / "game.apk", {"libgame.so": b"x"}).read_bytes()
+    write(tmp_path / "cut.apk", whole[:-30])
+    for name, message in {
+        "game.apk": "has no library with the C API",
+        "cut.apk": "is not a whole AAR, APK or wheel",
+        "absent.apk": "absent.apk, which is not there",
+    }.items():
+        seen = run(tmp_path, phone, {"apk": name}, framework=framework, model=model, api="vulkan")
+        assert (seen.outcome, message in seen.message) == ("error", True), seen.message
 
 
 def test_only_the_build_that_an_app_would_load_is_run(tmp_path, rack):

@@ -10,7 +10,6 @@ from harness.runner.build import build
 from harness.runner.products import MODEL_RUNNER
 from harness.subjects.frameworks.llamacpp import environment
 from harness.subjects.frameworks.preset import find, timing
-from harness.subjects.libraries import libraries_in
 from harness.subjects.runtimes import model_runner
 from harness.subjects.runtimes.interface import Placement, Runtime, Start
 from harness.subjects.version import Source, Version
@@ -44,11 +43,12 @@ class LlamaCpp(Runtime):
     def apis(self, version: Version) -> tuple[Api, ...]:
         if version.source is Source.CONDA:
             return (Api.VULKAN,)
-        if version.source is Source.PIP or not version.declared[0].exists():
+        if version.source is Source.PIP:
             return ()
-        libraries = libraries_in(version.declared)
+        libraries = model_runner.libraries_of(version)
         builds = [each for each in libraries if each.name.startswith("libllama.so")]
-        if not builds or not all(_NEW_ENOUGH in each.read() for each in builds):
+        usable = builds and all(_NEW_ENOUGH in each.read() for each in builds)
+        if not usable and not version.source.archived:
             return ()
         names = {each.name for each in libraries}
         if "libggml-opencl.so" in names and "libggml-vulkan.so" not in names:

@@ -24,23 +24,28 @@ _BENCHMARKS = ("benchmark_model", "litert_lm_main")
 def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
     """For a folder or a package: the APIs of the runtime's libraries in it, the default first.
 
-    Empty for a folder or an APK that has none, which may serve a preset or an app.
+    Empty for a folder that has none, which may serve a preset.
     """
     if version.source is Source.PATH and _has_benchmark(version):
         return ()
     usual = next(each.apis for each in C_APIS if each.runtime == runtime)
-    try:
-        libraries = libraries_in(version.files())
-    except (InputError, OSError):
-        libraries = []
+    libraries = libraries_of(version)
     c_api = c_api_in(libraries, runtime)
     if c_api is None:
-        # An AAR is good for nothing else, so `start` will say in each cell what is wrong with it.
-        return usual if version.source is Source.AAR else ()
+        # Nothing else runs a model from an archive, so `start` will say what is wrong with it.
+        return usual if version.source.archived else ()
     gpu_libraries = {each.name for each in c_api.gpu_builds_in(libraries)}
     if gpu_libraries == {"libLiteRtWebGpuAccelerator.so"}:
         return (Api.VULKAN,)
     return c_api.apis
+
+
+def libraries_of(version: Version) -> list[Library]:
+    """Empty where its files are missing or damaged. That is for each cell to report."""
+    try:
+        return libraries_in(version.files())
+    except (InputError, OSError):
+        return []
 
 
 def _has_benchmark(version: Version) -> bool:

@@ -95,6 +95,8 @@ static void load(const Options *options) {
         setenv("GGML_SCHED_DEBUG", "2", 1);
     Handle library = open_library(options->library);
     FUNCTIONS(FIND_FUNCTION)
+    // It came when every layer began to go to the GPU by default.
+    need_symbol(library, "llama_flash_attn_type_name", RELEASES);
     llama_log_set(on_log, NULL);
     // A build with GGML_BACKEND_DL links to no backend.
     if (!ggml_backend_reg_count())
