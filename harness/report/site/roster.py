@@ -14,6 +14,7 @@ from harness.results.diff import updated
 from harness.results.history import History
 from harness.results.order import natural
 from harness.results.pairing import Differences, hardware
+from harness.results.series import Series
 
 FactsByApi = dict[Api | None, Mapping[str, Fact]]
 
@@ -40,6 +41,7 @@ class Roster:
         for part in sorted(every, key=lambda part: not part.facts):
             hide.meet(part.device, part.facts)
 
+        self.series: dict[str, Series] = {}
         told: dict[str, dict[str, FactsByApi]] = {}
         identities: dict[str, dict[str, set[Hashable]]] = {}
         self._last_facts: dict[str, dict[str, FactsByApi]] = {}
@@ -50,15 +52,21 @@ class Roster:
             names = sorted({part.device for part in own}, key=natural)
             told[run] = {hide.device(name): {} for name in names}
             seen: dict[str, set[Hashable]] = defaultdict(set)
-            for part in own:
-                facts = {name: fact for name, fact in part.facts.items() if fact is not None}
-                if facts:
-                    told[run][hide.device(part.device)][part.api] = hide.facts(facts)
-                    seen[hide.device(part.device)] |= {hardware(facts)} - {None}
+            for part in sorted(own, key=lambda part: _in_app(part.facts)):
+                name = hide.device(part.device)
+                facts = {key: fact for key, fact in part.facts.items() if fact is not None}
+                if not facts:
+                    continue
+                seen[name] |= {hardware(facts)} - {None}
+                before = last_facts.get(name, {})
+                # An app may get another driver than the shell, which is no change of the device.
+                if _in_app(facts) and part.api in before and not _in_app(before[part.api]):
+                    continue
+                told[run][name][part.api] = hide.facts(facts)
+                last_facts[name] = before | told[run][name]
             last_identity |= seen
             identities[run] = {name: last_identity.get(name, set()) for name in told[run]}
-            for name, by_api in told[run].items():
-                last_facts[name] = last_facts.get(name, {}) | by_api
+            self.series[run] = history.store.info(stored).series
             self._last_facts[run] = dict(last_facts)
 
         renames = _renames(identities)
@@ -81,10 +89,16 @@ class Roster:
     @staticmethod
     def _learn(known: Known, run: str, by_api: FactsByApi) -> None:
         for api, facts in by_api.items():
-            if moved := updated(known.facts.get(api, {}), facts):
+            before = known.facts.get(api, {})
+            moved = updated(before, facts)
+            if moved and _in_app(before) == _in_app(facts):
                 known.updates.append((run, api, moved))
             known.facts[api] = facts
             known.answered = run
+
+
+def _in_app(facts: Mapping[str, Fact]) -> bool:
+    return facts.get("context") == "app"
 
 
 def _renames(identities: Mapping[str, Mapping[str, set[Hashable]]]) -> dict[str, dict[str, str]]:

@@ -14,6 +14,7 @@ from harness.results.cell import Api
 from harness.results.deletions import Line
 from harness.results.diff import updated
 from harness.results.order import natural, version_order
+from harness.results.series import Series
 
 _BUCKET_BYTES = 200_000
 
@@ -48,10 +49,22 @@ def device_histories(
         for device in night.devices:
             records[roster.today(night.run, device.name)].append((at, device))
     positions = {night.run: at for at, night in enumerate(nights)}
+    series = [roster.series[night.run] for night in nights]
     return [
         _device(name, roster.known[name], records[name], positions, folder)
+        | {"trend": _trend(records[name], series)}
         for name in sorted(records, key=natural)
     ]
+
+
+def _trend(records: Sequence[tuple[int, Device]], series: Sequence[Series]) -> list[int]:
+    """The runs of the device's main series. One case that passes by hand is no rate of 100%."""
+    cells: Counter[Series] = Counter()
+    for at, device in records:
+        if at >= 0:
+            cells[series[at]] += sum(device.counts.values())
+    main = max(cells, key=cells.__getitem__, default=None)
+    return [at for at, _ in records if at >= 0 and series[at] == main]
 
 
 def _device(

@@ -67,9 +67,9 @@ def test_a_folded_group_is_green_only_where_all_of_it_passed(troubled, visitor):
 def test_the_page_the_badge_and_the_summary_count_alike(troubled, visitor):
     visitor.open(troubled)
     heading = visitor.texts(".heading .quiet")[0].replace("\u00a0", " ")
-    assert "12 pass · 7 fail · 1 flaky · 2 errors · 29 unsupported" in heading
-    assert "12 pass, 7 fail, 2 lost, 1 flaky" in (troubled / "badge.svg").read_text()
-    totals = "7 failed, 2 errors, 1 flaky, 29 unsupported, 12 passed"
+    assert "13 pass · 7 fail · 1 flaky · 2 errors · 29 unsupported" in heading
+    assert "13 pass, 7 fail, 2 lost, 1 flaky" in (troubled / "badge.svg").read_text()
+    totals = "7 failed, 2 errors, 1 flaky, 29 unsupported, 13 passed"
     assert totals in (troubled / "summary.md").read_text()
 
 
@@ -115,6 +115,8 @@ def test_a_renamed_phone_is_one_device(troubled, visitor):
     assert visitor.texts("tbody th a") == ["phone"]
     visitor.open(troubled, view="device", name="bench-3")
     assert visitor.texts("h1") == ["phone"]
+    # Neither the driver of an app nor the one case that ran by hand is part of its trend.
+    expect(visitor.page.locator(".plot circle")).to_have_count(4)
     assert visitor.texts(".updates li") == ["↑ Dec 3, 2026 Driver 1.0 → 2.0"]
     page = visitor.open(troubled, **MORPH_CELL)
     assert visitor.texts(".strip a") == ["✓", "!", "✕", "✕"]
@@ -161,6 +163,7 @@ def test_on_a_phone_a_link_opens_on_the_matrix_and_names_keep_their_ends(trouble
             return range.getClientRects().length > 1;
         }).map(String))"""
     assert page.locator("[aria-label$=limits] tbody th").evaluate_all(broken_words) == []
+    assert not page.get_by_role("group", name="OpenCL limits").evaluate(cut)
 
 
 @pytest.mark.parametrize("view", ["matrix", "devices", "benchmarks", "compare"])

@@ -63,6 +63,8 @@ def _on_phone(night):
     story = [seen(), seen("crash", "compile"), seen("fail", "compile"), seen("fail", "compile")]
     yield one(MORPH, story[night])
     yield one(STEADY, api="vulkan")
+    in_app = facts | {"context": "app", "driver": f"app-{night}"}
+    yield cell(night, name, "cases/test_ops.py::test_app", api="opencl", facts=in_app)
     yield one("cases/test_ops.py::test_flaky", seen("hang", "execution"), seen())
     yield from (one(LONG.format(kind)) for kind in ("fp16", "fp32"))
     yield one("cases/test_ops.py::test_edited", case_hash=str(night // 3))

@@ -53,7 +53,12 @@ const Charts = (() => {
       MARGIN.bottom -
       ((value - steps[0]) / (steps.at(-1) - steps[0])) * (HEIGHT - MARGIN.top - MARGIN.bottom);
     const path = (own, value) => own.map((point) => `${x(point.run.at)},${y(value(point))}`);
-    const every = Math.ceil((last - first + 1) / Math.max(1, Math.floor(inner / 150)));
+    // The first and the last run have their date, and as many between them as there is room for.
+    const gaps = Math.max(1, Math.min(last - first, Math.floor(inner / 180)));
+    const dated = new Set(
+      Array.from({ length: gaps + 1 }, (_, at) => first + Math.round((at * (last - first)) / gaps)),
+    );
+    const anchors = new Map(last > first ? [[first, "start"], [last, "end"]] : []);
 
     const drawSeries = ({ name, points: own }, at) =>
       svg(
@@ -104,20 +109,13 @@ const Charts = (() => {
           }),
         ),
       ]),
-      Data.runs
-        .slice(first, last + 1)
-        .filter((run) => (last - run.at) % every === 0)
-        .map((run) =>
-          svg(
-            "text",
-            {
-              x: x(run.at),
-              y: HEIGHT - 6,
-              "text-anchor": run.at === last && last > first ? "end" : "middle",
-            },
-            Words.shortened(Words.night(run, Data.runs), 18),
-          ),
+      [...dated].map((at) =>
+        svg(
+          "text",
+          { x: x(at), y: HEIGHT - 6, "text-anchor": anchors.get(at) ?? "middle" },
+          Words.shortened(Words.night(Data.runs[at], Data.runs), 18),
         ),
+      ),
       events
         .filter(({ run }) => run.at >= first && run.at <= last)
         .map(({ run, text }) =>

@@ -45,7 +45,7 @@ class Grid {
     const share = Math.floor((room - least) / this.columns.length);
     const compilers = this.columns.some(({ setups }) => setups.some((s) => s.facts.compile_only));
     // Their label is wider than any other.
-    const slimmest = Math.max(narrow ? 64 : 76, compilers ? 100 : 0);
+    const slimmest = Math.max(narrow ? 68 : 76, compilers ? 100 : 0);
     this.width = Math.max(slimmest, Math.min(260, share));
     this.label = Math.max(least, room - this.width * this.columns.length);
     this.scrolls = this.width * this.columns.length > room - least;
@@ -102,6 +102,8 @@ class Grid {
       [software && (facts.family ?? facts.gpu), facts.driver].filter(Boolean).join(" "),
     );
     const system = android.length ? android : [...new Set(drivers)].filter(Boolean);
+    // The last word is the number that tells "Adreno 740" from "Adreno 750".
+    const small = (text) => Dom.clipped("small", text, /[ -]?[^ -]{0,7}$/.exec(text)[0].length);
     const title = [device.name, ...told("model"), gpu, ...android, ...told("driver")];
     return h(
       first ? "div.device.first" : "div.device",
@@ -111,8 +113,8 @@ class Grid {
         { href: Route.toDevice(device.today), tabindex: -1 },
         Words.shortened(device.name, 2 * Math.floor(this.width / 5)),
       ),
-      Marks.noGpu(setups.map((setup) => setup.facts)) ?? Dom.clipped("small", gpu, 6),
-      Dom.clipped("small", system.join(", "), 6),
+      Marks.noGpu(setups.map((setup) => setup.facts)) ?? small(gpu),
+      small(system.join(", ")),
     );
   }
 

@@ -25,12 +25,13 @@ const News = (() => {
     const open = ([name]) =>
       matrix.cell(matrix.rowsByKey.get(Data.rowKey(row)), matrix.devicesByName.get(name)) &&
       (() => Route.toCell(matrix.run, row, name));
-    const named = (device, at) => {
+    const named = (device, at, shown) => {
       const [name, software, compile_only] = device;
+      const link = open(device) ? h("a", { href: open(device) }, name) : name;
+      const comma = at < shown.length - 1 && ",";
       return [
-        at > 0 && ", ",
-        open(device) ? h("a", { href: open(device) }, name) : name,
-        Marks.noGpu([{ software, compile_only }]),
+        at > 0 && " ",
+        h("span.named", link, Marks.noGpu([{ software, compile_only }]), comma),
       ];
     };
     const names = h("span", own.slice(0, DEVICES).map(named));
