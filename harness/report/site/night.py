@@ -10,7 +10,7 @@ import msgspec
 
 from harness.report.site.details import Details, device_option, rerun_command
 from harness.report.site.folder import Discarded, Folder
-from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, row_name
+from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, number, row_name
 from harness.report.site.public import Public
 from harness.results.cell import Api, Fact, Measurement, Outcome
 from harness.results.deletions import Line
@@ -25,6 +25,8 @@ from harness.results.store import RunInfo, State, Store
 
 CELLS_PER_CHUNK = 4000
 BUCKETS = 1024
+# Looking a member of an enum up takes longer than all else that is done for a plain pass.
+_PASS = Outcome.PASS
 
 
 class Setup(msgspec.Struct):
@@ -96,6 +98,10 @@ def known_among(rows: Sequence[Row], expectations: Expectations) -> set[tuple[st
     return {(row.run, row.offset) for row in rows if judge(row, expectations) == Verdict.KNOWN}
 
 
+def _plain_pass(row: Row) -> bool:
+    return row.bare and row.outcome is _PASS and not row.flaky and row.stage is None
+
+
 def _short_hash(case_hash: str) -> str:
     """Scheme and hash are only ever compared, and an import may put any text there."""
     parts = case_hash.rpartition("-")[::2]
@@ -143,7 +149,7 @@ class NightWriter:
         self._setups: list[list[Setup]] = [[] for _ in names]
         self._setup_of: dict[tuple[object, ...], int] = {}
         self._palette: Palette[tuple[Look, int, int]] = Palette()
-        self._counts: Counter[tuple[int, int]] = Counter()
+        self._plain_codes: dict[object, tuple[int, str]] = {}
         self._measured: dict[int, list[Measured]] = defaultdict(list)
         self._metrics: list[tuple[Line, str, str, str | None]] = []
 
@@ -172,7 +178,7 @@ class NightWriter:
             if len(chunk) * len(self._places) >= CELLS_PER_CHUNK or len(rows) == len(lines):
                 chunks.append(self._folder.shard(chunk))
                 chunk = {}
-        devices = self._devices()
+        devices = self._devices(traces)
         matrix = self._folder.shard(
             {
                 "rows": rows,
@@ -218,15 +224,24 @@ class NightWriter:
         codes = [NO_CELL] * len(self._places)
         hashes: Palette[str | None] = Palette()
         for cell in cells:
-            place = self._places[cell.device]
-            setup = self._setup(place, cell)
-            look = Look.of(cell, known=(cell.run, cell.offset) in self._known)
-            entry = self._palette[look, setup, hashes[cell.case_hash]]
-            codes[place] = code(entry)
-            self._counts[place, entry] += 1
+            own_hash = hashes[cell.case_hash]
+            if _plain_pass(cell):
+                alike = (cell.device, cell.api, id(cell.facts), id(cell.stages), cell.read_back)
+                found = self._plain_codes.get((alike, own_hash))
+                if found is None:
+                    found = self._plain_codes[alike, own_hash] = self._code(cell, own_hash)
+            else:
+                found = self._code(cell, own_hash)
+            codes[found[0]] = found[1]
         short = [one and _short_hash(one) for one in hashes]
         named = {name: value for name, value in row_name(cells[0]).items() if value is not None}
         return named | {"codes": "".join(codes), "hashes": short}
+
+    def _code(self, cell: Row, own_hash: int) -> tuple[int, str]:
+        """The cell's place in its row, and its code."""
+        place = self._places[cell.device]
+        look = Look.of(cell, known=(cell.run, cell.offset) in self._known)
+        return place, code(self._palette[look, self._setup(place, cell), own_hash])
 
     def _setup(self, place: int, cell: Row) -> int:
         key = (place, cell.api, id(cell.facts))
@@ -241,7 +256,10 @@ class NightWriter:
     def _read(self, rows: Sequence[Row]) -> tuple[Json, list[Json]]:
         """The details and the measurements of one row of the matrix."""
         entries: Palette[bytes] = Palette()
-        at = [0] * len(self._places)
+        # Most cells are plain passes of this run. They have no details, and need no reading.
+        at = [entries[b"{}"]] * len(self._places)
+        command = rerun_command(rows[0])
+        rows = [row for row in rows if row.run != self._run or not _plain_pass(row)]
         points: dict[tuple[str, str, str | None], list[object]] = defaultdict(list)
         located = (msgspec.structs.replace(row, run=self._stored_runs[row.run]) for row in rows)
         stored = wholes(self._store, located)
@@ -269,7 +287,7 @@ class NightWriter:
                     measured = Measured(*where, name, found.value, unit, limit, notes)
                     self._measured[place].append(measured)
         details = {
-            "command": rerun_command(rows[0]),
+            "command": command,
             "entries": [msgspec.Raw(entry) for entry in entries],
             "at": at,
         }
@@ -278,7 +296,7 @@ class NightWriter:
             for (name, unit, better), own in points.items()
         ]
 
-    def _devices(self) -> list[Device]:
+    def _devices(self, traces: Sequence[Trace]) -> list[Device]:
         runs = list(self._stored_runs.values())
         if len(runs) > 1:
             runs.sort(key=self._store.runs().index)
@@ -290,8 +308,10 @@ class NightWriter:
             profiles[self._hide.device(device)][api] = self._folder.shard(exact(record))
         counted = [look.counted for look, _, _ in self._palette]
         counts: dict[int, Counter[str]] = defaultdict(Counter)
-        for (place, entry), count in self._counts.items():
-            counts[place][counted[entry]] += count
+        for place, column in enumerate(zip(*(trace.codes for trace in traces), strict=True)):
+            for letter, count in Counter(column).items():
+                if letter != NO_CELL:
+                    counts[place][counted[number(letter)]] += count
         return [
             Device(name, self._setups[at], dict(counts[at]), profiles[name], self._measured[at])
             for name, at in self._places.items()
