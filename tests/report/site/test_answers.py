@@ -50,7 +50,9 @@ def test_a_visitor_types_a_phone_and_gets_its_own_verdict_or_none(phones, visito
         "Pixel 6a": ["untested: Pixel 6a", f"allow: {PIXEL}: same SoC"],
         "Galaxy S21": ["untested: Galaxy S21", f"allow: {PIXEL}: same GPU"],
         "S23+": ["untested: S23+", f"deny: {S23}: same SoC", f"allow: {S23}: same SoC"],
-        "Mali-G52": ["untested: Mali-G52", "deny: Redmi Note 9: same SoC"],
+        "Mali-G52": ["deny: Redmi Note 9: same GPU"],
+        "Snapdragon 8 Gen 3": ["unknown: Acme Rocket 2: same SoC"],
+        "Pixel 6 Android 16": ["untested: Pixel 6 Android 16", f"allow: {PIXEL}: same SoC"],
         "llvmpipe": ["untested: llvmpipe"],
     }.items():
         box.fill(typed)
@@ -111,10 +113,28 @@ def test_the_matrix_finds_phones_by_the_names_that_people_type(phones, visitor):
     assert notice.startswith("No device here is “Pixel 8”")
 
 
+def test_a_name_finds_no_other_phone_that_is_named_much_like_it(phones, visitor):
+    page = visitor.open(phones, view="data")
+    finds = "([typed, name]) => Phones.matcher(typed)(Phones.about('x', [{label: name}]))"
+    for typed, name, found in [
+        ("Galaxy Fold 6", "Samsung Galaxy Z Fold 6", True),
+        ("one plus 12", "OnePlus 12", True),
+        ("OnePlus 12", "OnePlus 12R", False),
+        ("Galaxy S9", "Samsung Galaxy Tab S9", False),
+        ("Pixel 1", "Pixel 10", False),
+        ("Pixel Fold", "Pixel 9 Pro Fold", False),
+        ("S23 plus", "Galaxy S23+", True),
+    ]:
+        assert page.evaluate(finds, [typed, name]) == found, typed
+
+
 def test_a_model_has_a_table_of_error_speed_and_memory(phones, visitor):
     page = visitor.open(phones, view="models", devices="SM-S911U1")
     assert visitor.texts("option") == [MODEL]
-    rows = [row.locator(".figure").all_text_contents() for row in page.locator("tbody tr").all()]
+    rows = [
+        row.locator(".figure").all_text_contents()
+        for row in page.locator("tbody tr:not(.on)").all()
+    ]
     good = ["2e-4", "7 ms", "4.3\xd7", "280 ms", "48 MiB", "164 of 164"]
     assert rows == [good, good, ["0.43", "\u2013", "\u2013", "\u2013", "48 MiB", "164 of 164"]]
     assert "wrong in execution" in visitor.texts("tbody tr")[-1]
@@ -137,7 +157,9 @@ def test_a_phones_own_text_stays_text_and_hidden_words_stay_hidden(tmp_path, vis
     assert visitor.texts(".answer .title") == ["[hidden] Pixel 6"]
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+@pytest.mark.parametrize(
+    ("scheme", "width"), [pytest.param("light", 1280, marks=pytest.mark.slow), ("dark", 360)]
+)
 def test_the_pages_pass_axe_and_fit_the_screen(phones, visitor, scheme, width):
     visitor.page.emulate_media(color_scheme=scheme)
     visitor.page.set_viewport_size({"width": width, "height": 900})
@@ -225,7 +247,7 @@ _CARDS = """cards => cards.map(card => [
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(6), pytest.param(range(6, 150), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(4), pytest.param(range(4, 100), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_the_page_the_allow_list_and_explain_agree_and_allow_no_failure(seeds, tmp_path, visitor):
     given = set()

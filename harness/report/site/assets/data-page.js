@@ -30,7 +30,7 @@ const DataPage = (() => {
           ),
         ),
         h(
-          "div.cards",
+          "div.cards.files",
           Dom.section(
             "Files",
             Dom.pairs(FILES.map(([name, about]) => [h("a", { href: name }, name), about])),

@@ -24,29 +24,41 @@ const ModelsPage = (() => {
     ["Operators on GPU", onGpu],
   ];
 
+  function deviceRow({ device, facts }) {
+    const about = [Phones.title(facts), facts.android && `Android ${facts.android}`, facts.gpu];
+    return h(
+      "tr.on",
+      h(
+        "th",
+        { scope: "rowgroup", colspan: 99 },
+        h("b", device),
+        Marks.noGpu([facts]),
+        h("span.quiet", about.filter(Boolean).map((one) => ` · ${one}`)),
+      ),
+    );
+  }
+
   function table(model, lines) {
     const columns = COLUMNS.filter(([, text]) => model.table.some(text));
     const draw = (line) => {
-      const repeated = lines[lines.indexOf(line) - 1]?.device === line.device;
-      const about = [Phones.title(line.facts), line.facts.gpu].filter(Boolean).join(" · ");
-      return h(
-        repeated ? "tr.repeated" : "tr",
+      const first = lines[lines.indexOf(line) - 1]?.device !== line.device;
+      const figures = h(
+        "tr",
         h(
-          "th",
+          "th.version",
           { scope: "row" },
-          repeated
-            ? h("span.unseen", line.device)
-            : [h("b", line.device), Marks.noGpu([line.facts]), h("small", about)],
+          Answers.titleOf(line),
+          line.api && h("span.tag", Words.api(line.api)),
         ),
-        h("td.version", Answers.titleOf(line), line.api && h("span.tag", Words.api(line.api))),
         h("td.outcome", Marks.said(line.kind)),
         columns.map(([heading, text]) =>
           text(line) ? h("td.figure", { "data-heading": heading }, text(line)) : h("td.figure.none", "–"),
         ),
         h("td.date", Answers.dated({ ...line, case: model.case }, line.device, line.run)),
       );
+      return [first && deviceRow(line), figures];
     };
-    const headings = ["Device", "Runtime", "Verdict", ...columns.map(([heading]) => heading), "Date"];
+    const headings = ["Runtime", "Verdict", ...columns.map(([heading]) => heading), "Date"];
     return Dom.table(model.case, headings, Dom.pagedRows(lines, 100, draw));
   }
 

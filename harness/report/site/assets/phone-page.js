@@ -45,6 +45,7 @@ const PhonePage = (() => {
   ]);
   const ORDER = [...VERDICTS.keys()];
   const PAGE = 24;
+  const HINT = "They are a hint and no more: yours may have another driver.";
 
   function described({ match, names }) {
     const own = { ...match, codename: match.device };
@@ -54,13 +55,12 @@ const PhonePage = (() => {
       facts,
       title: Phones.title(facts) ?? facts.gpu,
       byName: { fields: Phones.fieldsOf(known) },
-      byChip: { fields: Phones.fieldsOf(Phones.hardware(facts)) },
     };
   }
 
   function system({ facts, title }) {
     return [
-      facts.model !== title && facts.model,
+      !String(title).includes(facts.model) && facts.model,
       facts.android && `Android ${facts.android}`,
       facts.gpu !== title && facts.gpu,
       facts.driver && `driver ${facts.driver}`,
@@ -104,33 +104,47 @@ const PhonePage = (() => {
   const cards = (rules, draw) =>
     Dom.paged(h("ul.answers"), rules, PAGE, draw, (button) => h("li", button));
 
-  /** The chips that a term names, or that the phone which it names is known to have. */
-  function chipsFor(term, phones, devices) {
-    const inRack = [
-      ...phones.filter((phone) => term.test(phone.byName) || term.test(phone.byChip)),
-      ...devices
-        .flatMap((device) => device.facts.map((facts) => ({ facts })))
-        .filter(({ facts }) => term.test({ fields: Phones.fieldsOf(Phones.names(facts)) })),
-    ].map(({ facts }) => ({ socs: Phones.chipOf(facts)?.socs ?? [facts.soc], gpu: facts.gpu }));
-    const listed = Data.site.chips.filter((chip) =>
-      [...chip.phones, ...chip.socs].some((name) => term.test({ fields: Phones.fieldsOf([name]) })),
-    );
+  const named = (term, names) => term.test({ fields: Phones.fieldsOf(names) });
+
+  /** The chips of the phone that a term names, from the rack and from the list of common ones. */
+  function chipsOfPhone({ text }, devices) {
+    const [term] = Phones.terms(text.replace(/android\s*\d+/i, ""));
+    if (!term) return [];
+    const inRack = devices
+      .flatMap((device) => device.facts)
+      .filter((facts) => named(term, Phones.names(facts)))
+      .map((facts) => ({ socs: Phones.chipOf(facts)?.socs ?? [facts.soc], gpu: facts.gpu }));
+    const listed = Data.site.chips.filter((chip) => chip.phones.some((one) => named(term, [one])));
     return [...inRack, ...listed];
   }
+
+  /** The SoCs and GPUs that a term itself names. */
+  const chipsNamed = (term, rules) => [
+    ...Data.site.chips.filter((chip) => named(term, chip.socs)),
+    ...rules.flatMap(({ phone: { facts } }) => [
+      ...(named(term, [facts.soc]) ? [{ socs: [facts.soc], gpu: facts.gpu }] : []),
+      ...(named(term, [facts.gpu]) ? [{ socs: [], gpu: facts.gpu }] : []),
+    ]),
+  ];
 
   function likeness({ facts }, chips) {
     if (chips.some((chip) => chip.socs.some((soc) => Phones.same(soc, facts.soc)))) return "same SoC";
     return chips.some((chip) => Phones.same(chip.gpu, facts.gpu)) ? "same GPU" : null;
   }
 
-  function untested(term, { rules, earlier, row, phones, devices }) {
-    const chips = chipsFor(term, phones, devices);
+  function untested(term, { rules, earlier, row, devices }) {
+    const ofPhone = chipsOfPhone(term, devices);
+    const chips = ofPhone.length ? ofPhone : chipsNamed(term, rules);
     const similar = rules.filter((rule) => likeness(rule.phone, chips));
+    const drawn = cards(similar, (rule) => card(rule, row, likeness(rule.phone, chips)));
+    if (similar.length && !ofPhone.length) {
+      return [h("p.quiet", `Tested phones with ${term.text} or its GPU. ${HINT}`), drawn];
+    }
     const said = [...new Set(chips.map((chip) => chip.socs[0] ?? chip.gpu).filter(Boolean))];
     const which = said.length && said.length <= 3 ? ` (${said.join(" or ")})` : "";
     let advice = "Type its SoC or GPU, such as Snapdragon 8 Gen 2, to see similar phones.";
     if (similar.length) {
-      advice = `The phones below share its SoC or GPU${which}. They are a hint and no more: yours may have another driver.`;
+      advice = `The phones below share its SoC or GPU${which}. ${HINT}`;
     } else if (chips.length) {
       advice = `No tested phone shares its SoC or GPU${which}.`;
     }
@@ -150,7 +164,7 @@ const PhonePage = (() => {
           h("p.quiet", advice),
         ),
       ),
-      similar.length > 0 && cards(similar, (rule) => card(rule, row, likeness(rule.phone, chips))),
+      similar.length > 0 && drawn,
     ];
   }
 
@@ -165,7 +179,7 @@ const PhonePage = (() => {
       const own = rules.filter((rule) => term.test(rule.phone.byName));
       return h(
         "section.found",
-        h("h2", { class: terms.length > 1 ? null : "unseen" }, term.text),
+        h("h2", { class: terms.length > 1 && own.length ? null : "unseen" }, term.text),
         own.length ? cards(own, (rule) => card(rule, row)) : untested(term, known),
       );
     });
@@ -195,7 +209,7 @@ const PhonePage = (() => {
     return {
       title: "Your phone",
       update() {
-        Dom.put(holder, results(Route.get("phone"), { rules, earlier, row, phones, devices }));
+        Dom.put(holder, results(Route.get("phone"), { rules, earlier, row, devices }));
       },
       content: h(
         "div.narrow",
@@ -228,7 +242,7 @@ const PhonePage = (() => {
           ),
         h(
           "p.quiet",
-          "“Works” means that it passed every time on that Android release and driver, with its results checked. ",
+          "“Works” means that it passed every time on that Android release and driver. ",
           h("a", { href: Route.to({ view: "data" }) }, "An app can read the same list"),
           ".",
         ),

@@ -6,6 +6,8 @@ const Phones = (() => {
   const VARIANTS = new Set(
     "pro ultra plus max mini lite fe xl fold flip edge neo gt se active".split(" "),
   );
+  // So do these before it: a Galaxy Tab S9 is no Galaxy S9.
+  const TABLETS = new Set(["tab", "pad"]);
   // A short number keeps its letter, as in 6a and 12R. The B of SM-S911B is only a region.
   const TOKEN = /\d{1,2}\p{L}(?![\p{L}\d])|\d+|\p{L}+/gu;
   const MOST_TOKENS = 40;
@@ -36,6 +38,7 @@ const Phones = (() => {
     const last = phrase.at(-1);
     const numbered = phrase.some(isNumber);
     for (let from = 0; from < field.length; from++) {
+      if (numbered && TABLETS.has(field[from - 1]?.text)) continue;
       for (let to = from + 1; to <= field.length; to++) {
         const found = packed(field.slice(from, to));
         if (found === wanted && !(numbered && VARIANTS.has(field[to]?.text))) return true;
@@ -51,11 +54,12 @@ const Phones = (() => {
   /** Whether the tokens split into phrases that each lie in one field, as "S23" and "Android 14". */
   function fits(typed, fields) {
     // A number belongs to the word before it, or the 8 of "Pixel 8" would be found in any field.
-    const starts = (at) =>
-      at === 0 ||
-      at === typed.length ||
-      (!isNumber(typed[at]) && !VARIANTS.has(typed[at].text)) ||
-      (typed[at].dotted && !typed[at - 1].dotted);
+    function starts(at) {
+      if (at === 0 || at === typed.length) return true;
+      if (isNumber(typed[at])) return typed[at].dotted && !typed[at - 1].dotted;
+      // The Fold of "Galaxy Fold 6" starts a name, and that of "Pixel 9 Fold" ends one.
+      return !VARIANTS.has(typed[at].text) || (at + 1 < typed.length && isNumber(typed[at + 1]));
+    }
     const reached = [0];
     for (let to = 1; to <= typed.length; to++) {
       const inField = (from) =>
@@ -136,5 +140,5 @@ const Phones = (() => {
       );
   }
 
-  return { title, names, hardware, chipOf, same, fieldsOf, about, terms, matcher, absent };
+  return { title, names, chipOf, same, fieldsOf, about, terms, matcher, absent };
 })();
