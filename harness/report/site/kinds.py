@@ -115,6 +115,7 @@ class Look(NamedTuple):
             "tone": self.tone,
             "counted": self.counted,
             "flaky": self.flaky,
+            "unread": self.unread,
             "verdict": self.outcome in VERDICTS,
             "stages": [(name, found, tone(found)) for name, found in stages.items()],
             "segments": segments if staged and self.tone in _STAGED_TONES else None,

@@ -27,9 +27,9 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def window(browser):
+def tab(browser):
     """Shared, since a new one costs more than most tests do. The site stores nothing in it."""
-    return browser.new_context(viewport={"width": 1280, "height": 1000})
+    return Visitor(browser.new_page())
 
 
 def _built(folder, write):
@@ -62,6 +62,13 @@ class Visitor:
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
 
+    def start_afresh(self):
+        self.page.goto("about:blank")
+        self.page.set_viewport_size({"width": 1280, "height": 1000})
+        self.page.emulate_media(color_scheme="light")
+        for kept in (self.complaints, self.requests, self.sites):
+            kept.clear()
+
     def open(self, site, **state):
         self.base = site if isinstance(site, str) else f"{site.as_uri()}/"
         self.sites.add(self.base)
@@ -73,7 +80,7 @@ class Visitor:
         return self.settled()
 
     def settled(self):
-        self.page.wait_for_selector("main[aria-busy=false]")
+        self.page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'")
         return self.page
 
     def texts(self, selector):
@@ -81,11 +88,9 @@ class Visitor:
 
 
 @pytest.fixture
-def visitor(window):
+def visitor(tab):
     """Every test that uses it also shows: no console error, and no request outside the site."""
-    page = window.new_page()
-    visitor = Visitor(page)
-    yield visitor
-    page.close()
-    assert visitor.complaints == []
-    assert [url for url in visitor.requests if not url.startswith(tuple(visitor.sites))] == []
+    tab.start_afresh()
+    yield tab
+    assert tab.complaints == []
+    assert [url for url in tab.requests if not url.startswith(tuple(tab.sites))] == []

@@ -9,8 +9,10 @@ const BenchmarksPage = (() => {
   function age(point, nights, device) {
     if (point.run === Data.latest) return null;
     const now = nights.findLast((night) => night.kindOn(device))?.kindOn(device);
+    // After a short run by hand every figure has a date. One stands out if its case has run since.
+    const outrun = point.run !== nights.at(-1).run;
     return [
-      h("span.tag.old", Words.night(point.run, Data.runs)),
+      h(outrun ? "span.tag.old" : "span.tag", Words.night(point.run, Data.runs)),
       now && now.tone !== "pass" && h("span.tag.old", `now ${Marks.say(now)}`),
     ];
   }

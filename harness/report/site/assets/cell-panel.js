@@ -153,6 +153,7 @@ const CellPanel = (() => {
         "div.verdict",
         { "data-tone": kind.tone },
         h("p", h("b", Marks.say(kind)), since && h("span", since)),
+        kind.unread && h("p", "It read nothing back, so a diff takes it for unverified."),
         kind.counted === "known failure" && h("p", "A known failure. It does not fail the job."),
         entry.message && Dom.scroller("pre.log", "Message", entry.message),
         kind.tone === "error" &&

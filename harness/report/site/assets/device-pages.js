@@ -195,7 +195,7 @@ const DevicePage = (() => {
 
   function passRate(known) {
     const points = known.runs
-      .filter(([, counts]) => Marks.tested(counts))
+      .filter(([at, counts]) => known.trend.includes(at) && Marks.tested(counts))
       .map(([at, counts]) => ({
         run: Data.runs[at],
         note: Marks.tally(counts),
