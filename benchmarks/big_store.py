@@ -33,6 +33,13 @@ _FAILURES = (
     (Outcome.HANG, Stage.EXECUTION, "no answer in 60 s"),
 )
 _CASE, _HASH = "@case@", "@hash@"
+PARSE = """
+import json, sys
+for name in sys.argv[1:]:
+    for line in open(name, encoding="utf-8"):
+        json.loads(line)
+"""
+"""A program that is the yardstick for reading runs."""
 
 
 def scratch_folder() -> "tempfile.TemporaryDirectory[str]":

@@ -11,16 +11,9 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.big_store import case_name, generate, run_id, scratch_folder
+from benchmarks.big_store import PARSE, case_name, generate, run_id, scratch_folder
 from harness.results.store import Store
 from harness.results.writer import CELLS_FILE
-
-_PARSE = """
-import json, sys
-for name in sys.argv[1:]:
-    for line in open(name, encoding="utf-8"):
-        json.loads(line)
-"""
 
 
 def _measure(*arguments: object) -> tuple[float, float]:
@@ -58,7 +51,7 @@ def main() -> None:
         _tenfold(store, longer)
         two = store.runs()[-2:]
         print(f"{devices} devices x {cases:,} cases x {nights} nights")
-        parse, memory = _measure("-c", _PARSE, *(store.path(run) / CELLS_FILE for run in two))
+        parse, memory = _measure("-c", PARSE, *(store.path(run) / CELLS_FILE for run in two))
         print(f"{'json.loads of two nights':<44}{parse:7.2f} s {memory:6.0f} MB")
 
         def report(title: str, folder: Path, *command: str) -> None:
