@@ -72,6 +72,8 @@ def test_an_answer_has_its_date_speed_and_last_good_version(phones, visitor):
     assert visitor.texts(".least")[0] == "Least RAM seen to pass 0.10.11: 3.0 GiB."
     page.get_by_role("link", name="Dec 2, 2026").click()
     expect(page.locator(".verdict b")).to_have_text("pass")
+    visitor.open(phones, view="phone", phone="Pixel 9 Pro", v="v0.10.9")
+    assert answers(visitor) == ["allow: Google Pixel 9 Pro"]
 
 
 def test_a_failing_cell_takes_no_least_ram_from_another_version(phones, visitor):

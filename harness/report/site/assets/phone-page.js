@@ -185,13 +185,17 @@ const PhonePage = (() => {
     });
   }
 
+  /** By its subject and version, or by a version that only one subject has, as in "v0.10.14". */
+  function versionNamed(name, lists) {
+    const alone = lists.filter(({ version }) => version && [version, `v${version}`].includes(name));
+    return lists.find((one) => Answers.titleOf(one) === name) ?? (alone.length === 1 && alone[0]);
+  }
+
   async function open() {
     const [index, devices] = await Promise.all([Answers.index(), Data.devices()]);
     const found = await Answers.chosen(index.cases);
     const asked = Route.get("v");
-    const list = asked
-      ? found.versions.find((one) => Answers.titleOf(one) === asked)
-      : found.versions.at(-1);
+    const list = asked ? versionNamed(asked, found.versions) : found.versions.at(-1);
     if (asked && !list) throw new Error(`${found.case} never ran on "${asked}".`);
     const phones = index.phones.map(described);
     const rules = (list?.rules ?? [])
