@@ -32,7 +32,7 @@ _FAILURES = (
     (Outcome.FAIL, Stage.ALLOCATION, "out of device memory"),
     (Outcome.HANG, Stage.EXECUTION, "no answer in 60 s"),
 )
-_CASE, _HASH = "@case@", "@hash@"
+_CASE, _HASH, _STARTED, _FREE = "@case@", "@hash@", "@started@", "@free@"
 PARSE = """
 import json, sys
 for name in sys.argv[1:]:
@@ -91,8 +91,9 @@ def _observation(kind: int) -> Observation:
         stages=dict.fromkeys(Stage, Outcome.PASS),
         read_back=True,
         served=17,
-        started="2026-01-01T02:00:00Z",
+        started=_STARTED,
         duration=0.3121,
+        health={"free_storage": 68531085312, "free_ram": _FREE},
         times={Stage.COMPILE: 0.2492, Stage.ALLOCATION: 0.0011, Stage.EXECUTION: 0.0412},
     )
     if kind == len(_FAILURES) + 1:
@@ -128,6 +129,9 @@ def _lines(night: int, device: int, devices: int, cases: int) -> Iterator[bytes]
     for case in range(cases):
         line = templates[_kind(device, case, night, devices)]
         line = line.replace(_CASE.encode(), case_name(case).encode())
+        started = b"2026-01-01T02:%02d:%02d.%03dZ" % (case // 60 % 60, case % 60, device)
+        line = line.replace(_STARTED.encode(), started)
+        line = line.replace(b'"%s"' % _FREE.encode(), b"%d" % (2**31 + device * cases + case))
         yield line.replace(_HASH.encode(), b"%016x" % (case * 0x9E3779B97F4A7C15 % 2**64))
 
 
