@@ -3,10 +3,9 @@
 import csv
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from importlib.resources import files
-from operator import attrgetter
 from typing import Any, TextIO
 from xml.etree import ElementTree
 
@@ -31,6 +30,11 @@ _CSV_FIGURES = {
     models.CPU_INFERENCE: "cpu_inference_ms",
     models.PEAK_MEMORY: "peak_memory_bytes",
 }
+_CSV_FACTS = tuple(Facts())
+CSV_COLUMNS = (
+    *(*_CSV_FIELDS, *Stage, *_CSV_LATER_FIELDS, *_CSV_FACTS),
+    *("op", *_CSV_FIGURES.values(), "measurements"),
+)
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _MOST_IN_A_SPREADSHEET_CELL = 32_000
 _JUNIT_TAGS = {
@@ -86,23 +90,24 @@ def inert(value: object) -> str:
 
 
 def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
-    for _ in copied_to_csv(cells, out):
-        pass
-
-
-def copied_to_csv(cells: Iterable[Cell], out: TextIO) -> Iterator[Cell]:
-    """Passes the cells on, so that one reading of them serves another export too."""
-    # Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
-    writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    stages, facts = list(Stage), list(Facts())
-    last = ["op", *_CSV_FIGURES.values(), "measurements"]
-    out.write(",".join([*_CSV_FIELDS, *stages, *_CSV_LATER_FIELDS, *facts, *last]) + "\n")
-    first_fields, later_fields = attrgetter(*_CSV_FIELDS), attrgetter(*_CSV_LATER_FIELDS)
+    write_line = start_csv(out)
     for cell in cells:
-        row = [*first_fields(cell), *map(cell.stages.get, stages), *later_fields(cell)]
-        row += map(cell.facts.get, facts)
-        writer.writerow(map(inert, [*row, cell.op, *_figures(cell)]))
-        yield cell
+        write_line(csv_line(cell))
+
+
+def start_csv(out: TextIO) -> Callable[[Iterable[str]], object]:
+    """Writes the heading, and returns what writes a line."""
+    out.write(",".join(CSV_COLUMNS) + "\n")
+    # Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
+    return csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow
+
+
+def csv_line(cell: Cell) -> list[str]:
+    row = [getattr(cell, name) for name in _CSV_FIELDS]
+    row += map(cell.stages.get, Stage)
+    row += [getattr(cell, name) for name in _CSV_LATER_FIELDS]
+    row += map(cell.facts.get, _CSV_FACTS)
+    return list(map(inert, [*row, cell.op, *_figures(cell)]))
 
 
 def _figures(cell: Cell) -> list[object]:

@@ -5,7 +5,6 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +15,7 @@ from harness.report.markdown import run_markdown
 from harness.report.redact import Redactor, private_here
 from harness.report.site import timeline
 from harness.report.site.answers import AnswerWriter, chips, example_app, phone_names
+from harness.report.site.cell_files import write_cells
 from harness.report.site.comparisons import Comparisons
 from harness.report.site.earlier import earlier_verdicts
 from harness.report.site.folder import Discarded, Folder, open_folder
@@ -33,7 +33,7 @@ from harness.results.diff import Diff
 from harness.results.expectations import Expectations
 from harness.results.history import History, without_damaged
 from harness.results.private import Private
-from harness.results.rows import NOT_FOUND, Row, never_written, read_rows, rows_at, wholes
+from harness.results.rows import NOT_FOUND, Row, read_rows, rows_at
 from harness.results.sides import Differ
 from harness.results.standing import Standing, load_standing
 from harness.results.store import Store
@@ -236,12 +236,10 @@ class _Builder:
         return shown.diff
 
     def _write_cells(self, rows: list[Row]) -> None:
-        rows = sorted(rows, key=lambda row: (row.run, row.offset))
-        every = chain(wholes(self._store, rows), never_written(self._store, rows))
         with self._text("cell.schema.json") as out:
             json.dump(exports.schema(), out, indent=2)
         with self._text("cells.json") as out, self._text("cells.csv") as table:
-            exports.write_json(exports.copied_to_csv(map(self._public.cell, every), table), out)
+            write_cells(self._store, rows, self._public, out, table)
 
     def _text(self, name: str) -> TextIO:
         return self._folder.path(name).open("w", encoding="utf-8", errors="replace", newline="")

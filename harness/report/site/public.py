@@ -1,6 +1,6 @@
 """The form in which stored results may be shown: redacted, and without source where asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import TypeVar
@@ -66,29 +66,23 @@ class Public:
             f"source={self.source}",
         ]
 
-    def rows(self, rows: Iterable[Row]) -> list[Row]:
+    def rows(self, rows: Sequence[Row]) -> list[Row]:
         """Measurements stay as they were stored: take those from `cell`."""
         hide = self.redactor
-        rows = list(rows)
         # Rows share their names and facts, so each is hidden once.
         runs = {run: hide.label("run", run) for run in _distinct(rows, "run")}
         devices = {device: hide.device(device) for device in _distinct(rows, "device")}
         cases = {case: hide.case(case) for case in _distinct(rows, "case")}
         stored_facts = {id(row.facts): row.facts for row in rows}
         facts = {number: hide.facts(stored) for number, stored in stored_facts.items()}
-        return [
-            msgspec.structs.replace(
-                row,
-                run=runs[row.run],
-                device=devices[row.device],
-                case=cases[row.case],
-                subject=row.subject and hide.label("subject", row.subject),
-                version=row.version and hide.label("version", row.version),
-                message=row.message and self._message(row.message),
-                facts=facts[id(row.facts)],
-            )
-            for row in rows
-        ]
+        shown = list(map(Row.__copy__, rows))
+        for row in shown:
+            row.run, row.device, row.case = runs[row.run], devices[row.device], cases[row.case]
+            row.subject = row.subject and hide.label("subject", row.subject)
+            row.version = row.version and hide.label("version", row.version)
+            row.message = row.message and self._message(row.message)
+            row.facts = facts[id(row.facts)]
+        return shown
 
     def cell(self, cell: Cell) -> Cell:
         return self.redactor.cell(self.allowed(cell))
@@ -126,8 +120,8 @@ class Public:
         return replace(
             diff,
             changes=self.changes(diff.changes),
-            still_failing=[self._seen(cell) for cell in diff.still_failing],
-            unjudged=[self._seen(cell) for cell in diff.unjudged],
+            still_failing=self._all(diff.still_failing),
+            unjudged=self._all(diff.unjudged),
             updates=updates,
             doubts=doubts,
         )
@@ -137,10 +131,9 @@ class Public:
         hide = self.redactor
 
         def group(one: Group) -> Group:
-            cells = [self._seen(cell) for cell in one.cells]
             # The reason that `harness accept` writes quotes the failure's message.
             message, note = self._message(one.message), self._message(one.note)
-            return replace(one, cells=cells, message=message, note=note)
+            return replace(one, cells=self._all(one.cells), message=message, note=note)
 
         models, speeds = figure_lines(
             (self._seen(line.cell) for line in (*run.models, *run.speeds)),
@@ -180,7 +173,11 @@ class Public:
         return self.redactor.text(message) if self.source or own_words else ""
 
     def _seen(self, seen: Seen) -> Seen:
-        return self.cell(seen) if isinstance(seen, Cell) else self.rows([seen])[0]
+        return self._all([seen])[0]
+
+    def _all(self, cells: Sequence[Seen]) -> list[Seen]:
+        rows = iter(self.rows([one for one in cells if isinstance(one, Row)]))
+        return [next(rows) if isinstance(one, Row) else self.cell(one) for one in cells]
 
     def _differences(self, differs: Differences) -> Differences:
         hide = self.redactor

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import re
 import shutil
@@ -11,11 +12,15 @@ import pytest
 from harness.cli import main
 from harness.errors import InputError
 from harness.report.badge import badge
+from harness.report.exports import write_csv, write_json
+from harness.report.redact import Redactor
 from harness.report.site import Options, build_site
 from harness.report.site.details import LOG_LIMIT, shortened
-from harness.results.cell import Api, Measurement
+from harness.report.site.public import Public
+from harness.results.cell import Api, Measurement, Stage
 from harness.results.diff import Diff
 from harness.results.expectations import Verdict
+from harness.results.private import Private
 from harness.results.profile import Facts, Profile
 from tests.report.site.rack import artifact, cell, run_id, seen, store_of, write_rack
 
@@ -36,6 +41,29 @@ def test_exports_hold_the_latest_run_and_match_their_schema(site):
     assert "### Regressions: 2" in (site / "summary.md").read_text()
     label = ElementTree.parse(site / "badge.svg").getroot().get("aria-label")
     assert label == "GPU matrix: 21 pass, 3 fail, 2 regressions, 1 lost, 1 flaky"
+
+
+@pytest.mark.parametrize("source", [False, True])
+def test_like_cells_keep_their_own_fields_in_the_exports(tmp_path, source):
+    def timed(number, *failure):
+        started = f"2026-12-01T02:00:0{number}Z"
+        times = {Stage.COMPILE: number / 8}
+        own = {"served": number, "duration": number / 4, "health": {"ram": number, "a": "skunk"}}
+        return seen(*failure, started=started, times=times, **own)
+
+    cells = [cell(0, "a", f"=skunk[{n}]", timed(n), case_hash=f"skunk {n}") for n in (2, 0, 1)]
+    cells += [cell(0, "a", f"f{n}", timed(n, "fail", "compile", "skunk")) for n in (1, 2)]
+    cells += [cell(0, "a", f"g{n}", timed(n, "hang", "load"), timed(3)) for n in (1, 2)]
+    cells.append(cell(0, "a", "plain", case_hash=None))
+    cells.append(cell(0, "a", "imported", seen(started="at /home/carol")))
+    private = Private(words=("skunk",))
+    options = Options(source=source, private=private)
+    build_site(store_of(tmp_path / "results", cells), tmp_path / "site", options)
+    shown = list(map(Public(Redactor(private), source=source).cell, cells))
+    for name, write in (("cells.json", write_json), ("cells.csv", write_csv)):
+        write(shown, expected := io.StringIO())
+        assert (tmp_path / "site" / name).read_text() == expected.getvalue()
+        assert "skunk" not in expected.getvalue()
 
 
 def colours(svg):
