@@ -21,32 +21,31 @@ def at_load(outcome: Outcome, message: str) -> Observation:
 
 
 def may_wedge(seen: Observation) -> bool:
+    """Whether the attempt may have left the GPU unusable for the next case."""
     lost_work = seen.outcome == Outcome.FAIL and seen.stage == Stage.EXECUTION
     return lost_work or seen.outcome in (Outcome.CRASH, Outcome.HANG)
 
 
 def after_reboot(seen: Observation, now: System, blamed: bool) -> Observation:
+    """A reboot is a crash if the case is `blamed` for it. Otherwise it is only mentioned."""
     reason = f" ({now.raw['boot_reason']})" if now.raw.get("boot_reason") else ""
     if not blamed:
         return replace(seen, message=f"the device was rebooted{reason}: {seen.message}")
     where = f" in {seen.call}" if seen.call else ""
-    return replace(
-        seen,
-        outcome=Outcome.CRASH,
-        message=f"the device rebooted{where}{reason}",
-        stages={**seen.stages, seen.stage: Outcome.CRASH} if seen.stage else seen.stages,
-    )
+    stages = dict(seen.stages)
+    if seen.stage:
+        stages[seen.stage] = Outcome.CRASH
+    message = f"the device rebooted{where}{reason}"
+    return replace(seen, outcome=Outcome.CRASH, message=message, stages=stages)
 
 
 def failed_load(error: LoadFailed | RunnerLost, log: str) -> Observation:
-    lost = error if isinstance(error, RunnerLost) else None
-    return replace(
-        at_load(lost.outcome if lost else Outcome.FAIL, str(error)),
-        call=error.call,
-        signal=lost.signal if lost else None,
-        backtrace=lost.backtrace if lost else "",
-        log=log,
-    )
+    if isinstance(error, RunnerLost):
+        seen = at_load(error.outcome, str(error))
+        seen = replace(seen, signal=error.signal, backtrace=error.backtrace)
+    else:
+        seen = at_load(Outcome.FAIL, str(error))
+    return replace(seen, call=error.call, log=log)
 
 
 def api_absent(entry: Entry, reason: str, any_gpu: bool) -> Observation:

@@ -33,58 +33,74 @@ class _Finding:
 
 
 def judge(trace: Trace, error: BaseException | None, freeing: Fault | None = None) -> Observation:
-    """`freeing` is what went wrong, if anything, when the case's objects were freed."""
+    """Returns the result of a case. `error` is what the case raised, if anything.
+
+    `freeing` is what went wrong, if anything, when the case's objects were freed.
+    """
     found = _finding(trace, error)
     notes = list(trace.notes)
     if freeing:
         late = _of_fault(freeing)
         late = replace(late, message=f"{late.message}, while freeing the case's objects")
+        # The first failure is the cause. What goes wrong afterwards is only noted.
         if found.outcome.failed or (late.outcome == Outcome.ERROR and error is not None):
             notes.append(late.message)
         else:
-            notes += [f"before that: {found.message}"] if found.message else []
+            if found.message:
+                notes.append(f"before that: {found.message}")
             found = late
-    fault = found.fault
     stages = _earned(trace)
     if found.stage:
         stages[found.stage] = found.outcome
     elif found.outcome == Outcome.ERROR and stages[Stage.EXECUTION]:
         # Kernels ran, but the case did not get as far as accepting their results.
         stages[Stage.EXECUTION] = Outcome.ERROR
-    counted = [seen.error for seen in (fault, freeing) if seen]
-    code = found.codes[-1] if found.codes else None
-    failed_log = fault.error.log if fault and isinstance(fault.error, DriverError) else ""
-    return Observation(
+    counted = [fault.error for fault in (found.fault, freeing) if fault]
+    seen = Observation(
         outcome=found.outcome,
         stage=found.stage,
         message=found.message[:MAX_MESSAGE],
         stages=stages,
-        stage_source=None if not found.stage else "call" if fault else "check",
-        call=fault.call if fault else None,
-        signal=fault.signal if fault else None,
-        kernel=code.name if code else None,
         read_back=trace.evidence.read_back,
         times=dict(trace.times),
         measurements=tuple(trace.measurements),
-        caught=tuple(str(seen.error) for seen in trace.faults if seen.error not in counted),
+        caught=tuple(str(fault.error) for fault in trace.faults if fault.error not in counted),
         notes=tuple(notes),
-        build_log=failed_log or (code.log if code else ""),
-        backtrace=fault.backtrace if fault else found.backtrace,
+        backtrace=found.backtrace,
         artifacts=tuple(dict.fromkeys(item for each in found.codes for item in each.artifacts())),
     )
+    return _with_blame(seen, found)
+
+
+def _with_blame(seen: Observation, found: _Finding) -> Observation:
+    """Adds the kernel and the driver call that are to blame, where there are any."""
+    fault = found.fault
+    if found.stage:
+        seen = replace(seen, stage_source="call" if fault else "check")
+    if found.codes:
+        last_kernel = found.codes[-1]
+        seen = replace(seen, kernel=last_kernel.name, build_log=last_kernel.log)
+    if fault:
+        seen = replace(seen, call=fault.call, signal=fault.signal, backtrace=fault.backtrace)
+        if isinstance(fault.error, DriverError) and fault.error.log:
+            seen = replace(seen, build_log=fault.error.log)
+    return seen
 
 
 def within_reach(seen: Observation, reachable: Set[Stage]) -> Observation:
-    """Takes back whatever a cell says of a stage that its device cannot reach."""
+    """Removes the results of stages that the device cannot reach, as a compile-only one cannot."""
     beyond = [stage for stage in Stage if stage not in reachable and seen.stages.get(stage)]
     if not beyond:
         return seen
     stages = {**seen.stages, **dict.fromkeys(beyond)}
     times = {stage: time for stage, time in seen.times.items() if stage in reachable}
     seen = replace(seen, stages=stages, times=times, read_back=False)
-    if seen.outcome.failed and seen.stage not in beyond:
-        return seen
-    if not seen.outcome.failed and seen.outcome not in (Outcome.PASS, Outcome.UNVERIFIED):
+    notes = seen.notes
+    if seen.outcome.failed:
+        if seen.stage not in beyond:
+            return seen
+        notes = (*notes, f"{seen.outcome}: {seen.message}")
+    elif seen.outcome not in (Outcome.PASS, Outcome.UNVERIFIED):
         return seen
     return replace(
         seen,
@@ -92,14 +108,12 @@ def within_reach(seen: Observation, reachable: Set[Stage]) -> Observation:
         stage=None,
         stage_source=None,
         message="this device only compiles. Run the case on a GPU",
-        notes=(*seen.notes, f"{seen.outcome}: {seen.message}")
-        if seen.outcome.failed
-        else seen.notes,
+        notes=notes,
     )
 
 
 def _earned(trace: Trace) -> dict[Stage, Outcome | None]:
-    """A stage has no verdict until the driver did its work. A launch alone earns no pass."""
+    """Returns the stages that passed. Execution passes only if its output was read back."""
     stages: dict[Stage, Outcome | None] = dict.fromkeys(Stage)
     for stage in trace.passed:
         stages[stage] = Outcome.PASS
@@ -109,6 +123,7 @@ def _earned(trace: Trace) -> dict[Stage, Outcome | None]:
 
 
 def _finding(trace: Trace, error: BaseException | None) -> _Finding:
+    # A crash or a hang counts even if the case caught its exception.
     if trace.fatal:
         return _of_fault(trace.fatal)
     if error is None:
@@ -116,8 +131,10 @@ def _finding(trace: Trace, error: BaseException | None) -> _Finding:
             return _Finding(Outcome.UNVERIFIED, trace.evidence.lack, Stage.EXECUTION)
         return _Finding(Outcome.PASS)
     found = _of_error(trace, error)
-    if trace.failed_step and any(link is trace.failed_step[0] for link in _chain(error)):
-        return replace(found, message=f"{trace.failed_step[1]}: {found.message}")
+    if trace.failed_step:
+        step_error, step_name = trace.failed_step
+        if any(link is step_error for link in _chain(error)):
+            return replace(found, message=f"{step_name}: {found.message}")
     return found
 
 
@@ -142,7 +159,10 @@ def _of_error(trace: Trace, error: BaseException) -> _Finding:
     if isinstance(error, DriverError):
         fault = fault or Fault(error, Outcome.FAIL, error.stage, error.call)
         found = _of_fault(replace(fault, step=None, stage=error.stage))
-        return found if fault.error is error else replace(found, message=str(error))
+        if fault.error is error:
+            return found
+        # The case raised an error of its own from the driver's, so its words are shown.
+        return replace(found, message=str(error))
     if isinstance(error, Unverified):
         stage = Stage.EXECUTION if Stage.EXECUTION in trace.passed else None
         return _Finding(Outcome.UNVERIFIED, str(error), stage)
@@ -164,7 +184,9 @@ def _of_check(trace: Trace, error: BaseException, cause: Fault | None) -> _Findi
     said = _plain(str(error))
     if not trace.asked:
         message = f"{_place(error)}a check failed before the device was asked anything"
-        return _Finding(Outcome.ERROR, f"{message}: {said}" if said else message)
+        if said:
+            message += f": {said}"
+        return _Finding(Outcome.ERROR, message)
     message = said or f"{_place(error)}a check failed"
     if isinstance(error, MemoryWrong):
         return _Finding(Outcome.WRONG, message, error.stage)
@@ -216,7 +238,10 @@ def _own_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def _place(error: BaseException) -> str:
+    """Returns "file.py:12: " for the case's line that raised, or "" if there is none."""
     frames = _own_frames(error)
     if not frames and not isinstance(error, HarnessError):
         frames = traceback.extract_tb(error.__traceback__)
-    return f"{Path(frames[-1].filename).name}:{frames[-1].lineno}: " if frames else ""
+    if not frames:
+        return ""
+    return f"{Path(frames[-1].filename).name}:{frames[-1].lineno}: "

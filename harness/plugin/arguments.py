@@ -21,8 +21,11 @@ def root_of(config: pytest.Config) -> Path:
     Without a devices.yaml it is the nearest above the cases that shows a project's top.
     """
     here, inventory = config.invocation_params.dir, option(config, "inventory")
-    if (project := project_of(config)) or not inventory:
-        return project or here
+    project = project_of(config)
+    if project:
+        return project
+    if not inventory:
+        return here
     named = (os.path.normpath(here / word.partition("::")[0]) for word in config.args)
     start = Path(os.path.commonpath(list(filter(os.path.exists, named)) or [str(here)]))
     files = (Path(os.path.normpath(here / inventory)), config.inipath)
@@ -60,12 +63,13 @@ class Arguments:
             below = any(path.is_relative_to(folder) for path in named - files)
             if len(files) >= _MANY and not below and named.isdisjoint(folder.parents):
                 self.gathered[folder] = files
-        return list(
-            dict.fromkeys(
-                str(path.parent) if path in self.gathered.get(path.parent, ()) else word
-                for word, path in paths.items()
-            )
-        )
+        kept = []
+        for word, path in paths.items():
+            if path in self.gathered.get(path.parent, ()):
+                kept.append(str(path.parent))
+            else:
+                kept.append(word)
+        return list(dict.fromkeys(kept))
 
     def _own_cases(self, config: pytest.Config) -> list[str]:
         root = self._root
@@ -82,7 +86,8 @@ class Arguments:
         file, colons, name = argument.partition("::")
         if not (self._here / file).exists():
             named = path_of(file.rstrip("/") if file.startswith(BUILTIN) else file, self._root)
-            file = str(named) if named.exists() else file
+            if named.exists():
+                file = str(named)
         test, bracket, _ = name.partition("[")
         if bracket:
             self._wanted.setdefault(((self._here / file).resolve(), test), []).append(name)
@@ -97,7 +102,9 @@ class Arguments:
         for item in items:
             node, plan = item.nodeid.partition("::")[2], planned(item)
             test = (item.path.resolve(), node.partition("[")[0])
-            names = {node, plan.case.partition("::")[2]} if plan else {node}
+            names = {node}
+            if plan:
+                names.add(plan.case.partition("::")[2])
             hits = names.intersection(self._wanted.get(test, ()))
             found.update((test, name) for name in hits)
             if hits or test not in self._wanted:

@@ -20,7 +20,7 @@ from harness.plugin.arguments import Arguments, root_of
 from harness.plugin.fixture_names import TARGET, VERSION
 from harness.plugin.options import option
 from harness.plugin.run import Run
-from harness.plugin.targets import PLANNED, Planned, Target, planned
+from harness.plugin.targets import PLANNED, Planned, Target, planned, plans_of
 from harness.plugin.worker import Worker
 from harness.project import (
     CAPTURE,
@@ -140,7 +140,9 @@ class Collection:
             with self._reading():
                 content = cases_in(path.parent)
         elif named or not path.with_name(CAPTURE).exists():
-            content = collect(path) or (kernel_case(path) if named else None)
+            content = collect(path)
+            if not content and named:
+                content = kernel_case(path)
         if not content:
             if named and option(self.config, "harness-run") and path.suffix not in _DOCTESTS:
                 message = f"is no kind of case or model that is known: {', '.join(MODEL_SUFFIXES)}."
@@ -232,10 +234,11 @@ class Collection:
             target = spec and spec.params.get(TARGET)
             if isinstance(target, Target) and isinstance(item, pytest.Function):
                 test = item.nodeid.partition("::")[2].partition("[")[0]
-                # The first is the device's.
+                case = f"{labels[item.path]}::{test}"
+                # The first id is the device's, which is no part of a case's name.
                 own_ids = parameter_ids(item)[1:]
-                own = f"[{'-'.join(own_ids)}]" if own_ids else ""
-                case = f"{labels[item.path]}::{test}{own}"
+                if own_ids:
+                    case += f"[{'-'.join(own_ids)}]"
                 item.stash[PLANNED] = Planned(
                     target,
                     case,
@@ -280,7 +283,8 @@ class Collection:
                 items[:] = self.worker.take(items)
                 return
             self._check_model_options()
-            items[:] = self._arguments.narrow(items) if self._arguments else items
+            if self._arguments:
+                items[:] = self._arguments.narrow(items)
             if not any(map(planned, items)):
                 yield
                 return
@@ -288,8 +292,10 @@ class Collection:
 
             selection = self._selection = Selection(self.config, self.entries)
             items[:] = selection.before_keywords(items)
+            # pytest applies -k and -m here.
             yield
-            self._hint = [] if items or not self.config.option.keyword else selection.why_nothing()
+            if self.config.option.keyword and not items:
+                self._hint = selection.why_nothing()
             items[:] = selection.without_library(items)
             subjects = [*self.subjects.values(), *chain.from_iterable(self._models.values())]
             items[:] = self._run.arrange(items, self.entries, subjects, selection.present)
@@ -300,9 +306,9 @@ class Collection:
     def pytest_report_collectionfinish(self) -> list[str]:
         from harness.report.text import printable
 
-        notices = (
-            [f"harness: {text}" for text in self._selection.notices] if self._selection else []
-        )
+        notices = []
+        if self._selection:
+            notices = [f"harness: {text}" for text in self._selection.notices]
         return [printable(line) for line in (*notices, *self._hint)]
 
 
@@ -318,10 +324,10 @@ def _deadline(item: pytest.Item) -> float | None:
 
 
 def _refuse_namesakes(items: list[pytest.Item]) -> None:
-    """They would share a cell, where the pass of one would hide the failure of the other."""
+    """Two cases of one name would share a cell, where a pass of one hides the other's failure."""
     first: dict[Key, pytest.Item] = {}
-    for item in items:
-        if (plan := planned(item)) and first.setdefault(plan.key, item) is not item:
+    for item, plan in plans_of(items).items():
+        if first.setdefault(plan.key, item) is not item:
             raise InputError(
                 f"two cases are named {plan.case}, and a cell holds one. "
                 "Give each its own name, or its own `ids` in parametrize."
@@ -329,9 +335,10 @@ def _refuse_namesakes(items: list[pytest.Item]) -> None:
 
 
 def _folders(subject: "Subject | None") -> list[Path]:
-    """Of the versions that are folders, whether those are there or not."""
-    versions = subject.versions if subject else ()
-    return [version.declared[0].resolve() for version in versions if version.source == "path"]
+    """The folders that a subject's versions name, whether they exist or not."""
+    if not subject:
+        return []
+    return [one.declared[0].resolve() for one in subject.versions if one.source == "path"]
 
 
 def _chosen(entries: tuple[Entry, ...], names: list[str] | None) -> tuple[Entry, ...]:

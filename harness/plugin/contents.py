@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.plugin.targets import planned
+from harness.plugin.targets import plans_of
 from harness.project import SUBJECT, name_of, path_of
 from harness.results.deletions import Deletions, Line, names_in
 from harness.results.store import Store
@@ -77,7 +77,9 @@ class Contents:
     def _whole(self) -> set[Path]:
         """The files of which every case was collected."""
         named_tests = any("::" in argument for argument in self._config.args)
-        return set() if named_tests or self._config.getoption("lf", False) else self._files
+        if named_tests or self._config.getoption("lf", False):
+            return set()
+        return self._files
 
 
 def _under_a_broken_link(path: Path) -> bool:
@@ -90,7 +92,7 @@ def _deleted_from(
     items: Sequence[pytest.Item],
     versions: Mapping[str, Sequence[str]],
 ) -> list[Line]:
-    keys = (plan.key for item in items if (plan := planned(item)))
+    keys = (plan.key for plan in plans_of(items).values())
     collected = {(key.case, key.api, key.subject, key.version) for key in keys}
     # A file that is one case, such as a model, runs on whatever its command line names.
     absent = [line for line in stored if line not in collected and "::" in line[0]]

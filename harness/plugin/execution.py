@@ -96,22 +96,23 @@ class Attempt:
         return begun
 
     def check_its_checks(self, reports: list[pytest.TestReport]) -> None:
-        """A case that raised nothing may have checks that could not have told it to."""
+        """Adds an error where a case raised nothing, yet its pass cannot be trusted."""
         if self.errors:
             return
         for report in reports:
             if report.failed:
                 # Another plugin failed it without an exception, as a strict xfail does.
                 self.errors.append(CaseError(f"pytest failed it: {report.longreprtext}"))
-        if thread := still_running(self.threads):
+        thread = still_running(self.threads)
+        if thread:
             self.errors.append(Unverified(f"it left {thread.name} running. Join that thread"))
-        if mistake := self.plan.mistake():
+        mistake = self.plan.mistake()
+        if mistake:
             self.errors.append(CaseError(mistake))
 
     def finish(self) -> Observation:
         # A failure anywhere, in a subtest, a thread or a teardown too, outweighs a skip.
-        stops = sorted(self.errors, key=lambda error: isinstance(error, _STOPS))
-        error = stops[0] if stops else None
+        error = min(self.errors, key=lambda error: isinstance(error, _STOPS), default=None)
         if self._gpu:
             seen = self._gpu.finish(error)
             if not self.set_up and (seen.outcome, seen.stage) == (Outcome.WRONG, Stage.LOAD):
@@ -122,9 +123,10 @@ class Attempt:
             seen = self.seen
         elif isinstance(error, Skipped):
             return Observation(outcome=Outcome.SKIPPED, message=error.reason)
+        elif error:
+            return Observation(outcome=Outcome.ERROR, message=f"{type(error).__name__}: {error}")
         else:
-            why = f"{type(error).__name__}: {error}" if error else "the case did not run"
-            return Observation(outcome=Outcome.ERROR, message=why)
+            return Observation(outcome=Outcome.ERROR, message="the case did not run")
         return self.device_session.end(self.plan.target.api, seen, self.workload)
 
 
@@ -305,5 +307,6 @@ class Execution:
 def _as_ours(error: BaseException) -> BaseException:
     if not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
         return error
-    cause = error.__cause__
-    return cause if isinstance(cause, _STOPS) else Skipped(error.msg or "skipped")
+    if isinstance(error.__cause__, _STOPS):
+        return error.__cause__
+    return Skipped(error.msg or "skipped")

@@ -44,8 +44,9 @@ class CaseItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Any, int, str]:
         # pytest heads a failure with this, and a model's own name is only that of its runtime.
-        is_model = isinstance(self._case, Workload) and self._case.model == self.path
-        return self.path, 0, f"{self.path.name}::{self.name}" if is_model else self.name
+        if isinstance(self._case, Workload) and self._case.model == self.path:
+            return self.path, 0, f"{self.path.name}::{self.name}"
+        return self.path, 0, self.name
 
 
 class CaseFile(pytest.File):
@@ -82,6 +83,7 @@ class CaseFile(pytest.File):
     def _items(
         self, name: str, label: str, case: FileCase | Workload, version: Version | None
     ) -> Iterator[pytest.Item]:
+        # The target's id joins the parameters that the name has already, as in `add[4-s23-opencl]`.
         opened = f"{name[:-1]}-" if name.endswith("]") else f"{name}["
         for entry in self._entries:
             plan = Planned(Target(entry, case.api, version), label, partial(str, case.digest))

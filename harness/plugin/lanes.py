@@ -42,25 +42,36 @@ class Lane:
         return self.entry is not None and self.entry.kind.on_cpu
 
     def progress(self) -> str:
-        failed = f", {self.failed} failed" if self.failed else ""
-        return f"{self.name} {self.total - len(self.pending)}/{self.total}{failed}"
+        text = f"{self.name} {self.total - len(self.pending)}/{self.total}"
+        if self.failed:
+            text += f", {self.failed} failed"
+        return text
 
 
 def make_lanes(items: Sequence[pytest.Item], root: Path, specs: Sequence[str]) -> list[Lane]:
     """A device with `host:` goes to the `--tx` of that id. The others take the hosts in turn."""
     ids = {part[3:]: spec for spec in specs for part in spec.split("//") if part.startswith("id=")}
     turns = itertools.cycle(specs or [HERE])
+
+    def new_lane(entry: Entry | None) -> Lane:
+        if not entry or not entry.host:
+            return Lane(entry, next(turns))
+        if entry.host not in ids:
+            raise pytest.UsageError(
+                f'device "{entry.name}" is on host "{entry.host}". Say how to reach that with '
+                f"--tx id={entry.host}//ssh=HOST//python=PYTHON//chdir=CHECKOUT."
+            )
+        return Lane(entry, ids[entry.host])
+
     lanes: dict[str | None, Lane] = {}
     for item in items:
-        entry = plan.target.entry if (plan := planned(item)) else None
-        name = entry.name if entry else None
+        plan = planned(item)
+        # Ordinary tests share one lane, which has no device.
+        entry, name = None, None
+        if plan:
+            entry, name = plan.target.entry, plan.target.entry.name
         if name not in lanes:
-            if entry and entry.host and entry.host not in ids:
-                raise pytest.UsageError(
-                    f'device "{name}" is on host "{entry.host}". Say how to reach that with '
-                    f"--tx id={entry.host}//ssh=HOST//python=PYTHON//chdir=CHECKOUT."
-                )
-            lanes[name] = Lane(entry, ids[entry.host] if entry and entry.host else next(turns))
+            lanes[name] = new_lane(entry)
         lanes[name].pending[ticket_of(item, root)] = item
     for lane in lanes.values():
         lane.total = len(lane.pending)

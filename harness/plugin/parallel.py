@@ -99,8 +99,10 @@ class Parallel:
                     return self._ended(node, str(error))
             case "found":
                 self._found(lane, *details["values"])
+            case "collectionfinish" if self._stopping:
+                node.stop()
             case "collectionfinish":
-                (node.stop if self._stopping else node.run_all)()
+                node.run_all()
             case "logstart":
                 lane.running, lane.since = next(iter(lane.pending)), time.time()
             case "cell":
@@ -187,7 +189,8 @@ class Parallel:
 
     def _give_up(self, lane: Lane, ticket: Ticket, reason: str) -> None:
         item = lane.pending[ticket]
-        if plan := planned(item):
+        plan = planned(item)
+        if plan:
             seen = Observation(outcome=Outcome.ERROR, message=reason)
             lane.last_cell = cell_of(self._settings.run, plan.key, [seen], {}, plan.hash())
             self._recorder.cell(lane.last_cell)

@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.plugin.contents import Contents
 from harness.plugin.reports import has_long_log, log_name
 from harness.plugin.settings import Settings
-from harness.plugin.targets import planned
+from harness.plugin.targets import plans_of
 from harness.report.summary import Summary, load_summary
 from harness.report.terminal import draw_matrix
 from harness.report.text import printable
@@ -82,7 +82,7 @@ class Recorder:
             )
         if torn:
             self.notice(f"{run} was cut off on disk. The cells that it lacks are run again.")
-            self._owed.update(plan.key for item in self._as_first(items) if (plan := planned(item)))
+            self._owed.update(plan.key for plan in plans_of(self._as_first(items)).values())
         self._present.update(device for device, _ in self._store.profiles(run))
         for cell in self._store.cells(run):
             self._meet(cell)
@@ -91,31 +91,31 @@ class Recorder:
             else:
                 self._owed.discard(cell.key)
                 self._red_before += judge(cell, self._settings.expectations).fails_job
-        kept = [item for item in items if (plan := planned(item)) and plan.key in self._owed]
+        plans = plans_of(items)
+        kept = [item for item, plan in plans.items() if plan.key in self._owed]
         command = info.commands[0] if info.commands else ()
         if "--risky" in command and not self._settings.risky:
             # They would be `skipped`, and the run green without them.
             kept = [item for item in kept if not item.get_closest_marker("risky")]
         # Had it been absent from this host, it would not have been planned.
-        entries = (plan.target.entry for item in kept if (plan := planned(item)))
+        entries = (plans[item].target.entry for item in kept)
         self._present.update(entry.name for entry in entries if not entry.host)
         if len(kept) < len(self._owed):
             first = shlex.join(command)
             lacking = len(self._owed) - len(kept)
             self.notice(f"{lacking} cells of {run} are not selected now. It was run with: {first}")
-        return [*(item for item in items if not planned(item)), *kept]
+        return [*(item for item in items if item not in plans), *kept]
 
     def _as_first(self, items: Sequence[pytest.Item]) -> list[pytest.Item]:
-        """A resume also collects the library, which the first command may have left out."""
+        """The items that the run's first command selected. A resume also collects the library."""
         series = self._series
         if series.full or series.markers:
             return list(items)
         named = tuple(path.partition("::")[0] + "::" for path in series.paths)
         return [
             item
-            for item in items
-            if not item.get_closest_marker("library")
-            or ((plan := planned(item)) and f"{plan.case}::".startswith(named))
+            for item, plan in plans_of(items).items()
+            if not item.get_closest_marker("library") or f"{plan.case}::".startswith(named)
         ]
 
     def _choose_run(self) -> str:
@@ -145,7 +145,7 @@ class Recorder:
             time.sleep(0.2)
 
     def open(self, items: Sequence[pytest.Item], versions: dict[str, Sequence[str]]) -> None:
-        plans = [plan for item in items if (plan := planned(item))]
+        plans = plans_of(items).values()
         self._entries = {plan.target.entry.name: plan.target.entry for plan in plans}
         self._mask = Mask(
             Private.of(self._entries.values(), self._config.getoption("tx", None) or ())
@@ -193,11 +193,13 @@ class Recorder:
 
     def cell(self, cell: Cell) -> None:
         assert self._writer
-        if earlier := self._earlier.get(cell.key):
+        earlier = self._earlier.get(cell.key)
+        if earlier:
             cell = replace(cell, attempts=(*earlier, *cell.attempts))
         if cell.facts:
             facts = {**cell.facts, "settings": self._hashes[cell.device]}
-            if label := self._entries[cell.device].label:
+            label = self._entries[cell.device].label
+            if label:
                 facts["label"] = self._mask.data(label)
             cell = replace(cell, facts=facts)
         with _stopping_the_run():
@@ -231,7 +233,8 @@ class Recorder:
         say(self._config, f"harness: {text}")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if name := getattr(report, "harness_log", None):
+        name = getattr(report, "harness_log", None)
+        if name:
             path = self._store.path(self._settings.run) / name
             line = f"log: {os.path.relpath(path, self._config.invocation_params.dir)}"
             if isinstance(report.longrepr, str):

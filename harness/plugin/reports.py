@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,9 +42,10 @@ def announce(
     started: float,
 ) -> None:
     """Logs one result for all attempts. `attempt` has pytest's reports of the deciding one."""
+    own = None
     # The case's own traceback helps where its check or its Python failed, and not otherwise.
-    traceback = next((report.longrepr for report in attempt if report.failed), None)
-    own = traceback if cell.outcome in (Outcome.WRONG, Outcome.ERROR) else None
+    if cell.outcome in (Outcome.WRONG, Outcome.ERROR):
+        own = next((report.longrepr for report in attempt if report.failed), None)
     where = f" in {cell.stage}" if cell.stage else ""
     headline = printable(f"{cell.outcome}{where}: {cell.message}")
     marked = next((r.wasxfail for r in attempt if hasattr(r, "wasxfail")), None)
@@ -73,23 +75,20 @@ def announce(
         (name, value if type(value) in _SENDABLE else str(value))
         for name, value in item.user_properties
     ]
-    for when in ("setup", "call", "teardown"):
-        call = when == "call"
-        report = pytest.TestReport(
-            item.nodeid,
-            item.location,
-            keywords,  # type: ignore[arg-type]
-            outcome if call else "passed",
-            longrepr if call else None,
-            when,
-            sections if call else (),
-            duration=stop - started if call else 0.0,
-            start=started,
-            stop=stop,
-            user_properties=properties,
-            **(extra if call else {}),
-        )
-        item.ihook.pytest_runtest_logreport(report=report)
+    report = partial(
+        pytest.TestReport,
+        item.nodeid,
+        item.location,
+        keywords,  # type: ignore[arg-type]
+        start=started,
+        stop=stop,
+        user_properties=properties,
+    )
+    # pytest's plugins expect all three phases. The call carries the result.
+    log = item.ihook.pytest_runtest_logreport
+    log(report=report("passed", None, "setup", duration=0.0))
+    log(report=report(outcome, longrepr, "call", sections, duration=stop - started, **extra))
+    log(report=report("passed", None, "teardown", duration=0.0))
 
 
 def has_long_log(cell: Cell) -> bool:

@@ -76,11 +76,16 @@ class Run:
                 *(v.version for v in subject.versions),
             ]
             self._versions[subject.name] = list(dict.fromkeys(numbers))
+        if resume:
+            items = self._recorder.resume(items)
         order = {entry.name: place for place, entry in enumerate(entries)}
-        return sorted(
-            self._recorder.resume(items) if resume else items,
-            key=lambda item: order[plan.target.entry.name] if (plan := planned(item)) else -1,
-        )
+
+        def place(item: pytest.Item) -> int:
+            plan = planned(item)
+            # Ordinary tests run first.
+            return order[plan.target.entry.name] if plan else -1
+
+        return sorted(items, key=place)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -96,14 +101,17 @@ class Run:
             if not option(config, "resume") and self._series_had_cells():
                 # A run that gets to none of them is stored too, so that they show as lost.
                 self._open([])
-            return None if broken else self._back_to_xdist(session)
+            if broken:
+                return None
+            return self._back_to_xdist(session)
         from harness.plugin.lanes import HERE, make_lanes
 
         specs = [spec.rpartition("*")[2] for spec in config.getoption("tx", None) or ()]
         hosts = list(dict.fromkeys(specs)) if set(specs) - {HERE} else []
         lanes = make_lanes(session.items, self._root, hosts)
         self._open(session.items)
-        if most := self._workers(sum(lane.entry is not None for lane in lanes), bool(hosts)):
+        most = self._workers(sum(lane.entry is not None for lane in lanes), bool(hosts))
+        if most:
             from harness.plugin.parallel import Parallel
 
             Parallel(session, self._root, self._recorder).run(lanes, most)
@@ -143,14 +151,20 @@ class Run:
         config = self._config
         if not hasattr(config.option, "numprocesses"):
             return 0
+        # One for each device, and one for the ordinary tests.
+        every_lane = devices + 1
         if other_hosts:
-            return devices + 1
+            return every_lane
         asked = config.option.numprocesses
+        if asked and config.stash.get(AUTO, False):
+            return every_lane
         if asked is not None:
-            return int(asked) and (devices + 1 if config.stash.get(AUTO, False) else int(asked))
+            return int(asked)
         debugged = any(config.getoption(name, False) for name in _INTERACTIVE)
         watched = debugged or config.getoption("capture", None) == "no"
-        return 0 if watched or devices < 2 else devices + 1
+        if watched or devices < 2:
+            return 0
+        return every_lane
 
     def _execute(self, settings: "Settings", sink: Any) -> None:
         from harness.plugin.execution import Execution

@@ -10,7 +10,7 @@ from harness.devices.entry import Entry, Kind
 from harness.devices.facts_cache import recall
 from harness.devices.survey import Survey, survey
 from harness.plugin.options import option
-from harness.plugin.targets import Planned, Target, planned
+from harness.plugin.targets import Planned, Target, plans_of
 from harness.results.profile import Facts
 from harness.results.selector import Selector
 from harness.waits import progress
@@ -26,9 +26,12 @@ def keywords(entry: Entry, facts: Facts) -> set[str]:
     # The processor behind a software driver must not answer to `-k intel` or `-k amd`.
     named = ("family", "driver") if facts.software else _K_FACTS
     words = [entry.name, *entry.tags, *(facts[name] for name in named)]
-    software = facts.software or entry.kind is Kind.SOFTWARE
-    words += [facts.android and f"android{facts.android}", software and "software"]
-    words += [facts.compile_only and "compile_only"]
+    if facts.android:
+        words.append(f"android{facts.android}")
+    if facts.software or entry.kind is Kind.SOFTWARE:
+        words.append("software")
+    if facts.compile_only:
+        words.append("compile_only")
     found = [str(word) for word in words if word]
     return {*found, *(re.sub(r"[\W_]+", "", word) for word in found)}
 
@@ -55,7 +58,8 @@ class Selection:
 
     def before_keywords(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Asks the devices only where selection needs their answer."""
-        used = {plan.target.entry.name for item in items if (plan := planned(item))}
+        plans = plans_of(items)
+        used = {plan.target.entry.name for plan in plans.values()}
         asked = [
             entry
             for entry in self._entries
@@ -74,17 +78,17 @@ class Selection:
             elif self._selects_by_facts(entry) and not found.facts:
                 reason = found.absent or "it is on another host"
                 self.notices.append(f"{entry.name} cannot be selected by its facts yet: {reason}")
-        kept = self._deselect(
-            items, {i for i in items if (plan := planned(i)) and plan.target.entry.name in away}
-        )
+        left_out = {item for item, plan in plans.items() if plan.target.entry.name in away}
+        kept = self._deselect(items, left_out)
         words: dict[tuple[str, object], set[str]] = {}
-        for item in kept:
-            if plan := planned(item):
-                entry, api = plan.target.entry, plan.target.api
-                if (entry.name, api) not in words:
-                    words[entry.name, api] = keywords(entry, self._facts(plan.target))
-                item.extra_keyword_matches.update(words[entry.name, api])
-        return self._exactly(kept) if self._where else kept
+        for item, plan in plans_of(kept).items():
+            entry, api = plan.target.entry, plan.target.api
+            if (entry.name, api) not in words:
+                words[entry.name, api] = keywords(entry, self._facts(plan.target))
+            item.extra_keyword_matches.update(words[entry.name, api])
+        if self._where:
+            return self._exactly(kept)
+        return kept
 
     def _selects_by_facts(self, entry: Entry) -> bool:
         if any(selector.keys - _NOT_FACTS for selector in self._where):
@@ -104,11 +108,15 @@ class Selection:
         named = {Path(here, argument.partition("::")[0]).resolve() for argument in config.args}
         files = {item.path for item in items}
         spared = {file for file in files if file.resolve() in named}
-        left = {i for i in items if i.get_closest_marker("library") and i.path not in spared}
-        if cases := {plan.case for item in left if (plan := planned(item))}:
-            more = "1 more case runs" if len(cases) == 1 else f"{len(cases)} more cases run"
-            self.notices.append(f"{more} with --full")
-        return self._deselect(items, {item for item in left if planned(item)})
+        left = plans_of(
+            i for i in items if i.get_closest_marker("library") and i.path not in spared
+        )
+        cases = {plan.case for plan in left.values()}
+        if len(cases) == 1:
+            self.notices.append("1 more case runs with --full")
+        elif cases:
+            self.notices.append(f"{len(cases)} more cases run with --full")
+        return self._deselect(items, set(left))
 
     def why_nothing(self) -> list[str]:
         """For a `-k` that left no cell."""
@@ -117,9 +125,13 @@ class Selection:
         for entry in self._entries:
             found = self._surveys.get(entry.name, Survey())
             about = [f"{api}: {_describe(facts)}" for api, facts in found.facts.items()]
-            about = ["absent"] if found.absent and entry.optional else about or ["not seen yet"]
-            tags = f"; tags: {', '.join(entry.tags)}" if entry.tags else ""
-            lines.append(f"  {entry.name}  {'; '.join(about)}{tags}")
+            if found.absent and entry.optional:
+                about = ["absent"]
+            elif not about:
+                about = ["not seen yet"]
+            if entry.tags:
+                about.append(f"tags: {', '.join(entry.tags)}")
+            lines.append(f"  {entry.name}  {'; '.join(about)}")
         return lines
 
     def _facts(self, target: Target) -> Facts:
@@ -134,7 +146,7 @@ class Selection:
         return {**self._facts(plan.target), **plan.key._asdict(), "tag": tags, "tags": tags}
 
     def _exactly(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        rows = {item: self._row(plan) for item in items if (plan := planned(item))}
+        rows = {item: self._row(plan) for item, plan in plans_of(items).items()}
         for selector in self._where:
             kept = {item: row for item, row in rows.items() if selector.matches(row)}
             if rows and not kept:

@@ -1,6 +1,6 @@
 """Which cell a pytest item stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -40,9 +40,11 @@ class Planned:
 
     @property
     def key(self) -> Key:
-        entry, api, version = self.target.entry, self.target.api, self.target.version
-        subject = (version.name, version.version) if version else (None, None)
-        return Key(entry.name, self.case, api, *subject)
+        key = Key(self.target.entry.name, self.case, self.target.api)
+        version = self.target.version
+        if version:
+            return key._replace(subject=version.name, version=version.version)
+        return key
 
 
 PLANNED = pytest.StashKey[Planned]()
@@ -51,3 +53,8 @@ PLANNED = pytest.StashKey[Planned]()
 def planned(item: pytest.Item) -> Planned | None:
     """None for an ordinary test."""
     return item.stash.get(PLANNED, None)
+
+
+def plans_of(items: Iterable[pytest.Item]) -> dict[pytest.Item, Planned]:
+    """The items that stand for cells, in order. Ordinary tests are left out."""
+    return {item: item.stash[PLANNED] for item in items if PLANNED in item.stash}

@@ -65,12 +65,13 @@ class Trials:
     def axis(self, entries: Sequence[Entry]) -> Axis:
         """The case's subject, or else the one software driver that the inventory pins twice."""
         file = self._file or self._find()
-        if found := subject_file_over(file / "_" if file.is_dir() else file, project_root()):
+        found = subject_file_over(file / "_" if file.is_dir() else file, project_root())
+        if found:
             subject = load_subject(found)
             return Axis(subject.name, tuple(v.version for v in subject.versions), is_driver=False)
         pins = {software.parse(e.address) for e in entries if e.kind == Kind.SOFTWARE}
         pinned = {name: [v for n, v in pins if n == name and v] for name in PACKAGES}
-        several = [f"{name}={','.join(found)}" for name, found in pinned.items() if found[1:]]
+        several = [f"{name}={','.join(each)}" for name, each in pinned.items() if len(each) > 1]
         if len(several) != 1:
             raise InputError(
                 f"{self._case} belongs to no subject, so it has no versions. "
@@ -90,7 +91,8 @@ class Trials:
                 which = f"--where=version={version}"
             done = self._pytest(which, f"--results={results}")
             store = Store(results)
-            if runs := store.runs():
+            runs = store.runs()
+            if runs:
                 return store.cells(runs[-1])
         # A kernel file may be missing from some versions of a subject.
         if f"--where version={version} matches no cell" in done.stdout:

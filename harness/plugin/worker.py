@@ -29,7 +29,9 @@ Ticket = Key | tuple[str, str]
 
 def ticket_of(item: pytest.Item, root: Path) -> Ticket:
     plan = planned(item)
-    return plan.key if plan else (name_of(item.path, root), item.nodeid.partition("::")[2])
+    if plan:
+        return plan.key
+    return name_of(item.path, root), item.nodeid.partition("::")[2]
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,10 @@ class Worker:
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         needed = name_of(collection_path, self.root) in self.assignment.files
-        return None if needed or collection_path.is_dir() else True
+        if needed or collection_path.is_dir():
+            # Not False, which would overrule the other plugins.
+            return None
+        return True
 
     def take(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """The assigned items in the assigned order. The controller is told which were found."""

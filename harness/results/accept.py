@@ -50,13 +50,19 @@ def entries_for(failures: Sequence[Seen], run: Sequence[Seen], reason: str | Non
         failure = deciding_failure(cell)
         outcomes = frozenset({failure.outcome})
         entry = Expectation(cell.case, "", outcomes, Selector(tuple(terms)), failure.stage)
-        said = " ".join(failure.message.split())[:200]
-        why = reason or f"Accepted from run {cell.run}" + (f": {said}" if said else "")
+        why = reason or _default_reason(cell.run, failure.message)
         entry = replace(entry, flaky=cell.flaky)
         if not any(one.allows(failure) for one in alike[entry]):
             alike[entry].append(_narrowed(entry, failure.message))
             entries[alike[entry][-1]] = why
     return Addition("".join(_yaml(entry, why) for entry, why in entries.items()), len(entries))
+
+
+def _default_reason(run: str, message: str) -> str:
+    said = " ".join(message.split())[:200]
+    if not said:
+        return f"Accepted from run {run}"
+    return f"Accepted from run {run}: {said}"
 
 
 def _narrowed(entry: Expectation, message: str) -> Expectation:
@@ -84,19 +90,31 @@ def gone_entries(last_verdicts: Sequence[Seen], reason: str | None) -> Addition:
 def _yaml(entry: Expectation, reason: str) -> str:
     lines = [f"- case: {scalar(entry.case)}", "  where:"]
     for term in entry.where.terms:
+        value = term.values[0]
         # An "=" keeps a value that starts like a bound from being read as one.
-        value = "=" * term.values[0].startswith(("<", ">", "=", "!=")) + term.values[0]
+        if value.startswith(("<", ">", "=", "!=")):
+            value = f"={value}"
         lines.append(f"    {term.key}: {scalar(value)}")
     lines += [f"  outcome: {outcome}" for outcome in entry.outcomes]
-    lines += [f"  stage: {entry.stage}"] if entry.stage in tuple(Stage) else []
+    if entry.stage in tuple(Stage):
+        lines.append(f"  stage: {entry.stage}")
     if entry.message:
         lines.append(f"  message: {scalar(entry.message)}")
     if entry.like is not None:
         lines.append(f"  like: {scalar(entry.like)}")
-    lines += ["  flaky: true"] * entry.flaky
+    if entry.flaky:
+        lines.append("  flaky: true")
     if entry.gone:
         lines.append(f"  gone: {scalar(entry.gone)}")
     return "\n".join([*lines, f"  reason: {scalar(reason)}", ""])
+
+
+def _indent_of_last_dash(lines: Sequence[str]) -> str:
+    for line in reversed(lines):
+        dash = re.match(r"( *)-( |$)", line)
+        if dash:
+            return dash[1]
+    return ""
 
 
 def extended(path: Path, addition: Addition) -> str:
@@ -105,15 +123,19 @@ def extended(path: Path, addition: Addition) -> str:
     root = parse_yaml(text, path)
     before = parse_expectations(root)
     newline = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n").rstrip("\n") + "\n" * bool(text.strip())
+    text = text.replace("\r\n", "\n").rstrip("\n")
+    if text.strip():
+        text += "\n"
+    # After a marker that ends the document, the new entries would be a second one.
     text = re.sub(r"(?m)^(\.\.\.|---)\s*\Z", "", text)
     if before:
         above = text.splitlines()[: entry_list(root).items()[0].line]
-        dashes = (match for line in reversed(above) if (match := re.match(r" *(?=-( |$))", line)))
-        indent = next(dashes, [""])[0]
+        indent = _indent_of_last_dash(above)
     else:
+        # Nothing can be appended to an empty value such as `[]`, so it goes.
         text = re.sub(r"(?m)^(expectations:|) *(\[ *\]|\{ *\}|~|null)", r"\1", text)
-        text += "" if re.search(r"(?m)^expectations:", text) else "expectations:\n"
+        if not re.search(r"(?m)^expectations:", text):
+            text += "expectations:\n"
         indent = "  "
     text += "".join(indent + line for line in addition.text.splitlines(keepends=True))
     if len(text.encode()) > MAX_BYTES:

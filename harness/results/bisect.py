@@ -37,7 +37,9 @@ def finding_of(cells: Iterable[Seen]) -> Finding:
 def _as_far_as_it_goes(cell: Seen) -> Outcome:
     """On a compile-only device nothing can fail after the compile, so that stage decides."""
     compiled = cell.outcome == Outcome.UNVERIFIED and cell.stages.get(Stage.COMPILE) == Outcome.PASS
-    return Outcome.PASS if compiled and cell.facts.get("compile_only") else cell.outcome
+    if compiled and cell.facts.get("compile_only"):
+        return Outcome.PASS
+    return cell.outcome
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,10 @@ class Bisection:
         """The versions that can have brought the failure in."""
         if self.first_bad is None:
             return ()
-        start = (
-            0 if self.last_good is None or self.rare else self.versions.index(self.last_good) + 1
-        )
+        start = 0
+        # Where the failure is rare, a version that passed may still have it.
+        if self.last_good is not None and not self.rare:
+            start = self.versions.index(self.last_good) + 1
         return self.versions[start : self.versions.index(self.first_bad) + 1]
 
     @property
@@ -156,12 +159,15 @@ def search(versions: Sequence[str], probe: Callable[[str], Finding]) -> Bisectio
             trials.run(bad)
         else:
             rare = True
+    last_good, passes_seen = None, 0
+    if good is not None:
+        last_good, passes_seen = versions[good], trials.seen[good][Finding.GOOD]
     return Bisection(
         tuple(versions),
         tuple((versions[index], trials.finding(index)) for index in trials.seen),
-        last_good=None if good is None else versions[good],
+        last_good=last_good,
         first_bad=None if bad is None else versions[bad],
-        passes=0 if good is None else trials.seen[good][Finding.GOOD],
+        passes=passes_seen,
         flaky=trials.flaky,
         rare=rare,
     )
@@ -179,12 +185,14 @@ def _boundary(trials: _Trials, count: int) -> tuple[int | None, int | None]:
         return None, bad
     if trials.finding(good) == Finding.BAD:
         return None, good
-    while (index := trials.first_that_runs(_from_the_middle(good, bad))) is not None:
+    while True:
+        index = trials.first_that_runs(_from_the_middle(good, bad))
+        if index is None:
+            return good, bad
         if trials.finding(index) == Finding.GOOD:
             good = index
         else:
             bad = index
-    return good, bad
 
 
 def _from_the_middle(low: int, high: int) -> list[int]:

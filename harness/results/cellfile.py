@@ -76,17 +76,24 @@ def _records(text: str, name: str) -> Iterator[tuple[int, object]]:
         return space.end() if space else position
 
     try:
-        while (at := skip(at)) < len(text) or in_list:
-            if text[at : at + 1] == ("]" if in_list else "["):
-                at, in_list = at + 1, not in_list
+        while True:
+            at = skip(at)
+            if at == len(text) and not in_list:
+                return
+            bracket = "]" if in_list else "["
+            if text.startswith(bracket, at):
+                at += 1
+                in_list = not in_list
                 continue
-            line, counted = line + text.count("\n", counted, at), at
+            line += text.count("\n", counted, at)
+            counted = at
             record, at = decode(text, at)
             yield line, record
             at = skip(at)
             if in_list and text[at : at + 1] not in (",", "]"):
                 raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
-            at += text.startswith(",", at)
+            if text.startswith(",", at):
+                at += 1
     except json.JSONDecodeError as error:
         raise InputError(f"is not valid JSON: {error.msg}. {_FORM}", name, error.lineno) from None
     except (ValueError, RecursionError):
@@ -105,9 +112,11 @@ def _checked(record: object, run: str | None) -> Cell:
         raise ValueError(f"it is not a JSON object. {_FORM}")
     if record.get("format", FORMAT) != FORMAT:
         raise FutureFormat(record["format"])
-    record |= {"run": run} if run else {}
-    if lacking := [name for name in _REQUIRED if name not in record]:
-        raise ValueError(f'it lacks "{lacking[0]}". Every cell needs {", ".join(_REQUIRED)}.')
+    if run:
+        record["run"] = run
+    for name in _REQUIRED:
+        if name not in record:
+            raise ValueError(f'it lacks "{name}". Every cell needs {", ".join(_REQUIRED)}.')
     for name in _NAMES:
         value = record.get(name)
         if value is None and (name == "api" or name not in _REQUIRED):

@@ -174,7 +174,9 @@ class Diff:
 def _harmless_kind(before: Seen, after: Seen) -> Kind | None:
     """The change between two paired cells that is neither a regression nor a loss, timing apart."""
     if before.outcome not in VERDICTS or after.outcome not in VERDICTS:
-        return None if before.outcome == after.outcome else Kind.CHANGED
+        if before.outcome == after.outcome:
+            return None
+        return Kind.CHANGED
     if edited_between(before, after):
         return Kind.EDITED
     was_flaky, is_flaky = (one.flaky and not one.ever_wrong for one in (before, after))
@@ -197,7 +199,9 @@ def _measured_kind(timings: Sequence[Shift], growth: Sequence[Growth]) -> Kind |
         return Kind.GREW
     if timings:
         return Kind.FASTER
-    return Kind.SHRANK if growth else None
+    if growth:
+        return Kind.SHRANK
+    return None
 
 
 def updated(before: Mapping[str, Fact], after: Mapping[str, Fact]) -> Differences:
@@ -301,23 +305,29 @@ class Comparison:
             elif fails(after[index]) or unanswered(after[index]):
                 pairs.append(nearest)
         for pair in pairs:
-            if change := self.change(before[pair.before], after[pair.after]):
+            change = self.change(before[pair.before], after[pair.after])
+            if change:
                 yield change
 
     def added(self, cell: Seen) -> Change:
         cause = regression(None, cell, self._expectations)
-        return Change(Kind.REGRESSION if cause else Kind.ADDED, None, cell, cause=cause)
+        if cause:
+            return Change(Kind.REGRESSION, None, cell, cause=cause)
+        return Change(Kind.ADDED, None, cell)
 
     def change(self, old: Seen, new: Seen) -> Change | None:
         paired, differs = self._relation(old, new)
         self._ways[paired] += 1
-        self._judged += old.outcome in VERDICTS and new.outcome in VERDICTS
+        if old.outcome in VERDICTS and new.outcome in VERDICTS:
+            self._judged += 1
         if not _plain_passes(old, new):
-            if cause := regression(old, new, self._expectations):
+            cause = regression(old, new, self._expectations)
+            if cause:
                 return Change(Kind.REGRESSION, old, new, paired, differs, cause=cause)
             if is_lost(old, new, self._expectations):
                 return Change(Kind.LOST, old, new, paired, differs)
-            if kind := _harmless_kind(old, new):
+            kind = _harmless_kind(old, new)
+            if kind:
                 return Change(kind, old, new, paired, differs)
         if paired == Paired.ANY or not (works(old) and works(new) and new.measurements):
             return None
@@ -325,7 +335,9 @@ class Comparison:
         moved = self._shifts(old, new) if paired == Paired.DEVICE else ()
         growth = compare_statistics(old.measurements, new.measurements)
         kind = _measured_kind(moved, growth)
-        return Change(kind, old, new, paired, differs, moved, growth=growth) if kind else None
+        if not kind:
+            return None
+        return Change(kind, old, new, paired, differs, moved, growth=growth)
 
     def _shifts(self, old: Seen, new: Seen) -> tuple[Shift, ...]:
         before, after = old.measurements, new.measurements
@@ -341,9 +353,9 @@ class Comparison:
     def _column(self, cell: Seen) -> Column:
         answered = cell.outcome in VERDICTS
         name = (cell.device, cell.api, cell.subject, cell.version, id(cell.facts), answered)
-        if (column := self._columns.get(name)) is None:
-            column = self._columns[name] = Column(*name[:4], cell.facts, answered)
-        return column
+        if name not in self._columns:
+            self._columns[name] = Column(*name[:4], cell.facts, answered)
+        return self._columns[name]
 
     def _pairing(self, before: list[Seen], after: list[Seen]) -> Pairing:
         sides = (tuple(map(self._column, before)), tuple(map(self._column, after)))

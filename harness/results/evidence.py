@@ -89,6 +89,8 @@ def _state(cell: Seen, settings: Fact) -> tuple[object, ...]:
 
 
 def gibibytes(facts: Mapping[str, Fact]) -> int | None:
-    """The kernel reserves a little more or less from boot to boot."""
+    """RAM to the nearest GiB, since the kernel reserves a little more or less at each boot."""
     ram = facts.get("ram_bytes")
-    return (ram + 2**29) >> 30 if isinstance(ram, int) else None
+    if not isinstance(ram, int):
+        return None
+    return (ram + 2**29) // 2**30

@@ -102,16 +102,21 @@ def deciding_failure(cell: Seen) -> Observation | Row:
         return cell
     if isinstance(cell, Row) and cell.later_wrong:
         return cell.later_wrong
-    attempts = cell.attempts if isinstance(cell, Cell) else ()
-    wrong = (attempt for attempt in attempts if attempt.outcome == Outcome.WRONG)
-    return next(wrong, Observation(outcome=Outcome.WRONG, stage=Stage.EXECUTION))
+    if isinstance(cell, Cell):
+        for attempt in cell.attempts:
+            if attempt.outcome == Outcome.WRONG:
+                return attempt
+    return Observation(outcome=Outcome.WRONG, stage=Stage.EXECUTION)
 
 
 def expectation_for(cell: Seen, expectations: Expectations) -> Expectation | None:
     """The entry that names this very failure, or else one that expected something else here."""
     entries = expectations.about(cell)
     failure = deciding_failure(cell)
-    return next((one for one in entries if one.allows(failure)), entries[0] if entries else None)
+    for entry in entries:
+        if entry.allows(failure):
+            return entry
+    return entries[0] if entries else None
 
 
 def judge(cell: Seen, expectations: Expectations) -> Verdict:
@@ -124,11 +129,15 @@ def judge(cell: Seen, expectations: Expectations) -> Verdict:
     failure = deciding_failure(cell)
     if failure.outcome.failed:
         known = any(one.allows(failure) for one in expectations.about(cell))
-        return Verdict.KNOWN if known or cell.marked_xfail else Verdict.NEW
+        if known or cell.marked_xfail:
+            return Verdict.KNOWN
+        return Verdict.NEW
     if cell.outcome == Outcome.PASS:
         entries = expectations.about(cell)
-        surprise = entries and not any(one.flaky for one in entries)
-        return Verdict.UNEXPECTED_PASS if surprise else Verdict.PASS
+        # A cell that is known to be flaky is expected to pass at times.
+        if entries and not any(one.flaky for one in entries):
+            return Verdict.UNEXPECTED_PASS
+        return Verdict.PASS
     if cell.outcome == Outcome.UNVERIFIED:
         # Not an unexpected pass, even where a failure was expected: nothing shows that it is gone.
         return Verdict.UNVERIFIED
@@ -153,7 +162,9 @@ def project_expectations(path: Path | None = None) -> Expectations:
 
 def entry_list(root: Node) -> Node:
     """The list of entries, which may stand alone or under the key "expectations"."""
-    return root if root.is_list else root.mapping(["expectations"]).get("expectations", root)
+    if root.is_list:
+        return root
+    return root.mapping(["expectations"]).get("expectations", root)
 
 
 def parse_expectations(root: Node) -> list[Expectation]:
@@ -233,7 +244,7 @@ def _terms(key: str, node: Node) -> list[Term]:
     if not any(value.startswith(("<", ">", "!=")) for value in values):
         return [Term(key, "=", tuple(value.removeprefix("=") for value in values))]
     pieces = [piece for value in values for piece in _BETWEEN_BOUNDS.split(value)]
-    bounds = [match for piece in pieces if (match := _BOUND.fullmatch(piece.strip()))]
+    bounds = list(filter(None, (_BOUND.fullmatch(piece.strip()) for piece in pieces)))
     if len(bounds) < len(pieces):
         raise node.error(f'"{key}" must be values, or bounds such as ">=512.5, <512.7", not both.')
     return [Term(key, match[1], (match[2],)) for match in bounds]

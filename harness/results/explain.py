@@ -52,7 +52,8 @@ def _names(cells: Iterable[Seen]) -> str:
 
 
 def _about_time(evidence: Evidence, dropped: Sequence[Seen]) -> Iterator[str]:
-    if turns := evidence.turns:
+    turns = evidence.turns
+    if turns:
         passed, failed = turns[0]
         yield (
             f"{_names(failure for _, failure in turns)} passed before with the same facts "
@@ -62,7 +63,8 @@ def _about_time(evidence: Evidence, dropped: Sequence[Seen]) -> Iterator[str]:
     if dropped:
         yield f"Left out, as their passes are older than that first failure: {_names(dropped)}."
     left_out = set(map(id, dropped))
-    if old := [cell for cell in evidence.unconfirmed() if id(cell) not in left_out]:
+    old = [cell for cell in evidence.unconfirmed() if id(cell) not in left_out]
+    if old:
         yield f"The passes of {_names(old)} are older than the first failure. Run it there again."
 
 
@@ -74,7 +76,8 @@ def _changed_settings(cells: Sequence[Seen]) -> Iterator[str]:
         return cell.key, frozenset(facts.items())
 
     passed = {but_settings(cell) for cell in cells if passes(cell)}
-    if changed := [cell for cell in cells if fails(cell) and but_settings(cell) in passed]:
+    changed = [cell for cell in cells if fails(cell) and but_settings(cell) in passed]
+    if changed:
         yield (
             f"{_names(changed)} passed with other settings in devices.yaml (`env`, `gpu` or "
             "`runner`) and the same facts otherwise."
@@ -136,14 +139,16 @@ def explain(
             Suspect(("device",), tuple((u,) for u in units), len(lone), len(failing), 0)
         )
     tied = [one for one in suspects if one.fits_like(suspects[0])]
-    tied = tied if len(tied) > 1 else []
+    if len(tied) == 1:
+        tied = []
     software = sorted({one.device for one in failing if one.facts.get("software") is True})
 
     notes = list(_overall(len(failing), len(passing), len(counted) - len(samples), bool(suspects)))
     notes += _about_time(evidence, dropped)
     notes += _changed_settings(used)
     notes += _left_out(every, used)
-    if unverified := [c for c in used if c.outcome == Outcome.UNVERIFIED and not fails(c)]:
+    unverified = [cell for cell in used if cell.outcome == Outcome.UNVERIFIED and not fails(cell)]
+    if unverified:
         notes.append(f"Left out, as their results are unverified: {_names(unverified)}.")
     if tied:
         tried = {sample.device for sample in samples}
@@ -153,7 +158,8 @@ def explain(
     ]
     if software:
         notes.append(_software_note(software, samples))
-    if compilers := sorted({one.device for one in samples if one.facts.get("compile_only")}):
+    compilers = sorted({one.device for one in samples if one.facts.get("compile_only")})
+    if compilers:
         notes.append(f"Only Mesa's compiler, and no phone: {listing(compilers, 8)}.")
     for one in lists[-_MOST_VERSIONS:]:
         notes += seen_to_pass(_passing(one), _title(one, lists))

@@ -88,9 +88,10 @@ def find_failure(store: Store, case: str, device: str | None, where: str | None)
     """Of the cells whose latest verdict is a failure: the newest run's, at the oldest version."""
     store.resolve()
     terms = parse_side(store, where).terms if where else ()
-    selector = Selector(
-        (*terms, *([Term("device", "=", (device.rstrip("*^"),))] if device else ()))
-    )
+    if device:
+        # Tables mark software and compile-only devices with a last character of their own.
+        terms += (Term("device", "=", (device.rstrip("*^"),)),)
+    selector = Selector(terms)
     with History(store) as history:
         chosen = case_history(history, case, selector)
         every = [row for row in history.of_case(chosen[0].case) if row.outcome in VERDICTS]
@@ -99,8 +100,10 @@ def find_failure(store: Store, case: str, device: str | None, where: str | None)
     if not failing:
         runs = [row.run for row in chosen if row.outcome.failed]
         now = listing(sorted({str(row.outcome) for row in latest.values() or chosen}))
-        fix = f" It did in an earlier run: add --where run={runs[-1]}" if runs else ""
-        raise InputError(f"{chosen[0].case} does not fail: its latest cells are {now}.{fix}")
+        message = f"{chosen[0].case} does not fail: its latest cells are {now}."
+        if runs:
+            message += f" It did in an earlier run: add --where run={runs[-1]}"
+        raise InputError(message)
     run = next(row.run for row in reversed(chosen) if latest.get(row.key) is row and row in failing)
     declared = store.info(run).versions.get(failing[0].subject or "", ())
     versions = version_order((row.version for row in every if row.version), declared)

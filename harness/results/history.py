@@ -93,9 +93,11 @@ class History:
             "SELECT offsets FROM by_case JOIN names ON id = by_case.name "
             "WHERE run = ? AND names.name = ?"
         )
+        if runs is None:
+            runs = self.store.runs()
         return [
             row
-            for run in (self.store.runs() if runs is None else runs)
+            for run in runs
             for (offsets,) in self._ask(run, query, case)
             for row in rows_at(self.store, run, array("q", offsets))
         ]
@@ -188,8 +190,9 @@ def without_damaged(store: Store, last: str | None = None) -> Store:
     """
     runs = store.runs_with_cells()
     damaged = list(store.damaged)
+    end = runs.index(last) if last in runs else -1
     with History(store) as history:
-        for run in runs[: runs.index(last) if last in runs else -1]:
+        for run in runs[:end]:
             try:
                 history.slices(run)
             except InputError:

@@ -81,4 +81,6 @@ def _as_miss(found: re.Match[str]) -> str:
         miss = 1 - got
     else:
         miss = abs(got - wanted) / (max(abs(got), abs(wanted)) or 1)
-    return f" off by {miss if math.isfinite(miss) else _GARBAGE:e} "
+    if not math.isfinite(miss):
+        miss = _GARBAGE
+    return f" off by {miss:e} "

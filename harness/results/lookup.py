@@ -27,10 +27,11 @@ def find_case(typed: str, names: Collection[str]) -> str:
             raise InputError(f'"{typed}" could be {len(found)} cases. Pick one: {listing(found)}')
     short = {name.rpartition("::")[2]: name for name in sorted(names)}
     near = nearest(typed.rpartition("::")[2], short, 5)
-    there = f"The nearest are: {listing(short[n] for n in near)}" if near else ""
-    raise InputError(
-        f'no case matches "{typed}". {there or "There are: " + listing(sorted(names))}'
-    )
+    if near:
+        hint = f"The nearest are: {listing(short[name] for name in near)}"
+    else:
+        hint = f"There are: {listing(sorted(names))}"
+    raise InputError(f'no case matches "{typed}". {hint}')
 
 
 def _case_of_node(typed: str, names: Collection[str]) -> str | None:
@@ -67,7 +68,8 @@ def case_history(history: History, typed: str, where: Selector) -> list[Row]:
     runs = [run for run in every if where.only("run").matches({"run": run})]
     names = {name for run in runs or every for name in history.case_names(run).values()}
     rows = _rows_of_node(typed, history.of_case(find_case(typed, names), runs or every))
-    if not (chosen := [row for row in rows if where.matches(selectable(row))]):
+    chosen = [row for row in rows if where.matches(selectable(row))]
+    if not chosen:
         why = where.why_nothing(map(selectable, rows))
         raise InputError(f"no cell of {rows[0].case} matches {where}. {why}")
     return chosen

@@ -62,10 +62,10 @@ def merge(
     phones: dict[str, _Devices] = {}
     for part in parts:
         if part.run not in phones:
-            stored = store.cells(part.run) if _is_run(store.path(part.run)) else []
             phones[part.run] = {}
-            for cell in stored:
-                _is_another(phones[part.run], cell.device, cell)
+            if _is_run(store.path(part.run)):
+                for cell in store.cells(part.run):
+                    _is_another(phones[part.run], cell.device, cell)
             # The standing knows a device by its name, so another rack's would stand in for ours.
             for date, column in ours:
                 if date <= dates[part.run][0]:
@@ -136,7 +136,8 @@ def _parts_of(source: Path, run: str | None) -> list[_Part]:
         source = source.parent
     if not source.is_dir():
         return _of_file(source, run)
-    if not (parts := list(_of_folder(source.resolve(), run, _DEEPEST))):
+    parts = list(_of_folder(source.resolve(), run, _DEEPEST))
+    if not parts:
         raise InputError("holds no run, and no .json or .jsonl file of cells.", source)
     return parts
 
@@ -220,7 +221,8 @@ def _new_cells(store: Store, part: _Part, prefix: str, merged: Merged) -> list[C
             merged.unknown_outcomes[cell.outcome] += 1
         if cell.api and cell.api not in _APIS:
             merged.unknown_apis[cell.api] += 1
-        if here := latest.get(cell.key):
+        here = latest.get(cell.key)
+        if here:
             if _digest(cell) not in ever:
                 cell = combined(here, cell)
             if cell is here or _digest(cell) in ever:
@@ -262,7 +264,8 @@ def _write(store: Store, part: _Part, date: str, prefix: str, merged: Merged) ->
         return
     with store.writer(part.run, date) as writer:
         for sha256, read in artifacts.items():
-            if (data := read()) is not None and hashlib.sha256(data).hexdigest() == sha256:
+            data = read()
+            if data is not None and hashlib.sha256(data).hexdigest() == sha256:
                 writer.add_artifact(data, sha256)
         writer.add_plan(plan)
         writer.add_cells(cells)

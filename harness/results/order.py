@@ -47,5 +47,5 @@ def version_order(seen: Iterable[str], declared: Sequence[str] = ()) -> list[str
     ordered = [version for version in dict.fromkeys(declared) if version in wanted]
     for version in sorted(wanted.difference(declared), key=natural):
         earlier = [i for i, other in enumerate(ordered) if natural(other) < natural(version)]
-        ordered.insert(earlier[-1] + 1 if earlier else 0, version)
+        ordered.insert(max(earlier, default=-1) + 1, version)
     return ordered

@@ -57,7 +57,9 @@ def hardware(facts: Mapping[str, Fact]) -> Hashable | None:
 
 
 def _name_and_hardware(column: Column) -> Hashable | None:
-    return (column.device, column.facts["device_id"]) if column.facts.get("device_id") else None
+    if not column.facts.get("device_id"):
+        return None
+    return column.device, column.facts["device_id"]
 
 
 _Signature = Callable[[Column], Hashable | None]
@@ -81,7 +83,8 @@ def differences(before: Column, after: Column) -> dict[str, tuple[Fact, Fact]]:
     names = ("device", "api", "subject", "version")
     found = {name: (getattr(before, name), getattr(after, name)) for name in names}
     for name, old in without_aliases(before.facts).items():
-        if old is not None and (new := after.facts.get(name)) is not None:
+        new = after.facts.get(name)
+        if old is not None and new is not None:
             found.setdefault(name, (old, new))
     return {name: (old, new) for name, (old, new) in found.items() if str(old) != str(new)}
 
@@ -93,7 +96,9 @@ def how_paired(before: Column, after: Column) -> Paired:
     if ids[0] and hardware(before.facts) == hardware(after.facts):
         return Paired.DEVICE
     gpu = before.facts.get("gpu")
-    return Paired.GPU if gpu and gpu == after.facts.get("gpu") else Paired.ANY
+    if gpu and gpu == after.facts.get("gpu"):
+        return Paired.GPU
+    return Paired.ANY
 
 
 def common_versions(before: Iterable[Column], after: Iterable[Column]) -> set[str]:
@@ -184,7 +189,10 @@ def _buckets(
 ) -> dict[Hashable, list[int]]:
     buckets: dict[Hashable, list[int]] = defaultdict(list)
     for index, column in columns.items():
-        if (column.answered or signature in _SAME_DEVICE) and (name := signature(column)):
+        if not column.answered and signature not in _SAME_DEVICE:
+            continue
+        name = signature(column)
+        if name:
             variant = (column.api, column.subject, column.version) if exact else ()
             buckets[name, variant].append(index)
     return buckets

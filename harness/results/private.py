@@ -116,7 +116,10 @@ class Mask:
         """Keeps every line on its line, so that line numbers still hold."""
         if about_a_connection(text):
             lines = text.split("\n")
-            text = "\n".join(hide_addresses(x) if about_a_connection(x) else x for x in lines)
+            for index, line in enumerate(lines):
+                if about_a_connection(line):
+                    lines[index] = hide_addresses(line)
+            text = "\n".join(lines)
         return self._without_names(self.data(hide_tokens(text)))
 
     def data(self, text: str) -> str:
@@ -160,11 +163,11 @@ class Mask:
         return cast(T, hidden)
 
     def _record(self, record: T, but: frozenset[str] = frozenset()) -> T:
-        hidden = {
-            name: self.value(item, name)
-            for name in _field_names(cast(Any, type(record)))
-            if name not in but and (item := getattr(record, name))
-        }
+        hidden = {}
+        for name in _field_names(cast(Any, type(record))):
+            item = getattr(record, name)
+            if item and name not in but:
+                hidden[name] = self.value(item, name)
         return cast(T, replace(cast(Any, record), **hidden))
 
     def _key(self, key: object) -> object:
@@ -216,8 +219,10 @@ def loose_pattern(word: str) -> str:
 
 
 def _serial_pattern(serial: str) -> str:
-    # A short one could be part of any number.
-    return re.escape(serial) if len(serial) >= 6 else loose_pattern(serial)
+    if len(serial) < 6:
+        # A short one could be part of any number.
+        return loose_pattern(serial)
+    return re.escape(serial)
 
 
 def _name_pattern(name: str) -> str:
@@ -230,7 +235,9 @@ _NOTHING = re.compile("(?!)")
 
 def _any_of(patterns: Iterable[str], flags: int = 0) -> re.Pattern[str]:
     longest_first = sorted(set(filter(None, patterns)), key=lambda one: (-len(one), one))
-    return re.compile("|".join(longest_first), flags) if longest_first else _NOTHING
+    if not longest_first:
+        return _NOTHING
+    return re.compile("|".join(longest_first), flags)
 
 
 @cache

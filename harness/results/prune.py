@@ -29,13 +29,17 @@ def old_runs(
     store = without_damaged(store)
     runs = store.runs()
     kept = (store.runs_with_cells() or runs)[-(keep or 1) :]
-    older = runs[: runs.index(kept[0])] if kept else []
+    if not kept:
+        return []
+    older = runs[: runs.index(kept[0])]
     if days is not None:
         ages = {run: (now - _made(store, run)) / timedelta(days=1) for run in older}
         # A run that entered after a young one is young too, whatever its clock said.
         older = list(takewhile(lambda run: not 0 <= ages[run] <= days, older))
         older = [run for run in older if ages[run] > days]
-    in_use = load_standing(store, expectations).runs if older else frozenset()
+    if not older:
+        return []
+    in_use = load_standing(store, expectations).runs
     return [run for run in older if run not in in_use and not _being_written(store, run, now)]
 
 

@@ -53,24 +53,30 @@ def _written(value: Observation | Measurement | Artifact, whole: bool) -> Record
         elif name == "attempts" and isinstance(value, Cell):
             item = _written_attempts(value, whole)
         elif name == "stages":
-            reached = {str(stage): outcome for stage, outcome in item.items() if outcome}
-            item = dict.fromkeys(map(str, Stage)) | reached if whole else reached
+            item = {str(stage): outcome for stage, outcome in item.items() if outcome}
+            if whole:
+                item = dict.fromkeys(map(str, Stage)) | item
         elif name in ("facts", "health", "times"):
             item = {str(key): entry for key, entry in item.items()}
         elif isinstance(item, tuple):
             item = list(item)
         record[name] = item
     for name, item in value.extra.items():
-        nested = name in ("facts", "health") and name in _DEFAULTS[type(value)]
-        record[name] = record.get(name, {}) | item if nested else item
+        # Facts that this release cannot read were set aside, and rejoin the others.
+        if name in ("facts", "health") and name in _DEFAULTS[type(value)]:
+            item = record.get(name, {}) | item
+        record[name] = item
     return record
 
 
 def _written_attempts(cell: Cell, whole: bool) -> list[Record]:
-    return [
-        _SAME if not whole and _decided(attempt, cell) else _written(attempt, whole)
-        for attempt in cell.attempts
-    ]
+    records = []
+    for attempt in cell.attempts:
+        if not whole and _decided(attempt, cell):
+            records.append(_SAME)
+        else:
+            records.append(_written(attempt, whole))
+    return records
 
 
 def _decided(attempt: Observation, cell: Cell) -> bool:

@@ -52,7 +52,9 @@ def regression(before: Seen | None, after: Seen, expectations: Expectations) -> 
     if after.outcome == Outcome.UNSUPPORTED and not after.ever_wrong:
         if before is None or after.flaky or fails(before) or expectations.is_gone(before):
             return None
-        return Cause.UNSUPPORTED if works(before) or before.flaky else None
+        if works(before) or before.flaky:
+            return Cause.UNSUPPORTED
+        return None
     if not fails_unexpectedly(after, expectations):
         return None
     if before is None or before.outcome not in VERDICTS or before.outcome == Outcome.UNSUPPORTED:

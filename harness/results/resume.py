@@ -29,10 +29,11 @@ def run_to_resume(store: Store, typed: Series, expectations: Expectations) -> Ch
     order = store.runs()
     latest: dict[Series, RunInfo] = {}
     for info in map(store.info, reversed(order)):
-        # A run that was cut off before its command is as likely to be ours as any.
-        nameless = info.state == State.TORN and not info.commands
-        if nameless or (not info.imported and info.series.agrees_with(typed)):
-            latest.setdefault(typed if nameless else info.series, info)
+        if info.state == State.TORN and not info.commands:
+            # A run that was cut off before its command is as likely to be ours as any.
+            latest.setdefault(typed, info)
+        elif not info.imported and info.series.agrees_with(typed):
+            latest.setdefault(info.series, info)
     if not latest:
         of = f" that was selected with: {typed}" if str(typed) else ""
         raise InputError(f"there is no run to resume{of}. Run without --resume.", store.folder)

@@ -200,7 +200,9 @@ def _written_rows(store: Store, run: str) -> list[Row]:
 
 def _missing_rows(store: Store, run: str, written: list[Row]) -> list[Row]:
     missing = store.missing(run, map(key_of, written))
-    facts = {(row.device, row.api): row.facts for row in written} if missing else {}
+    if not missing:
+        return []
+    facts = {(row.device, row.api): row.facts for row in written}
     return [
         Row(run, *key, Outcome.ERROR, None, NEVER_RAN, {}, facts.get((key.device, key.api), {}))
         for key in missing

@@ -22,7 +22,15 @@ _LONGEST = 10_000
 
 def text_of(value: object) -> str:
     """A fact as people type it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def _texts_of(value: object) -> list[str]:
+    """A fact may be one value, several, as tags are, or None."""
+    several = value if isinstance(value, list | tuple | set | frozenset) else (value,)
+    return [text_of(one) for one in several if one is not None]
 
 
 @lru_cache(maxsize=4096)
@@ -49,9 +57,10 @@ def matches_pattern(pattern: str, text: str) -> bool:
 def listing(values: Iterable[str], most: int = _MOST_LISTED) -> str:
     """The values in the order given, cut short where there are many, and inert in a terminal."""
     every = list(values)
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
     text = ", ".join(every[:most])
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + more
+    if len(every) > most:
+        text += f" and {len(every) - most:,} more"
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 @dataclass(frozen=True)
@@ -63,10 +72,10 @@ class Term:
 
     def accepts(self, found: object) -> bool:
         """A fact that is not known is unequal to everything, and in no range."""
-        several = found if isinstance(found, list | tuple | set | frozenset) else (found,)
-        texts = [text_of(one) for one in several if one is not None]
-        hit = any(self._holds(text, value) for text in texts for value in self.values)
-        return hit != (self.operator == "!=")
+        hit = any(self._holds(text, value) for text in _texts_of(found) for value in self.values)
+        if self.operator == "!=":
+            return not hit
+        return hit
 
     def _holds(self, text: str, value: str) -> bool:
         if self.operator in _ACCEPTED_SIGNS:
@@ -98,7 +107,7 @@ class Selector:
                     f'"{text}" is not a selector. Write key=value[,key=value], '
                     "as in family=Mali,android=16."
                 )
-            key, operator = match[1], "=" if match[2] == "==" else match[2]
+            key, operator = match[1], match[2].replace("==", "=")
             values = tuple(_unquoted(value.strip()) for value in match[3].split("|"))
             twin = next((t for t in terms if (t.key, t.operator) == (key, "=")), None)
             if twin and operator == "=":
@@ -146,13 +155,11 @@ class Selector:
 
 
 def _unquoted(value: str) -> str:
-    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'":
+        return value[1:-1]
+    return value
 
 
 def _values_of(key: str, mappings: Iterable[Mapping[str, object]]) -> list[str]:
-    values: set[str] = set()
-    for mapping in mappings:
-        found = mapping.get(key)
-        several = found if isinstance(found, list | tuple | set | frozenset) else (found,)
-        values.update(text_of(one) for one in several if one is not None)
+    values = {text for mapping in mappings for text in _texts_of(mapping.get(key))}
     return sorted(values, key=natural)

@@ -14,8 +14,10 @@ def new_shaders(store: Store, change: Change) -> list[str] | None:
     if not change.before or not change.after or not fails(change.after):
         return None
     after = _names(store, change.after)
-    before = _names(store, change.before) if after else None
-    if before is None or after is None:
+    if not after:
+        return None
+    before = _names(store, change.before)
+    if before is None:
         return None
     # By the hash at its end, since only one side may have known a shader's name.
     known = {name.rpartition("-")[2] for name in before}
@@ -24,6 +26,8 @@ def new_shaders(store: Store, change: Change) -> list[str] | None:
 
 def _names(store: Store, seen: Seen) -> list[str] | None:
     for artifact in whole(store, seen).artifacts:
-        if artifact.name == SHADERS and (data := store.artifact(seen.run, artifact)) is not None:
-            return data.decode(errors="replace").split()
+        if artifact.name == SHADERS:
+            data = store.artifact(seen.run, artifact)
+            if data is not None:
+                return data.decode(errors="replace").split()
     return None

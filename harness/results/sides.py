@@ -57,9 +57,9 @@ def _runs_named(store: Store, value: str, named: bool) -> list[str]:
         with History(store) as history:
             columns = [part.selectable for part in history.slices(runs[-1])]
         keys = [key for column in columns for key, there in column.items() if str(there) == value]
-        hint = "Did you mean {}?" if keys else "For anything else give a key: {}"
-        example = f"{keys[0] if keys else 'version'}={value}"
-        raise InputError(f"{error} {hint.format(example)}") from None
+        if keys:
+            raise InputError(f"{error} Did you mean {keys[0]}={value}?") from None
+        raise InputError(f"{error} For anything else give a key: version={value}") from None
 
 
 def diff_selected(
@@ -137,8 +137,9 @@ def with_losses(diff: Diff, later: Side, standing: Diff) -> Diff:
     lost = {change.cell.key: change for change in standing.of_kind(Kind.LOST)}
     changes = []
     for change in diff.changes:
-        loss = lost.pop(change.cell.key, None) if change.kind in (Kind.LOST, Kind.REMOVED) else None
-        changes.append(loss or change)
+        if change.kind in (Kind.LOST, Kind.REMOVED):
+            change = lost.pop(change.cell.key, change)
+        changes.append(change)
     old = (row for row in later.rows if row.key in lost)
     changes += [lost[row.key] for row in old if row.run != lost[row.key].cell.run]
     return replace(diff, changes=ordered(changes))
@@ -151,8 +152,13 @@ def load_side(store: Store, selector: Selector, rows: list[Row] | None = None) -
     """
 
     def read(run: str) -> list[Row]:
-        held = rows if rows and rows[0].run == run else read_rows(store, run, with_missing=True)
-        return with_last_facts(store, run, held) if selector.asks_facts else held
+        if rows and rows[0].run == run:
+            held = rows
+        else:
+            held = read_rows(store, run, with_missing=True)
+        if selector.asks_facts:
+            return with_last_facts(store, run, held)
+        return held
 
     store.resolve()
     every = store.runs_with_cells()
@@ -163,7 +169,8 @@ def load_side(store: Store, selector: Selector, rows: list[Row] | None = None) -
         with History(store) as history:
             return _across_runs(history, runs, selector, read)
     held = read(runs[0])
-    if not (chosen := select(held, selector.without("run"))):
+    chosen = select(held, selector.without("run"))
+    if not chosen:
         raise _no_match(selector, map(selectable, held))
     return Side(selector, chosen, runs)
 
@@ -183,12 +190,12 @@ def with_last_facts(store: Store, run: str, rows: list[Row]) -> list[Row]:
             if silent <= facts.keys():
                 break
             facts = {(p.device, p.api): p.facts for p in history.slices(earlier) if p.facts} | facts
-    return [
-        row
-        if row.facts or row.outcome in VERDICTS
-        else msgspec.structs.replace(row, facts=facts.get((row.device, row.api), row.facts))
-        for row in rows
-    ]
+    filled = []
+    for row in rows:
+        if not row.facts and row.outcome not in VERDICTS:
+            row = msgspec.structs.replace(row, facts=facts.get((row.device, row.api), row.facts))
+        filled.append(row)
+    return filled
 
 
 def select(rows: list[Row], selector: Selector) -> list[Row]:
@@ -219,9 +226,13 @@ class _Names:
         """Takes runs newest first. Two entries of one run are never the same device."""
         here = {column.device for column in columns}
         for column in columns:
-            if identity := hardware(column.facts):
-                owner = self._owners.setdefault(identity, column.device)
-                self._names.setdefault(column.device, column.device if owner in here else owner)
+            identity = hardware(column.facts)
+            if not identity:
+                continue
+            owner = self._owners.setdefault(identity, column.device)
+            if owner in here:
+                owner = column.device
+            self._names.setdefault(column.device, owner)
 
     def column(self, part: Slice) -> tuple[object, ...]:
         return self._names.get(part.device, part.device), part.api, part.subject, part.version
@@ -244,7 +255,8 @@ def _across_runs(
             rows = select(read(run), selector)
             silent = [row for row in rows if row.outcome not in VERDICTS]
             verdicts = [row for row in rows if row.outcome in VERDICTS]
-            newest = run if rows else None
+            if rows:
+                newest = run
         numbered = history.case_names(run).items() if of_case.terms else ()
         unwanted = {number for number, case in numbered if not of_case.matches({"case": case})}
         offsets: list[int] = []
@@ -255,15 +267,18 @@ def _across_runs(
             seen[names.column(part)] |= new
             if new and run != newest:
                 offsets += [at for case, at in zip(cases, places, strict=True) if case in new]
-        verdicts += rows_at(history.store, run, offsets) if offsets else []
+        if offsets:
+            verdicts += rows_at(history.store, run, offsets)
     if newest is None:
         there = [part.selectable for run in runs for part in history.slices(run)]
         if any(map(of_column.matches, there)):
             cases_there = {case for run in runs for case in history.case_names(run).values()}
             raise _no_match(of_case, ({"case": case} for case in cases_there))
         raise _no_match(of_column, there)
-    answered = {row.key for row in verdicts} if silent else set()
-    return Side(selector, verdicts + [row for row in silent if row.key not in answered], runs)
+    if silent:
+        answered = {row.key for row in verdicts}
+        silent = [row for row in silent if row.key not in answered]
+    return Side(selector, verdicts + silent, runs)
 
 
 def _no_match(selector: Selector, there: Iterable[dict[str, Fact]]) -> NothingToCompare:

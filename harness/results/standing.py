@@ -43,7 +43,9 @@ def exit_code(counts: Counter[Verdict], diff: Diff) -> int:
     if counts[Verdict.NEW] or diff.count(Kind.REGRESSION):
         return 1
     unanswered = any(verdict.fails_job for verdict in counts)
-    return 3 if unanswered or diff.count(Kind.LOST) or diff.doubts else 0
+    if unanswered or diff.count(Kind.LOST) or diff.doubts:
+        return 3
+    return 0
 
 
 def load_standing(
@@ -163,7 +165,9 @@ class _Judging:
             widths.update({self._origin_of[row.run] for row in trail})
         whole = {origin for origin in widths if self._runs.origins[origin].selects_all}
         widest = max(widths, key=lambda origin: (widths[origin], origin in whole), default=None)
-        return whole if widest is None else whole | {widest}
+        if widest is None:
+            return whole
+        return whole | {widest}
 
     def _judge(self, trail: Trail, inherited: int) -> tuple[Row | None, list[Change]]:
         """The record to show for a cell, and its changes. Its trail may start with others' rows."""
@@ -174,7 +178,9 @@ class _Judging:
         verdicts = [row for row in trail if row.outcome in VERDICTS]
         lacking = self._latest_that_lacks(trail[inherited:])
         if not verdicts:
-            return (None if lacking else last), []
+            if lacking:
+                return None, []
+            return last, []
         now = verdicts[-1]
         silent = self._silence(trail, now, lacking)
         if (silent or lacking) and self._expectations.is_gone(now):
@@ -189,10 +195,15 @@ class _Judging:
         # A run by hand that gets no answer must not hide what regressed in the night.
         if not silent or (fails(now) and self._origin_of[silent.run] not in self._main):
             before = self._held_against(verdicts)
-            change = self._comparison.change(before, now) if before else self._comparison.added(now)
-            changes.append(change)
-        own_failure = fails(now) and now.key == last.key
-        return (silent if silent and not own_failure else now), list(filter(None, changes))
+            if before:
+                changes.append(self._comparison.change(before, now))
+            else:
+                changes.append(self._comparison.added(now))
+        shown = silent or now
+        if fails(now) and now.key == last.key:
+            # The cell's own failure stays in view until a verdict replaces it.
+            shown = now
+        return shown, list(filter(None, changes))
 
     def _ran_twice(self, trail: Trail) -> bool:
         """Whether it is two verdicts of one series, up to its latest run, as most trails are."""
@@ -248,13 +259,18 @@ class _Judging:
         origins = [self._origin_of[row.run] for row in verdicts]
         home = next((one for one in reversed(origins) if one in self._main), origins[-1])
         at_home = [at for at, origin in enumerate(origins) if origin == home]
+        # The verdict before the last one at home.
         start = at_home[-2] if len(at_home) > 1 else None
         if not fails(now):
-            return earlier[start] if start is not None and origins[-1] == home else earlier[-1]
+            if start is not None and origins[-1] == home:
+                return earlier[start]
+            return earlier[-1]
         for row in reversed(earlier[start:]):
             if not fails(row):
                 return row
-        return None if start is None else earlier[start]
+        if start is None:
+            return None
+        return earlier[start]
 
     def _last_before_it_stopped(self, earlier: Trail, now: Row) -> Row | None:
         """For a cell that is unsupported or unverified: the better verdict that it last had."""

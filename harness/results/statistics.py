@@ -40,9 +40,10 @@ class Growth:
     @property
     def ratio(self) -> float:
         """Above 1 where it got worse. Infinite for spills where there were none."""
-        good, bad = (
-            (self.after, self.before) if self.name == OCCUPANCY else (self.before, self.after)
-        )
+        good, bad = self.before, self.after
+        if self.name == OCCUPANCY:
+            # The one statistic of which more is better.
+            good, bad = bad, good
         return bad / good if good else math.inf
 
     def __str__(self) -> str:

@@ -158,8 +158,10 @@ class Store:
         if not runs:
             raise InputError(self._why_empty(), self.folder)
         name = name or "latest"
-        if name in ("latest", "previous"):
-            found = runs[-1:] if name == "latest" else runs[-2:-1]
+        if name == "latest":
+            found = runs[-1:]
+        elif name == "previous":
+            found = runs[-2:-1]
         else:
             name = Path(name).name or name
             found = [run for run in self.runs() if run == name]
@@ -179,7 +181,8 @@ class Store:
         return advice
 
     def path(self, run: str) -> Path:
-        if fault := run_id_fault(run):
+        fault = run_id_fault(run)
+        if fault:
             raise InputError(f"{run!r} cannot be a run id: {fault}.")
         return self.folder / run
 
@@ -303,7 +306,9 @@ class Store:
 
     def missing(self, run: str, written: Iterable[tuple[object, ...]] | None = None) -> list[Key]:
         """Planned cells that were never written. Pass the keys of the cells if they are at hand."""
-        have = set(written) if written is not None else {cell.key for cell in self.cells(run)}
+        if written is None:
+            written = (cell.key for cell in self.cells(run))
+        have = set(written)
         parse = msgspec.json.Decoder(_Planned).decode
         records = read_lines(self.path(run) / PLAN_FILE, parse)
         keys = ((record.device, *rest) for _, record in records for rest in record.cells)
@@ -315,8 +320,9 @@ class Store:
             return None
         path = self.path(run) / ARTIFACTS / artifact.sha256
         # Another rack's folder could link to any file of this machine.
-        linked = path.is_symlink() or path.parent.is_symlink()
-        return path.read_bytes() if path.is_file() and not linked else None
+        if path.is_symlink() or path.parent.is_symlink() or not path.is_file():
+            return None
+        return path.read_bytes()
 
     def writer(self, run: str, date: str | None = None) -> Writer:
         """Reopens the run to add more, or creates it after all the others.

@@ -69,29 +69,39 @@ class Suspect:
     @property
     def condition(self) -> str:
         def shown(fact: str, value: Fact) -> str:
-            sized = fact == "ram_bytes" and isinstance(value, int | float)
-            return size_text(float(value or 0)) if sized else text_of(value)
+            if fact == "ram_bytes" and isinstance(value, int | float):
+                return size_text(float(value))
+            return text_of(value)
 
         if self.bound:
             return f"{self.fact}{self.bound}{shown(self.fact, self._edge)}"
         if len(self.facts) == 1:
-            values = listing([shown(self.fact, one[0]) for one in self.combinations], 5)
-            return f"{self.fact}={values}"
-        pairs = (zip(self.facts, one, strict=True) for one in self.combinations)
-        return listing([" with ".join(f"{f}={shown(f, v)}" for f, v in p) for p in pairs], 3)
+            listed = listing([shown(self.fact, one[0]) for one in self.combinations], 5)
+            return f"{self.fact}={listed}"
+        conditions = []
+        for values in self.combinations:
+            pairs = zip(self.facts, values, strict=True)
+            conditions.append(" with ".join(f"{fact}={shown(fact, one)}" for fact, one in pairs))
+        return listing(conditions, 3)
 
     @property
     def text(self) -> str:
-        passing = f"and {self.exceptions} passing" if self.exceptions else "no passing one"
         if self.passed_before:
             passing = f"though {self.passed_before} passed before"
             if self.exceptions:
                 passing += f" and {self.exceptions} pass now"
+        elif self.exceptions:
+            passing = f"and {self.exceptions} passing"
+        else:
+            passing = "no passing one"
         return f"{self.condition}: {self.explained} of {self.failing} failing cells, {passing}"
 
     @property
     def _edge(self) -> Fact:
-        return self.combinations[0 if self.bound == ">=" else -1][0]
+        """The failing value that lies nearest to the passing ones."""
+        if self.bound == ">=":
+            return self.combinations[0][0]
+        return self.combinations[-1][0]
 
     def fits_like(self, other: "Suspect") -> bool:
         return self.covered == other.covered and abs(self.cost - other.cost) <= _RANGE_COST - 1
@@ -102,8 +112,10 @@ class Suspect:
         if None in values:
             return None
         if self.bound:
-            low, high = (self._edge, values[0]) if self.bound == ">=" else (values[0], self._edge)
-            return natural(text_of(low)) <= natural(text_of(high))
+            value, edge = natural(text_of(values[0])), natural(text_of(self._edge))
+            if self.bound == ">=":
+                return value >= edge
+            return value <= edge
         return any(
             list(map(text_of, one)) == list(map(text_of, values)) for one in self.combinations
         )
@@ -118,21 +130,29 @@ def find_suspects(samples: Sequence[Sample]) -> list[Suspect]:
     columns = {name: [one.get(name) for one in texts] for name in names}
     names = [name for name in names if len(set(columns[name]) - {None}) > 1]
     names = [name for name in names if not _restates(columns, name)]
-    singles = {name: rule for name in names if (rule := _rule(samples, columns, (name,)))}
+    singles = {}
+    for name in names:
+        single = _rule(samples, columns, (name,))
+        if single:
+            singles[name] = single
     found = [*singles.values(), *_pairs(samples, columns, names, singles)]
     found.sort(key=lambda rule: (rule.cost, [_likelihood(name) for name in rule.facts]))
     return found[:_MOST]
 
 
 def _restates(columns: Mapping[str, Sequence[str | None]], name: str) -> bool:
-    if (original := columns.get(_RESTATED.get(name, ""))) is None:
+    """Whether the fact only repeats another, dividing the devices in the same way."""
+    original = columns.get(_RESTATED.get(name, ""))
+    if original is None:
         return False
     pairs = set(zip(original, columns[name], strict=True))
     return len(pairs) == len(set(original)) == len(set(columns[name]))
 
 
 def _likelihood(name: str) -> tuple[int, str]:
-    return (_LIKELIEST.index(name) if name in _LIKELIEST else len(_LIKELIEST) - 2), name
+    if name in _LIKELIEST:
+        return _LIKELIEST.index(name), name
+    return len(_LIKELIEST) - 2, name
 
 
 def _pairs(
@@ -167,9 +187,15 @@ def _rule(
     covered = {sample: value for sample, value in zip(samples, values, strict=True) if value in bad}
     typed = {value: tuple(s.facts[name] for name in facts) for s, value in covered.items()}
     bound = _bound(samples, facts, bad, known)
-    size = _RANGE_COST if bound else len(bad) * (_PAIR_COST if facts[1:] else 1)
+    is_pair = len(facts) > 1
+    if bound:
+        size = _RANGE_COST
+    elif is_pair:
+        size = len(bad) * _PAIR_COST
+    else:
+        size = len(bad)
     # Every phone has its own amount of RAM, so only "too little" is an explanation.
-    if "ram_bytes" in facts and not bound and (facts[1:] or _sides(bad, known) != "<="):
+    if "ram_bytes" in facts and not bound and (is_pair or _sides(bad, known) != "<="):
         return None
     mistakes = failing - explained + exceptions
     return Suspect(
@@ -188,8 +214,14 @@ _Values = tuple[str | None, ...]
 
 
 def _sides(bad: set[_Values], good: Sequence[_Values]) -> str:
-    failing, passing = ([natural(value[0]) for value in values] for values in (bad, good))
-    return ">=" if min(failing) > max(passing) else "<=" if max(failing) < min(passing) else ""
+    """Returns ">=" if all failing values lie above the passing ones, "<=" if below, else ""."""
+    failing = [natural(value[0]) for value in bad]
+    passing = [natural(value[0]) for value in good]
+    if min(failing) > max(passing):
+        return ">="
+    if max(failing) < min(passing):
+        return "<="
+    return ""
 
 
 def _bound(
@@ -200,4 +232,7 @@ def _bound(
     if facts[0] in _PER_FAMILY and len({sample.facts.get("family") for sample in samples}) > 1:
         return ""
     side = _sides(bad, good)
-    return "" if (facts[0], side) == ("ram_bytes", ">=") else side
+    if facts[0] == "ram_bytes" and side == ">=":
+        # Too much RAM explains no failure.
+        return ""
+    return side

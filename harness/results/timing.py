@@ -62,9 +62,8 @@ def compare_timings(
         if not old or not new or one.better not in ("higher", "lower"):
             continue
         was, now = median(old), median(new)
-        levels = [
-            _level(samples, one, software) for run in earlier if (samples := run.get(_name(one)))
-        ]
+        history = filter(None, (run.get(_name(one)) for run in earlier))
+        levels = [_level(samples, one, software) for samples in history]
         level = _level(new, one, software)
         direction = 1 if now > was else -1
         ratio = min((now / was) ** direction, (level / levels[-1]) ** direction)
@@ -123,8 +122,10 @@ def _noise(levels: Sequence[float], software: bool) -> float:
         # A device with a fast and a slow state jumps now and then. One real change and its fix
         # are two jumps, so it takes a third.
         noise = max(noise, (1 + THRESHOLD) * math.exp(min(steps[-3], 50)))
+    if software and known:
+        return max(noise, _KNOWN_SOFTWARE_RATIO)
     if software:
-        return max(noise, _KNOWN_SOFTWARE_RATIO if known else _SOFTWARE_RATIO)
+        return max(noise, _SOFTWARE_RATIO)
     return noise
 
 

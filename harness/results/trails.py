@@ -103,8 +103,10 @@ def read_trails(runs: Runs, cases: Collection[str] | None = None) -> dict[CellKe
             offsets = sieve.wanted(history, run, scope)
             if run is runs.latest(run.origin):
                 rows = read_rows(store, run.name, with_missing=True)
+            elif offsets:
+                rows = rows_at(store, run.name, offsets)
             else:
-                rows = rows_at(store, run.name, offsets) if offsets else []
+                continue
             for row in rows:
                 if cases is None or row.case in cases:
                     trails[row.device, row.case, row.api, row.subject, row.version].append(row)
@@ -154,6 +156,7 @@ class _Sieve:
         return offsets
 
     def _column(self, part: Slice, run: Run) -> Sequence[object]:
+        if (part.subject, part.version) in self._current[run.origin]:
+            return part.device, part.api, part.subject, part.version
         # A nightly build has a new version every night. The past ones count as a single column.
-        current = (part.subject, part.version) in self._current[run.origin]
-        return part.device, part.api, part.subject, part.version if current else ()
+        return part.device, part.api, part.subject, ()

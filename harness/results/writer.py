@@ -64,7 +64,9 @@ class Writer:
             folder.mkdir(parents=True, exist_ok=True)
         # Every writer states its format, since a later release may add to an earlier one's run.
         opened = {"format": FORMAT, "record": "open", "time": _now()}
-        self.add_records(RUN_FILE, [opened | asdict(place) if place else opened])
+        if place:
+            opened |= asdict(place)
+        self.add_records(RUN_FILE, [opened])
 
     def add_cell(self, cell: Cell) -> None:
         self.add_cells([cell])

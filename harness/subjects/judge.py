@@ -6,7 +6,7 @@ The checks run in order and the first with a verdict decides, so only the last c
 import re
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from harness.capture.calls import describe, with_details
@@ -49,7 +49,7 @@ class _Verdict:
 
 def judge(evidence: Evidence, terms: Terms) -> Observation:
     verdict = (
-        _not_the_gpu(evidence, terms)
+        _rack_trouble(evidence, terms)
         or _wrong_device(evidence, terms)
         or _hang_or_crash(evidence, terms)
         or _failure(evidence, terms)
@@ -59,8 +59,8 @@ def judge(evidence: Evidence, terms: Terms) -> Observation:
     return _observation(verdict, evidence, terms)
 
 
-def _not_the_gpu(evidence: Evidence, terms: Terms) -> _Verdict | None:
-    """The rack or the setup ended the run."""
+def _rack_trouble(evidence: Evidence, terms: Terms) -> _Verdict | None:
+    """Returns an `error` if the rack or the setup ended the run, which is not the GPU's fault."""
     ending, calls = evidence.ending, evidence.calls
     if ending.lost:
         return _Verdict(Outcome.ERROR, ending.lost)
@@ -85,7 +85,8 @@ def _wrong_device(evidence: Evidence, terms: Terms) -> _Verdict | None:
     for each in named:
         if identify(each.raw).software and not terms.software:
             return _on_cpu_driver(each.name, "capture")
-        if other := _mismatch(each, terms):
+        other = _mismatch(each, terms)
+        if other:
             return _on_other_gpu(other)
     if named:
         return None
@@ -108,21 +109,26 @@ def _hang_or_crash(evidence: Evidence, terms: Terms) -> _Verdict | None:
     outcome = Outcome.CRASH if ending.exit else Outcome.HANG
     blamed = culprits(calls.steps, outcome) if calls else []
     if calls and outcome is Outcome.HANG and blamed and blamed[0].code is None:
+        # A blamed call with no code never returned. It is the cause only if it took long.
         stuck = [step for step in blamed if calls.end - step.time >= STUCK]
         blamed = stuck or causes(standing(calls.steps))
     return _Verdict(outcome, _how(ending, terms), evidence.reading.stage, blamed=blamed)
 
 
 def _failure(evidence: Evidence, terms: Terms) -> _Verdict | None:
-    """It ended by itself, with an exit status, a failed call or a preset's message against it."""
+    """Judges a program that ended by itself, by its exit status, its failed calls and its log."""
     ending, reading, calls = evidence.ending, evidence.reading, evidence.calls
     exited_well = ending.exit == Exit(code=0)
     blamed = _failed_calls(evidence, terms)
-    logged = None if calls else logs.logged_error(ending.output, terms.api)
     how = "yet it exited with 0" if exited_well else _how(ending, terms)
-    lost = [step for step in calls.steps if step.lost_the_gpu] if calls else []
-    if lost:
-        return _Verdict(Outcome.CRASH, how, blamed=lost[:1])
+    logged = None
+    if calls:
+        lost = [step for step in calls.steps if step.lost_the_gpu]
+        if lost:
+            return _Verdict(Outcome.CRASH, how, blamed=lost[:1])
+    else:
+        # Without capture, only the log can show a failed call.
+        logged = logs.logged_error(ending.output, terms.api)
     if logged and logged.code in logged.api.backend.device_lost:
         return _Verdict(Outcome.CRASH, logged.line, Stage.EXECUTION)
     if reading.wrong:
@@ -132,17 +138,21 @@ def _failure(evidence: Evidence, terms: Terms) -> _Verdict | None:
     if blamed:
         # With no driver, or with right answers from a kernel that never ran, it took the CPU.
         on_cpu = blamed[0].stage is Stage.LOAD or evidence.comparison.outcome is Outcome.PASS
-        outcome = Outcome.FALLBACK if exited_well and on_cpu else Outcome.FAIL
-        return _Verdict(outcome, how, blamed=blamed)
+        if exited_well and on_cpu:
+            return _Verdict(Outcome.FALLBACK, how, blamed=blamed)
+        return _Verdict(Outcome.FAIL, how, blamed=blamed)
     if logged:
         return _Verdict(Outcome.FAIL, logged.line, reading.stage)
     if evidence.fails_on_cpu:
         message = f"it fails on the CPU too, so check the model and the arguments: {how}"
         return _Verdict(Outcome.ERROR, message)
-    return None if exited_well else _Verdict(Outcome.FAIL, how, reading.stage)
+    if not exited_well:
+        return _Verdict(Outcome.FAIL, how, reading.stage)
+    return None
 
 
 def _failed_calls(evidence: Evidence, terms: Terms) -> list[Step]:
+    """Returns the failed driver calls that count against the program."""
     steps = evidence.calls.steps if evidence.calls else ()
     if evidence.ending.exit != Exit(code=0):
         return culprits(steps, Outcome.FAIL)
@@ -158,7 +168,7 @@ def _failed_calls(evidence: Evidence, terms: Terms) -> list[Step]:
 
 
 def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
-    """The first proof: that the GPU did the work."""
+    """Returns a verdict unless the evidence shows that the GPU did the work."""
     reading, workers = evidence.reading, _workers(evidence)
     if not evidence.ending.whole:
         limit = f"at most {MOST_READ >> 20} MiB. Have it print less."
@@ -168,8 +178,9 @@ def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
     if evidence.calls and not workers:
         if terms.preset and not reading.finished:
             return _Verdict(Outcome.ERROR, "exit 0, but the output shows no work that finished")
-        did = "launched no kernel" if evidence.calls.steps else "never called a GPU API"
-        return _Verdict(Outcome.FALLBACK, f"exit 0, but it {did}")
+        if evidence.calls.steps:
+            return _Verdict(Outcome.FALLBACK, "exit 0, but it launched no kernel")
+        return _Verdict(Outcome.FALLBACK, "exit 0, but it never called a GPU API")
     if terms.api and workers and all(each.api != terms.api for each in workers):
         other = workers[0].api
         message = f'it did its work through {other}, not {terms.api}. Set "api" to {other}.'
@@ -181,7 +192,7 @@ def _no_work(evidence: Evidence, terms: Terms) -> _Verdict | None:
 
 
 def _values(evidence: Evidence, terms: Terms) -> _Verdict:
-    """The second proof: that the values are right."""
+    """Judges the values that the GPU computed. Only this check can give a pass."""
     comparison, capture = evidence.comparison, evidence.capture
     outcome, message = comparison.outcome, comparison.message
     if outcome is Outcome.WRONG:
@@ -202,7 +213,9 @@ def _values(evidence: Evidence, terms: Terms) -> _Verdict:
             return _Verdict(Outcome.PASS, f"Its own check passed: {line[:300]}")
         outcome = Outcome.UNVERIFIED
         message = f"nothing matches the self_check {terms.self_check.pattern!r}"
-    return _Verdict(outcome, message, None if outcome is Outcome.PASS else Stage.EXECUTION, "check")
+    if outcome is Outcome.PASS:
+        return _Verdict(outcome, message)
+    return _Verdict(outcome, message, Stage.EXECUTION, "check")
 
 
 def _observation(verdict: _Verdict, evidence: Evidence, terms: Terms) -> Observation:
@@ -217,36 +230,47 @@ def _observation(verdict: _Verdict, evidence: Evidence, terms: Terms) -> Observa
         elif step.code is None:
             call = f"the program ended in {call}"
         message, stage, source = f"{call}; {message}", step.stage, "capture"
-    stages = dict.fromkeys(_passed(outcome, evidence, terms), Outcome.PASS)
+    stages = dict.fromkeys(_passed_stages(outcome, evidence, terms), Outcome.PASS)
     if stage:
         stages[stage] = outcome
     notes = _notes(evidence, terms)
     if outcome is Outcome.PASS:
-        message, notes = "", [*notes, message]
+        # A pass has no message. How it was checked goes among the notes.
+        notes.append(message)
+        message = ""
     seen = Observation(
         outcome=outcome,
         message=message[:2000],
         stage=stage,
         stage_source=source if stage else None,
         stages=stages,
-        signal=_signal(ending) if outcome is Outcome.CRASH else None,
         backtrace=ending.death.backtrace,
         read_back=outcome in (Outcome.PASS, Outcome.WRONG),
-        measurements=reading.measurements if outcome in (Outcome.PASS, Outcome.UNVERIFIED) else (),
         notes=tuple(notes),
         log=ending.log,
     )
-    return with_details(seen, calls, verdict.blamed) if calls else seen
+    if outcome is Outcome.CRASH:
+        seen = replace(seen, signal=_signal(ending))
+    # The timings of a run that failed would be of work that was not done.
+    if outcome in (Outcome.PASS, Outcome.UNVERIFIED):
+        seen = replace(seen, measurements=reading.measurements)
+    if calls:
+        seen = with_details(seen, calls, verdict.blamed)
+    return seen
 
 
-def _passed(outcome: Outcome, evidence: Evidence, terms: Terms) -> list[Stage]:
+def _passed_stages(outcome: Outcome, evidence: Evidence, terms: Terms) -> list[Stage]:
     if outcome in (Outcome.ERROR, Outcome.UNSUPPORTED):
         return []
     stages = evidence.calls.passed_stages() if evidence.calls else []
     if evidence.reading.gpu:
         stages.append(Stage.LOAD)
     if outcome in (Outcome.PASS, Outcome.UNVERIFIED, Outcome.WRONG) and _proof(evidence, terms):
-        stages += list(Stage) if terms.preset else [Stage.LOAD, Stage.EXECUTION]
+        if terms.preset:
+            stages += list(Stage)
+        else:
+            # Unlike a framework, any other program need not have compiled or allocated.
+            stages += [Stage.LOAD, Stage.EXECUTION]
     return stages
 
 
@@ -257,7 +281,8 @@ def _notes(evidence: Evidence, terms: Terms) -> list[str]:
         notes.append(f"Capture was off: {evidence.capture.reason}"[:500])
     if evidence.reading.gpu:
         notes.append(f"The framework chose {evidence.reading.gpu}")
-    if proof := _proof(evidence, terms):
+    proof = _proof(evidence, terms)
+    if proof:
         notes.append(f"Proof of the GPU: {proof.splitlines()[0][:300]}")
         if not evidence.calls:
             notes.append("Only the program's own output shows that a GPU did the work")
@@ -265,10 +290,12 @@ def _notes(evidence: Evidence, terms: Terms) -> list[str]:
 
 
 def _workers(evidence: Evidence) -> list[Processor]:
+    """Returns the GPUs on which capture saw the program launch work."""
     return list(evidence.calls.usage.worked) if evidence.calls else []
 
 
 def _proof(evidence: Evidence, terms: Terms) -> str | None:
+    """Returns the line of output that shows the GPU in use, if there is one."""
     if terms.proof is None:
         return evidence.reading.proof
     return next(logs.lines_matching(terms.proof, evidence.ending.output), None)
@@ -302,7 +329,7 @@ def _on_other_gpu(what: str) -> _Verdict:
 
 
 def _mismatch(used: Processor, terms: Terms) -> str | None:
-    """What it ran on, where the cell would be shown under the facts of another driver."""
+    """Says how the GPU that was used differs from the device's own, or returns None."""
     software = identify(used.raw).software
     if terms.software_only and not software:
         return f"{used.name}, but this device is a CPU driver"
