@@ -41,9 +41,16 @@ typedef struct {
     uint32_t word;
 } Command;
 
-static Command commands[MAX_COMMANDS];
-static size_t command_count;
-static Range bound;
+struct VkCommandBuffer_T {
+    // The one before it in its pool, whose object is the latest.
+    VkCommandBuffer next;
+    size_t count;
+    Range bound;
+    Command commands[MAX_COMMANDS];
+};
+
+// The instance, the device and the queue.
+static char only;
 
 static void require(bool holds, const char *complaint) {
     if (!holds) {
@@ -90,14 +97,14 @@ static VkResult succeed(void) {
 static VkResult create_instance(const VkInstanceCreateInfo *info, VK_ALLOCATOR allocator,
                                 VkInstance *instance) {
     require(info->pApplicationInfo->apiVersion == VK_API_VERSION_1_0, "test driver: only 1.0\n");
-    *instance = (void *)commands;
+    *instance = (void *)&only;
     return 0;
 }
 
 static VkResult list_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices) {
     *count = 1;
     if (devices)
-        *devices = (void *)commands;
+        *devices = (void *)&only;
     return 0;
 }
 
@@ -184,7 +191,7 @@ static VkResult invalidate(VkDevice device, uint32_t count, const VkMappedMemory
 
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                               VK_ALLOCATOR allocator, VkDevice *device) {
-    *device = (void *)commands;
+    *device = (void *)&only;
     return info->enabledExtensionCount ? NOT_PRESENT : 0;
 }
 
@@ -220,18 +227,42 @@ static void update_sets(VkDevice device, uint32_t count, const VkWriteDescriptor
     }
 }
 
+static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue *queue) {
+    *queue = (void *)&only;
+}
+
+static VkResult allocate_commands(VkDevice device, const VkCommandBufferAllocateInfo *info,
+                                  VkCommandBuffer *buffer) {
+    VkCommandBuffer *latest = object_of(info->commandPool);
+    *buffer = calloc(1, sizeof **buffer);
+    if (!*buffer)
+        return NO_MEMORY;
+    (*buffer)->next = *latest;
+    *latest = *buffer;
+    return 0;
+}
+
+static void destroy_commands(VkDevice device, VkCommandPool pool, VK_ALLOCATOR allocator) {
+    for (VkCommandBuffer buffer = *(VkCommandBuffer *)object_of(pool), next; buffer;
+         buffer = next) {
+        next = buffer->next;
+        free(buffer);
+    }
+    destroy(device, pool, allocator);
+}
+
 static VkResult begin(VkCommandBuffer buffer, const VkCommandBufferBeginInfo *info) {
-    command_count = 0;
-    bound = (Range){0};
+    buffer->count = 0;
+    buffer->bound = (Range){0};
     return 0;
 }
 
 static VkResult end(VkCommandBuffer buffer) {
-    return command_count > MAX_COMMANDS ? NO_MEMORY : 0;
+    return buffer->count > MAX_COMMANDS ? NO_MEMORY : 0;
 }
 
-static void record(Command command) {
-    commands[command_count++ % MAX_COMMANDS] = command;
+static void record(VkCommandBuffer buffer, Command command) {
+    buffer->commands[buffer->count++ % MAX_COMMANDS] = command;
 }
 
 static uint8_t *data_of(VkBuffer buffer) {
@@ -245,23 +276,23 @@ static void bind_pipeline(VkCommandBuffer buffer, VkPipelineBindPoint point, VkP
 static void bind_sets(VkCommandBuffer buffer, VkPipelineBindPoint point, VkPipelineLayout layout,
                       uint32_t first, uint32_t count, const VkDescriptorSet *sets,
                       uint32_t offset_count, const uint32_t *offsets) {
-    bound = *(Range *)object_of(*sets);
+    buffer->bound = *(Range *)object_of(*sets);
 }
 
 static void dispatch(VkCommandBuffer buffer, uint32_t x, uint32_t y, uint32_t z) {
-    record((Command){.kind = DISPATCH, .to = bound, .word = x});
+    record(buffer, (Command){.kind = DISPATCH, .to = buffer->bound, .word = x});
 }
 
 static void fill(VkCommandBuffer buffer, VkBuffer to, VkDeviceSize offset, VkDeviceSize size,
                  uint32_t word) {
-    record((Command){.kind = FILL, .to = {data_of(to) + offset, size}, .word = word});
+    record(buffer, (Command){.kind = FILL, .to = {data_of(to) + offset, size}, .word = word});
 }
 
 static void copy(VkCommandBuffer buffer, VkBuffer from, VkBuffer to, uint32_t count,
                  const VkBufferCopy *part) {
-    record((Command){.kind = COPY,
-                     .to = {data_of(to) + part->dstOffset, part->size},
-                     .from = data_of(from) + part->srcOffset});
+    record(buffer, (Command){.kind = COPY,
+                             .to = {data_of(to) + part->dstOffset, part->size},
+                             .from = data_of(from) + part->srcOffset});
 }
 
 static void execute(const Command *command) {
@@ -279,8 +310,9 @@ static void execute(const Command *command) {
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *info, VkFence fence) {
     object_of(fence);
-    for (size_t i = 0; i < command_count; i++)
-        execute(&commands[i]);
+    for (uint32_t n = 0; count && n < info->commandBufferCount; n++)
+        for (size_t i = 0; i < info->pCommandBuffers[n]->count; i++)
+            execute(&info->pCommandBuffers[n]->commands[i]);
     return 0;
 }
 
@@ -307,7 +339,10 @@ static const struct {
     ROW("vkCreate", create_plain),
     ROW("vkDestroyDevice", succeed),
     ROW("vkDestroyInstance", succeed),
+    ROW("vkDestroyCommandPool", destroy_commands),
     ROW("vkDestroy", destroy),
+    ROW("vkGetDeviceQueue", get_queue),
+    ROW("vkAllocateCommandBuffers", allocate_commands),
     ROW("vkFreeMemory", destroy),
     ROW("vkGetBufferMemoryRequirements", get_needs),
     ROW("vkAllocateMemory", allocate),
