@@ -60,7 +60,9 @@ class Shader:
         """That of its case. The hash is the same wherever the same shader is captured."""
         if self.called:
             return self.called
-        label = self.kernels[0] if self.kernels else self.label or self.entry
+        if self.label and not self.kernels:
+            return f"{self.label}-{self.digest[:12]}"
+        label = self.kernels[0] if self.kernels else self.entry
         if label == "main" or not re.fullmatch(r"\w+", label, re.ASCII):
             label = "shader"
         return f"{label[:48]}-{self.digest[:12]}"
@@ -68,8 +70,9 @@ class Shader:
     @property
     def title(self) -> str:
         """For messages. It has the label also where the case was stored before that was known."""
-        if self.label and self.name.startswith("shader-"):
-            return self.label + self.name.removeprefix("shader")
+        stem, _, digits = self.name.rpartition("-")
+        if self.label and stem in ("shader", self.entry):
+            return f"{self.label}-{digits}"
         return self.name
 
 

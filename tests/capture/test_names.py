@@ -63,12 +63,33 @@ def test_copied_patched_and_labelled_shaders_are_named(tmp_path):
     assert found == ["conv2d", "add_f16", "shader", "layer_3_attention"]
 
 
-def test_a_case_keeps_its_name_when_it_is_captured_again(tmp_path):
-    old = Shader(api=Api.VULKAN, code=spirv("x[0] = 1;"), entry="main")
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["-s"]], ids=["symbols", "stripped"])
+def test_shaders_that_are_kept_as_in_executorch_are_named(tmp_path, flags):
+    """Its variants can have the same code."""
+    wanted = ["add_float", "linear_qcs4w_coop_texture3d_texture3d_texture2d_float", "copy_data"]
+    codes = [spirv("x[0] = 1;"), spirv("x[0] = 2;"), spirv("x[0] = 1;")]
+    words = [",".join(map(str, memoryview(code).cast("I"))) for code in codes]
+    lines = map("SHADER({}, {})\n".format, wanted, words)
+    (tmp_path / "shaders.inc").write_text("".join(lines))
+    sources = ["-xc", SOURCES / "batch.c", "-xc++", SOURCES / "registry.cpp"]
+    command = [program("g++"), "-I.", *flags, *sources, "-ldl", "-o", "batch"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    env = software.choose("default", Api.VULKAN).env
+    done, steps = recorded(tmp_path, [tmp_path / "batch", *wanted], env)
+    assert done.returncode == 0, done.stderr
+    assert [shader.name.rpartition("-")[0] for shader in gather(steps).shaders] == wanted
+
+
+@pytest.mark.parametrize(
+    ("entry", "stem"), [("main", "shader"), ("dawn_entry_point", "dawn_entry_point")]
+)
+def test_a_case_keeps_its_name_when_it_is_captured_again(tmp_path, entry, stem):
+    old = Shader(api=Api.VULKAN, code=spirv("x[0] = 1;"), entry=entry)
     added = Shader(api=Api.VULKAN, code=spirv("x[0] = 2;"), entry="main", label="add")
     write_capture(Capture((old,)), tmp_path)
     write_capture(Capture((replace(old, label="conv"), added)), tmp_path)
     kept, new = read_capture(tmp_path).shaders
     digits = old.digest[:12]
-    assert (kept.name, kept.title) == (f"shader-{digits}", f"conv-{digits}")
+    assert (kept.name, kept.title) == (f"{stem}-{digits}", f"conv-{digits}")
     assert new.name.startswith("add-")

@@ -12,13 +12,15 @@ _GENERIC = {"main", "dawn_entry_point", "stdin", "shader"}
 _DAWN = re.compile(r"^Dawn_[A-Za-z]+")
 _ARRAY_SUFFIX = re.compile(r"_(?:data|bin|spv|spirv|code)$")
 _MANGLED_LENGTH = re.compile(r"\d{1,4}")
+# ExecuTorch's names end in their storage and number types, which must not be cut off.
+_LONGEST = 128
 _SOURCE, _STRING = 3, 7
 
 
 def of_label(text: str) -> str:
     """A debug label, or an entry point."""
     word = re.sub(r"\W+", "_", _DAWN.sub("", text), flags=re.ASCII).strip("_")
-    return "" if word in _GENERIC else word[:48]
+    return "" if word in _GENERIC else word[:_LONGEST]
 
 
 def of_symbol(symbol: str) -> str:

@@ -2,6 +2,7 @@
 // read from the files.
 #include "names.h"
 #include "elf_layout.h"
+#include "executorch.h"
 
 #define HEADER_WORDS 5
 // llama.cpp copies a shader and adds a few instructions to it, for its rounding mode.
@@ -10,6 +11,8 @@
 typedef struct {
     const uint32_t *words;
     size_t size, best;
+    // Whether the words are those of a library, and no copy.
+    bool in_library;
     char name[256];
 } Search;
 
@@ -90,6 +93,7 @@ static int search_library(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
     Search *search = data;
     const Library *library = (const Library *)info;
+    search->in_library |= is_readable(library, search->words, search->size);
     if (library->path && *library->path) {
         search_file(search, library, library->path);
     } else {
@@ -107,6 +111,9 @@ void put_spirv(Record *record, const uint32_t *words, size_t size) {
     Search search = {.words = words, .size = size};
     if (words && size > 4 * HEADER_WORDS)
         dl_iterate_phdr(search_library, &search);
+    char listed[MAX_LISTED];
+    if (!search.best && search.in_library && find_listed(words, size, listed))
+        snprintf(search.name, sizeof search.name, "%s_bin", listed);
     put_text(record, "symbol", search.name);
     errno = saved;
 }

@@ -235,7 +235,7 @@ static uint32_t subgroup_size(const Device *device) {
 #define ROW(...) more_bytes(record, (uint64_t[]){__VA_ARGS__}, sizeof (uint64_t[]){__VA_ARGS__})
 #define PLACE(at) at->set, at->binding, at->element
 
-// apis/vulkan/launches.py names the columns.
+// apis/vulkan/launches/arguments.py names the columns.
 void put_arguments(Record *record, const Arguments *arguments) {
     const Shader *shader = arguments->shader;
     const Argument *first = arguments->at, *end = first + arguments->count;

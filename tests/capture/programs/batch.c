@@ -13,6 +13,9 @@
 #define VK(name) ((PFN_##name)look_up(instance, #name))
 #define TYPE(name) .sType = VK_STRUCTURE_TYPE_##name##_CREATE_INFO
 
+// With registry.cpp, it is given names in place of files.
+__attribute__((weak)) const uint32_t *registered(const char *name, size_t *size);
+
 int main(int count, char **files) {
     PFN_vkGetInstanceProcAddr look_up = (PFN_vkGetInstanceProcAddr)dlsym(
         dlopen("libvulkan.so.1", RTLD_LAZY), "vkGetInstanceProcAddr");
@@ -54,9 +57,11 @@ int main(int count, char **files) {
     uint32_t values[8][2] = {0};
     for (int i = 0; i < count - 1; i++) {
         static uint32_t code[1 << 14];
-        VkShaderModuleCreateInfo module = {
-            TYPE(SHADER_MODULE), .pCode = code,
-            .codeSize = fread(code, 1, sizeof code, fopen(files[i + 1], "rb"))};
+        VkShaderModuleCreateInfo module = {TYPE(SHADER_MODULE), .pCode = code};
+        if (registered)
+            module.pCode = registered(files[i + 1], &module.codeSize);
+        else
+            module.codeSize = fread(code, 1, sizeof code, fopen(files[i + 1], "rb"));
         values[i][1] = (uint32_t)i;
         constants[i] = (VkSpecializationInfo){1, &entry, sizeof *values, values[i]};
         infos[i] = (VkComputePipelineCreateInfo){
