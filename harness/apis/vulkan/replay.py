@@ -4,6 +4,7 @@ import struct
 
 from harness.apis.vulkan.decoder import ROBUSTNESS
 from harness.apis.vulkan.driver import DEVICE_LOCAL, HOST_VISIBLE, device_of
+from harness.apis.vulkan.matrices import missing_matrix
 from harness.capture.model import Allocation, Shader
 from harness.gpu.device import Gpu
 from harness.gpu.errors import DeviceLost, DriverError, Skipped, Unsupported
@@ -16,6 +17,7 @@ from harness.gpu.spirv.reflect import reflect
 _DISPATCH_BASE, _STATISTICS = 0x10, 0xC0
 _VARYING_SUBGROUPS, _FULL_SUBGROUPS = 1, 2
 _LAST_PLAIN_DESCRIPTOR = 9
+_MATRICES = b"SPV_KHR_cooperative_matrix"
 
 
 def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
@@ -61,6 +63,8 @@ def create_kernel(shader: Shader, gpu: Gpu) -> Kernel | None:
     )
     if shader.stage_flags & _FULL_SUBGROUPS and not shader.subgroup_size:
         _check_full_subgroups(shader, gpu)
+    if _MATRICES in shader.code:
+        _check_matrices(shader, gpu)
     return program.kernel(
         shader.entry or None,
         constants=dict(shader.constants),
@@ -75,6 +79,15 @@ def _check_full_subgroups(shader: Shader, gpu: Gpu) -> None:
     width = reflect(Module(shader.code), shader.entry, dict(shader.constants)).local[0]
     if size and width % size:
         raise Unsupported(f"{shader.name} needs full subgroups, and {size} does not divide {width}")
+
+
+def _check_matrices(shader: Shader, gpu: Gpu) -> None:
+    """Programs choose their constants from the shapes that their own device had."""
+    missing = missing_matrix(Module(shader.code), dict(shader.constants), gpu.matrix_shapes())
+    if missing:
+        raise Unsupported(
+            f"{shader.title} has cooperative matrices of {missing}, unlike the device"
+        )
 
 
 def replay_allocation(allocation: Allocation, gpu: Gpu) -> None:

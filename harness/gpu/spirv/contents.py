@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from harness.gpu.spirv.module import Decoration, Module, Op, if_malformed
+from harness.gpu.spirv.module import Declared, Decoration, Module, Op, if_malformed
 from harness.gpu.spirv.reflect import Binding, Pushed, Reflection
+from harness.gpu.spirv.subgroups import MATRICES, depends_on_subgroups
 
 _UNIFORM, _PUSH_CONSTANT, _STORAGE_BUFFER, _BY_ADDRESS = 2, 9, 12, 5349
 _ADDRESSES = 5347
@@ -29,9 +30,6 @@ _ATOMICS = {228: 0} | dict.fromkeys([*range(229, 243), 5614, 5615, 6035], 2)
 _STORING = {_STORE: 0, 63: 0, 4458: 0, 5360: 0, 5368: 0} | _ATOMICS
 # These give a value that was there before, unrounded.
 _MOVING = {1, 55, 57, _LOAD, 77, 79, 80, 81, 82, 83, 124, 169, 245, 400}
-_MATRICES = {5357, 6022}
-# Core subgroup operations, those of extensions, and cooperative matrices.
-_SUBGROUPS = {*range(61, 69), 4423, 4431, 5297, 6026, *_MATRICES}
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def contents_of(module: Module, entry: str, constants: Mapping[int, bytes]) -> C
         loads_addresses=loads_addresses,
         float_bits=_float_bits(module),
         atomics=any(op in _ATOMICS for op, _ in module.code),
-        subgroups=bool(module.capabilities & _SUBGROUPS),
+        subgroups=depends_on_subgroups(module),
     )
 
 
@@ -181,6 +179,21 @@ def _by_address(reflection: Reflection) -> tuple[list[np.dtype[Any]], bool]:
     return list(dict.fromkeys(stored)), loads_addresses
 
 
+def _integers(module: Module) -> set[int]:
+    """The values and variables that hold nothing else."""
+    types: set[int] = set()
+    for result, kind in module.types.items():
+        if kind.op == Op.INT or (kind.op in (Op.VECTOR, Op.POINTER) and _part_of(kind) in types):
+            types.add(result)
+    found = {result for result, variable in module.variables.items() if variable.type in types}
+    return found | {words[1] for _, words in module.code if words[1:] and words[0] in types}
+
+
+def _part_of(kind: Declared) -> int:
+    """A vector's component, or what a pointer points to."""
+    return kind.operands[1] if kind.op == Op.POINTER else kind.operands[0]
+
+
 def _float_bits(module: Module) -> int:
     widths: dict[int, int] = {}
     for result, kind in module.types.items():
@@ -191,9 +204,11 @@ def _float_bits(module: Module) -> int:
     if not widths:
         return 0
     narrow = {result for result, width in widths.items() if width <= 16}
-    if narrow and module.capabilities & _MATRICES:
+    if narrow and module.capabilities & MATRICES:
         return 16
-    if any(_RELAXED_PRECISION in marks for marks in module.decorations.values()):
+    # The subgroup's size and ids are always `mediump`, which says nothing of floats.
+    relaxed = {place for place, marks in module.decorations.items() if _RELAXED_PRECISION in marks}
+    if relaxed and relaxed - _integers(module):
         return 16
     for op, words in module.code:
         rounds = words and words[0] in narrow and op not in _MOVING

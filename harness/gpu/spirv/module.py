@@ -53,6 +53,7 @@ class Op(IntEnum):
     MEMBER_DECORATE = 72
     GROUP_DECORATE = 74
     EXECUTION_MODE_ID = 331
+    COOPERATIVE_MATRIX = 4456
 
 
 class Decoration(IntEnum):
@@ -125,6 +126,8 @@ class Module:
         self.decorations: defaultdict[int | tuple[int, int], dict[int, int]] = defaultdict(dict)
         """By id, or by structure and member: each decoration's first operand."""
         self.types: dict[int, Declared] = {}
+        self.matrices: list[Words] = []
+        """Cooperative ones: the ids of their numbers' type, scope, rows, columns and use."""
         self.constants: dict[int, Declared] = {}
         self.variables: dict[int, Declared] = {}
         self.code: list[tuple[int, Words]] = []
@@ -173,10 +176,17 @@ class Module:
                 self.decorations[target].update(self.decorations[words[0]])
         elif Op.BOOL <= op <= Op.POINTER:
             self.types[words[0]] = Declared(op, words[1:])
+        elif op == Op.COOPERATIVE_MATRIX:
+            self.matrices.append(words[1:])
         elif Op.TRUE <= op <= Op.SPEC_OP:
             self.constants[words[1]] = Declared(op, words[2:], words[0])
         elif op == Op.VARIABLE:
             self.variables[words[1]] = Declared(op, (words[2], *words[3:]), words[0])
+
+    @property
+    def functions(self) -> list[int]:
+        """In the order of `code`."""
+        return list(self._mentions)
 
     def used_by(self, function: int) -> set[int]:
         """Every id that the function and those it calls may use. A literal can add a false one."""

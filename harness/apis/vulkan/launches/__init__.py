@@ -1,1 +1,1 @@
-"""Vulkan launches that were recorded with their data. See docs/launch-format.md."""
+"""Vulkan launches that were recorded with their data. See docs/contributing/capture-format.md."""

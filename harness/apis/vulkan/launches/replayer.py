@@ -21,19 +21,36 @@ from harness.gpu.image import Image
 from harness.gpu.kernel import Kernel
 from harness.gpu.pipeline import Bound, Descriptor, Push
 from harness.gpu.sampler import Sampler
+from harness.gpu.spirv.subgroups import without_reconvergence
 
 _FORMS = {view_type: form for form, view_type in VIEW_TYPES.items()}
 _UNIFORM = (Descriptor.UNIFORM_BUFFER, Descriptor.UNIFORM_BUFFER_DYNAMIC)
 _VARYING_SUBGROUPS = 1
+_ROBUSTNESS_DISABLED = 1
 
 
 class VulkanReplayer:
     def __init__(self, shader: Shader, gpu: Gpu) -> None:
-        self._shader, self._gpu = shader, gpu
         self._contents = contents_in(shader)
+        # llama.cpp turns bounds checks off for speed, where the device lets it.
+        only_off = max(shader.robustness, default=0) <= _ROBUSTNESS_DISABLED
+        if only_off and "pipelineRobustness" not in gpu.features:
+            shader = replace(shader, robustness=(), called=shader.name)
+        self._shader, self._gpu = shader, gpu
         self._kernels: dict[int, Kernel] = {}
         """By the size of subgroup that each asks for."""
-        self._kernel(shader.subgroup_size)
+        if self._contents.subgroups:
+            # It is built at its launch, which says how large they must be.
+            return
+        try:
+            self._kernel(shader.subgroup_size)
+        except Unsupported:
+            # What it asks of subgroups cannot change its outputs.
+            code = without_reconvergence(shader.code)
+            self._shader = replace(
+                shader, code=code, subgroup_size=0, stage_flags=0, called=shader.name
+            )
+            self._kernel(0)
 
     def _kernel(self, subgroup_size: int) -> Kernel:
         if subgroup_size not in self._kernels:

@@ -1,0 +1,101 @@
+"""Replaying a launch of a GPU whose subgroups and matrices are not the device's."""
+
+import struct
+from functools import partial
+
+import numpy as np
+import pytest
+
+from harness.apis.vulkan.launches.declared import contents_in
+from harness.capture.launches.bench import build, replay
+from harness.capture.launches.model import Launch, Memory
+from harness.capture.model import Shader
+from harness.capture.replay import compile_shader
+from harness.gpu.source import Language, Source, flatten
+from harness.gpu.spirv.module import Module
+from harness.gpu.spirv.subgroups import without_reconvergence
+from harness.gpu.spirv.tools import compile_glsl
+from tests.gpu.running import VK, observe, observe_with, passes
+from tests.layers import strict_env
+
+DOUBLE = "x[gl_LocalInvocationIndex] *= 2;"
+UNUSED = "float f(const mediump uint size) { return 1; }"
+
+
+def shader_of(body, head="", **fields):
+    text = f"""#version 450
+        #extension GL_KHR_shader_subgroup_arithmetic : enable
+        {head}
+        layout(local_size_x = 128) in;
+        layout(binding = 0) buffer X {{ float x[]; }};
+        void main() {{ {body} }}"""
+    source = Source("test.comp", Language.GLSL, text.encode())
+    code = compile_glsl(source, flatten(source), {}, [], None)
+    return Shader(api=VK, code=code, entry="main", **fields)
+
+
+def doubles(shader, gpu):
+    """As it did in subgroups of 128."""
+    x = np.arange(128, dtype=np.float32)
+    buffer = {"set": 0, "binding": 0, "element": 0, "memory": 0, "offset": 0, "size": x.nbytes}
+    arguments = {"subgroup_size": 128, "buffers": [buffer]}
+    memories = (Memory(x.nbytes, (), ()),)
+    launch = Launch(api=VK, shader=shader, grid=(1, 1, 1), arguments=arguments, memories=memories)
+    outputs = replay(build(launch, gpu), launch, [x.view(np.uint8)])
+    np.testing.assert_array_equal(outputs[0].view(np.float32), 2 * x)
+
+
+@pytest.mark.parametrize(
+    ("body", "head", "subgroups", "bits"),
+    [
+        ("x[0] = sin(x[1]); barrier();", "", False, 32),
+        ("x[0] = subgroupAdd(x[1]);", "", True, 32),
+        ("x[0] = x[1]; subgroupBarrier();", "", True, 32),
+        ("x[0] = f(gl_SubgroupSize);", UNUSED, False, 32),
+        ("x[0] = f(gl_SubgroupSize);", UNUSED.replace("1", "size"), True, 32),
+        ("x[gl_SubgroupInvocationID + 1] = x[0];", "", True, 32),
+        ("mediump float y = x[1]; x[gl_SubgroupInvocationID] = y * y;", "", True, 16),
+    ],
+)
+def test_what_a_shader_depends_on_is_read_from_its_code(body, head, subgroups, bits):
+    found = contents_in(shader_of(body, head))
+    assert (found.subgroups, found.float_bits) == (subgroups, bits)
+
+
+@pytest.mark.parametrize("fields", [{}, {"subgroup_size": 128, "stage_flags": 2}])
+def test_a_size_is_kept_only_where_the_shader_can_tell(cpu, fields):
+    passes(cpu, VK, partial(doubles, shader_of(DOUBLE, **fields)))
+    summing = shader_of("x[gl_LocalInvocationIndex] *= subgroupAdd(1.0 / 64);", **fields)
+    seen = observe(cpu, VK, partial(doubles, summing))
+    assert seen.outcome == "unsupported"
+    assert "128" in seen.message
+
+
+@pytest.mark.parametrize(("checks", "outcome"), [(1, "pass"), (2, "unsupported")])
+def test_bounds_checks_that_were_only_turned_off_need_no_feature(checks, outcome):
+    shader = shader_of(DOUBLE, robustness=(checks, checks, 0, 0))
+    assert observe_with(strict_env(), VK, partial(doubles, shader)).outcome == outcome
+
+
+def test_reconvergence_is_taken_out_and_nothing_else():
+    plain = shader_of(DOUBLE).code
+    extension = struct.pack("<I32s", 9 << 16 | 10, b"SPV_KHR_maximal_reconvergence")
+    mode = struct.pack("<3I", 3 << 16 | 16, Module(plain).entries["main"], 6023)
+    assert without_reconvergence(plain[:28] + extension + mode + plain[28:]) == plain
+
+
+@pytest.mark.parametrize(("rows", "outcome"), [(8, "pass"), (24, "unsupported")])
+def test_a_matrix_is_built_only_in_a_shape_that_the_device_has(cpu, rows, outcome):
+    head = """
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(constant_id = 0) const uint ROWS = 16;"""
+    body = """
+        coopmat<float, gl_ScopeSubgroup, ROWS, 8, gl_MatrixUseAccumulator> sum;
+        coopMatLoad(sum, x, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
+        coopMatStore(sum + sum, x, 0, 8, gl_CooperativeMatrixLayoutRowMajor);"""
+    shader = shader_of(body, head, constants=((0, struct.pack("<I", rows)),))
+    seen = observe(cpu, VK, partial(compile_shader, shader))
+    if "lacks" in seen.message:
+        pytest.skip(seen.message)
+    assert seen.outcome == outcome, seen.message
