@@ -193,6 +193,10 @@ class Collection:
                     f"--{name} is for a model file, and none is selected. "
                     f"A model in a {SUBJECT} has its settings there."
                 )
+        if runtimes := option(self.config, "runtime"):
+            from harness.subjects.runtimes.choose import refuse_unused_files
+
+            refuse_unused_files(list(self._models), runtimes, self.config.invocation_params.dir)
 
     def _in_a_version(self, path: Path) -> bool:
         return any(map(path.resolve().is_relative_to, _folders(self._subject_over(path))))

@@ -92,11 +92,13 @@ def test_a_model_needs_no_project_and_runs_on_each_runtime_named(tmp_path):
         (["m.tflite", "--tolerance=lax"], "must be from 0 to 1"),
         (["m.h5"], "m.h5: is no kind of case or model"),
         (["--runtime=litert"], "--runtime is for a model"),
+        (["m.tflite", "--runtime=litert", "--runtime=./onnx"], "runs none of the selected models"),
     ],
 )
 def test_a_mistake_on_the_command_line_stops_before_anything_runs(project, arguments, words):
     tflite_chain(project.root / "m.tflite", "TANH")
     project.write("m.h5", "")
+    project.write("onnx/libonnxruntime.so", "")
     assert words in project.harness("run", *arguments, status=4)
 
 
