@@ -19,6 +19,7 @@ def seconds(text: str) -> float:
 
 
 def deadline(text: str) -> float:
-    if not (value := seconds(text)):
+    value = seconds(text)
+    if not value:
         raise ArgumentTypeError("a deadline must be more than 0 seconds")
     return value

@@ -17,8 +17,11 @@ class InputError(HarnessError):
     exit_code = 2
 
     def __init__(self, message: str, path: Path | str | None = None, line: int | None = None):
-        place = f"{path}:{line}" if line else path
-        super().__init__(f"{place}: {message}" if path else message)
+        if path and line:
+            message = f"{path}:{line}: {message}"
+        elif path:
+            message = f"{path}: {message}"
+        super().__init__(message)
 
 
 class RackError(HarnessError):

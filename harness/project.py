@@ -58,17 +58,24 @@ def subject_file_over(path: Path, root: Path) -> Path | None:
 def builtin_cases() -> Path:
     """Inside the package when it is installed from a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent
-    return package / "cases" if (package / "cases").is_dir() else package.parent / "cases"
+    if (package / "cases").is_dir():
+        return package / "cases"
+    return package.parent / "cases"
 
 
 def name_of(path: Path, root: Path) -> str:
     """The part of a case's name that says which file it is in."""
-    if (real := path.resolve()).is_relative_to(builtin_cases()):
+    real = path.resolve()
+    if real.is_relative_to(builtin_cases()):
         return f"{BUILTIN}/{real.relative_to(builtin_cases()).as_posix()}"
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    if path.is_relative_to(root):
+        path = path.relative_to(root)
+    return path.as_posix()
 
 
 def path_of(name: str, root: Path) -> Path:
     """The reverse of `name_of`."""
     first, _, rest = name.partition("/")
-    return builtin_cases() / rest if first == BUILTIN else root / name
+    if first == BUILTIN:
+        return builtin_cases() / rest
+    return root / name

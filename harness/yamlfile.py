@@ -3,15 +3,18 @@
 import json
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import yaml
 
 from harness.errors import InputError, did_you_mean, nearest
 from harness.textfile import decode, read_limited
+
+T = TypeVar("T")
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
@@ -31,7 +34,9 @@ _ODD_SPACE = re.compile("[^#'\"]*[\xa0\u202f]")
 def quoted(text: str) -> str:
     """A user's text for a message: short, on one line, and inert in a terminal."""
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:80])
-    return f'"{shown}{"..." if len(text) > 80 else ""}"'
+    if len(text) > 80:
+        shown += "..."
+    return f'"{shown}"'
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -141,16 +146,27 @@ class Node:
     def _mistyped(self, what: str | None, wanted: str, fix: str = "") -> InputError:
         if isinstance(self.value, str):
             found = quoted(self.value) if self.value else "nothing"
+        elif self.is_list:
+            found = "a list"
         else:
-            found = "a list" if self.is_list else "keys with values"
+            found = "keys with values"
         return self.error(f"{what or self.name} must be {wanted}, not {found}. {fix}".rstrip())
+
+
+def if_given(keys: Mapping[str, Node], key: str, parse: Callable[[Node], T], default: T) -> T:
+    """The parsed value of a key that may be left out."""
+    if key not in keys:
+        return default
+    return parse(keys[key])
 
 
 def _fix_for_key(key: str, known: Collection[str], hints: Mapping[str, str]) -> str:
     if ":" in key:
         return "Put a space after the colon."
     near = nearest(key, [*known, *hints])
-    return hints[near[0]] if near and near[0] in hints else suggestion(key, known)
+    if near and near[0] in hints:
+        return hints[near[0]]
+    return suggestion(key, known)
 
 
 def scalar(text: str) -> str:
@@ -209,10 +225,13 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
     lines = text.splitlines() or [""]
     # An open quote or bracket, or a key without its colon, is noticed only further down.
     unclosed = re.search("quoted|flow|simple key", error.context or "")
-    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    mark = error.problem_mark
+    if unclosed and error.context_mark:
+        mark = error.context_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
     if "nesting depth" in (error.problem or ""):
         return InputError(_TOO_DEEP, path, index + 1)
+    pasted = [number for number, line in enumerate(lines[: index + 1]) if _ODD_SPACE.match(line)]
     if "alias" in (error.problem or ""):
         fix = 'Define the &anchor above it, or put text that starts with "*" in quotes.'
     elif "anchor" in (error.context or ""):
@@ -221,7 +240,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, path: Path) -> InputEr
         fix = "Indent with spaces, not tabs."
     elif lines[index].startswith("```"):
         fix = "Remove the ``` lines, which belong to Markdown."
-    elif pasted := [n for n, line in enumerate(lines[: index + 1]) if _ODD_SPACE.match(line)]:
+    elif pasted:
         index, fix = pasted[0], "This line holds a no-break space. Type an ordinary one."
     elif "escape" in (error.problem or "") or "hexdecimal" in (error.problem or ""):
         fix = "Put text that holds a backslash in single quotes."
@@ -268,7 +287,8 @@ def _pairs(pairs: Iterator[tuple[Node, Node]]) -> dict[str, Node]:
         if not isinstance(key.value, str):
             raise key.error('a key must be text. Put text that starts with "{" in quotes.')
         if key.value == "<<":
-            for source in value.items() if value.is_list else [value]:
+            sources = value.items() if value.is_list else [value]
+            for source in sources:
                 for name, node in source.mapping(what='what "<<" merges').items():
                     merged.setdefault(name, node)
         elif key.value in own:

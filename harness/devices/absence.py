@@ -44,7 +44,10 @@ def json_library(path: str, manifest: str) -> str:
         library = str(json.loads(manifest)["ICD"]["library_path"])
     except (ValueError, KeyError, TypeError):
         return ""
-    return posixpath.join(posixpath.dirname(path), library) if "/" in library else library
+    if "/" in library:
+        # A path is relative to the manifest. A bare name is left for the linker to find.
+        return posixpath.join(posixpath.dirname(path), library)
+    return library
 
 
 def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | None:

@@ -40,7 +40,8 @@ def parse_props(text: str) -> dict[str, str]:
 def raw_strings(props: Mapping[str, str]) -> dict[str, str]:
     """The properties worth keeping with a result. None of them identifies one phone."""
     raw = {name: value for name, value in props.items() if _KEPT.fullmatch(name)}
-    if reason := props.get("sys.boot.reason") or props.get("ro.boot.bootreason"):
+    reason = props.get("sys.boot.reason") or props.get("ro.boot.bootreason")
+    if reason:
         raw["boot_reason"] = reason
     return raw
 
@@ -117,18 +118,20 @@ def cause_of_sigkill(before: str, after: str) -> str:
 
 def read_health(answers: Mapping[str, str], usb: str | None) -> Health:
     """`answers` has `thermal`, `battery` and `power` from dumpsys, `storage` and `memory`."""
-    battery = (
-        "" if re.search(r"^[ \t]*present: false", answers["battery"], re.M) else answers["battery"]
-    )
+    battery = answers["battery"]
+    if re.search(r"^[ \t]*present: false", battery, re.M):
+        battery = ""
     level = _number(r"^[ \t]*level: (\d+)", battery)
     scale = _number(r"^[ \t]*scale: (\d+)", battery) or 100
     wakefulness = re.search(r"mWakefulness=(\w+)", answers["power"])
     status = _thermal_status(answers["thermal"])
-    # With no status, heat is judged by a limit that suits a battery and no processor.
-    by_battery = status is None and level is not None
+    sensors = answers["thermal"]
+    if status is None and level is not None:
+        # With no status, heat is judged by a limit that suits a battery and no processor.
+        sensors = ""
     return Health(
         thermal_status=status,
-        temperature=_temperature("" if by_battery else answers["thermal"], battery),
+        temperature=_temperature(sensors, battery),
         battery=None if level is None else 100 * level // scale,
         battery_health=_BATTERY_HEALTH.get(_number(r"^[ \t]*health: (\d+)", battery) or 0),
         free_storage=_number(r"\s(\d+)\s+\d+%", answers["storage"], 1024),
@@ -150,7 +153,9 @@ def _thermal_status(thermal: str) -> int | None:
 def _temperature(thermal: str, battery: str) -> float | None:
     """The hottest current reading. The cached ones may be hours old."""
     block = re.search(r"^Current temperatures.*\n((?:[ \t].*\n?)*)", thermal, re.M)
-    readings = [float(text) for text in _SENSOR.findall(block[1] if block else "")]
+    readings = []
+    if block:
+        readings = [float(text) for text in _SENSOR.findall(block[1])]
     readings.append((_number(r"^[ \t]*temperature: (\d+)", battery) or 0) / 10)
     # A sensor that is not wired up reads zero, or far out of range.
     return max((round(value, 1) for value in readings if 0 < value < 150), default=None)

@@ -50,7 +50,8 @@ class BoardMachine(LinuxMachine[ShellTransport]):
         # The connection usually goes before the command returns.
         with contextlib.suppress(RackError):
             asked = self._transport.run("PATH=$PATH:/sbin:/usr/sbin; reboot || sudo -n reboot")
-            refusal = asked.log.strip() if asked.exit.code else None
+            if asked.exit.code:
+                refusal = asked.log.strip()
         if refusal is not None:
             raise RackError(
                 f"{self._transport.label}: it refused to reboot ({refusal}). "

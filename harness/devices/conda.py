@@ -57,7 +57,9 @@ def installed(package: str, version: str | None) -> Installed | None:
     try:
         receipt = json.loads((prefix / _RECEIPT).read_text(encoding="utf-8"))
         # Packages hold their own path, so a cache that has moved must be installed anew.
-        return Installed(prefix, receipt["version"]) if receipt["prefix"] == str(prefix) else None
+        if receipt["prefix"] != str(prefix):
+            return None
+        return Installed(prefix, receipt["version"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
@@ -67,7 +69,8 @@ def install(package: str, version: str | None) -> Installed:
 
     The receipt is written last, so an installation that was cut short is never used.
     """
-    if found := installed(package, version):
+    found = installed(package, version)
+    if found:
         return found
     prefix = _prefix(package, version)
     try:
@@ -92,9 +95,12 @@ def _install(package: str, version: str | None, prefix: Path) -> Installed:
     versions = available_versions(package)
     fitting = [v for v in versions if version is None or f"{v}.".startswith(f"{version}.")]
     if not fitting:
-        there = 'Use "software: system".' if package in PACKAGES else "Use a build of your own."
         if versions:
             there = f"It has {', '.join(versions)}."
+        elif package in PACKAGES:
+            there = 'Use "software: system".'
+        else:
+            there = "Use a build of your own."
         wanted = f"{package}={version}" if version else package
         raise NoBuild(f"conda-forge has no {wanted} for {os.uname().machine}. {there}")
     result = Installed(prefix, version if version in fitting else fitting[-1])

@@ -131,7 +131,9 @@ def find_archive(architecture: str, state: Path) -> Archive:
     unpack(host.downloaded(), root)
     mirrors += host.run("apt-get", *query).split()
     mirrors += re.findall(r"^BaseURI: (\S+)", (root / _TEMPLATE).read_text(), re.MULTILINE)
-    return Archive(mirrors[0], keyring if keyring.exists() else root / KEYRING)
+    if not keyring.exists():
+        keyring = root / KEYRING
+    return Archive(mirrors[0], keyring)
 
 
 def _run(command: list[str], folder: Path | None = None) -> str:

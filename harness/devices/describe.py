@@ -73,13 +73,14 @@ class Description:
 
 def _api_json(described: ApiDescription) -> dict[str, Any]:
     profile = described.profile
-    return {
-        "state": described.state,
-        "message": described.message or None,
-        "facts": dict(profile.facts) if profile else None,
-        "features": sorted(profile.features) if profile else None,
-        "limits": dict(profile.limits) if profile else None,
-        "raw": dict(profile.raw) if profile else None,
+    record: dict[str, Any] = {"state": described.state, "message": described.message or None}
+    if not profile:
+        return record | dict.fromkeys(("facts", "features", "limits", "raw"))
+    return record | {
+        "facts": dict(profile.facts),
+        "features": sorted(profile.features),
+        "limits": dict(profile.limits),
+        "raw": dict(profile.raw),
     }
 
 
@@ -99,7 +100,8 @@ def describe(entry: Entry, visit: Visit | None = None) -> Description:
     try:
         facts = device.machine.system().facts
         lock = device_lock(entry, facts, _RUN, device.machine.transport)
-        if holder := lock.acquire(_LOCK_WAIT):
+        holder = lock.acquire(_LOCK_WAIT)
+        if holder:
             return replace(_remembered(entry, State.BUSY, f"In use by {holder}."), facts=facts)
         try:
             description = _probe(device, facts)
@@ -137,9 +139,10 @@ def _load(device: Device, api: Api) -> ApiDescription:
         connection = device.connect(api)
     except ApiAbsent as error:
         return ApiDescription(State.ABSENT, str(error))
-    except (LoadFailed, RunnerLost) as error:
-        trace = error.backtrace if isinstance(error, RunnerLost) else ""
-        return ApiDescription(State.FAILED, str(error), log=device.load_log + trace)
+    except LoadFailed as error:
+        return ApiDescription(State.FAILED, str(error), log=device.load_log)
+    except RunnerLost as error:
+        return ApiDescription(State.FAILED, str(error), log=device.load_log + error.backtrace)
     except HarnessError as error:
         return ApiDescription(State.ERROR, str(error), log=device.load_log)
     return ApiDescription(State.READY, "", connection.driver.profile, connection.link.take_log())

@@ -78,8 +78,8 @@ class Device:
     def discard(self, *apis: Api) -> None:
         """End the runners of these APIs, or all of them."""
         for api in apis or list(self._connections):
-            if connection := self._connections.pop(api, None):
-                connection.link.close()
+            if api in self._connections:
+                self._connections.pop(api).link.close()
 
     def close(self) -> None:
         self.discard()

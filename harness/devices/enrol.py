@@ -57,7 +57,8 @@ def find_phones(entries: Sequence[Entry], more_servers: Iterable[str] = ()) -> F
     names = {unicodedata.normalize("NFKC", entry.name).casefold() for entry in entries}
     for candidate, system in zip(candidates, systems, strict=True):
         if isinstance(system, RackError):
-            found.problems += [] if candidate.listed else [str(system)]
+            if not candidate.listed:
+                found.problems.append(str(system))
             continue
         if not candidate.listed and system.facts.device_id not in ids:
             name = readable_name(system.facts.model or candidate.row.model or "", names)
@@ -69,10 +70,15 @@ def find_phones(entries: Sequence[Entry], more_servers: Iterable[str] = ()) -> F
 
 def address_of(row: Attached, rows: Sequence[Attached]) -> str | None:
     """The serial where that will do, else the USB port. None if neither is this row's alone."""
-    odd = is_placeholder(row.serial) or not row.serial.isprintable()
-    by_serial = [row.serial] if row.serial.strip() and row.serial.isprintable() else []
-    by_port = [f"usb:{row.usb}"] if row.usb else []
-    for address in by_port + by_serial if odd else by_serial + by_port:
+    addresses = []
+    if row.serial.strip() and row.serial.isprintable():
+        addresses.append(row.serial)
+    if row.usb:
+        addresses.append(f"usb:{row.usb}")
+    if is_placeholder(row.serial):
+        # The next phone to be attached may have the same serial, so the port is tried first.
+        addresses.reverse()
+    for address in addresses:
         if sum(other.answers_to(address) for other in rows) == 1:
             return address
     return None
@@ -89,7 +95,9 @@ def readable_name(model: str, taken: set[str]) -> str:
 
 
 def _place(server: Server) -> str:
-    return str(replace(server, host="127.0.0.1") if server.host == "localhost" else server)
+    if server.host == "localhost":
+        server = replace(server, host="127.0.0.1")
+    return str(server)
 
 
 def _candidates(server: str | None, known: Sequence[str], problems: list[str]) -> list[_Candidate]:

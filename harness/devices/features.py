@@ -31,7 +31,8 @@ def resolve(name: str, present: Collection[str] = ()) -> str:
     if name in present or name in SHORT or name in known():
         return name
     for api in Api:
-        if alias := api.backend.feature_alias(name):
+        alias = api.backend.feature_alias(name)
+        if alias:
             return alias
     near = nearest(name, sorted(known()))
     extension = any(re.fullmatch(api.backend.extension_pattern, name, re.ASCII) for api in Api)

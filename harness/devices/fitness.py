@@ -31,7 +31,8 @@ def unfit(health: Health) -> str | None:
 def warm(health: Health) -> bool:
     if health.thermal_status is not None:
         return health.thermal_status >= THROTTLED
-    return (health.temperature or 0) >= (WARM if health.battery is None else WARM_WITH_BATTERY)
+    limit = WARM if health.battery is None else WARM_WITH_BATTERY
+    return (health.temperature or 0) >= limit
 
 
 class Fitness:
@@ -82,7 +83,10 @@ class Fitness:
         if hot(self.health) and not self._never_cools:
             self._notice(f"waiting up to {self._cool_timeout:g} s for it to cool")
             deadline = time.monotonic() + self._cool_timeout
-            while hot(self.health) and (left := deadline - time.monotonic()) > 0:
+            while hot(self.health):
+                left = deadline - time.monotonic()
+                if left <= 0:
+                    break
                 time.sleep(min(left, _POLL))
                 self._read()
             self._never_cools = hot(self.health)

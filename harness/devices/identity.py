@@ -117,7 +117,9 @@ def own_strings(raw: Mapping[str, object]) -> tuple[str | None, str | None]:
 
 
 def _text(value: object) -> str:
-    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value))[:1000]
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return str(value)[:1000]
 
 
 def _values(text: Mapping[str, str], keys: tuple[str, ...]) -> list[str]:
@@ -154,8 +156,11 @@ def _gpu(text: Mapping[str, str], keys: tuple[str, ...]) -> Identity | None:
             continue
         for value in _values(text, (*_NAMES, "CL_DEVICE_VERSION")):
             match = re.search(model_pattern, value, re.IGNORECASE)
-            model = " ".join(filter(None, match.groups())) if match else ""
-            if model := re.split(r" (?:Direct3D|OpenGL|with|MIG)\b", model)[0].strip():
+            if not match:
+                continue
+            model = " ".join(filter(None, match.groups()))
+            model = re.split(r" (?:Direct3D|OpenGL|with|MIG)\b", model)[0].strip()
+            if model:
                 return Identity(vendor, family, f"{family} {model}")
         return Identity(vendor, family)
     return None

@@ -10,7 +10,7 @@ from harness.devices.entry import Entry, Kind
 from harness.errors import InputError
 from harness.project import inventory_in
 from harness.runner.build_targets import on_linux
-from harness.yamlfile import Node, quoted, read_yaml
+from harness.yamlfile import Node, if_given, quoted, read_yaml
 
 MAX_NAME = 64
 
@@ -54,8 +54,9 @@ def entries_in(root: Node) -> tuple[Entry, ...]:
     top = root.mapping()
     for key, node in top.items():
         if key != "devices" and not key.startswith(("x-", ".")):
-            is_device = node.is_mapping and node.mapping().keys() & set(_KINDS)
-            fix = 'Indent it under "devices:".' if is_device else 'Devices go under "devices".'
+            fix = 'Devices go under "devices".'
+            if node.is_mapping and node.mapping().keys() & set(_KINDS):
+                fix = 'Indent it under "devices:".'
             raise node.error(f"the file has an unknown key {quoted(key)}. {fix}")
     if "devices" not in top:
         raise root.error('the file lacks the key "devices". `harness init` writes an example.')
@@ -74,13 +75,14 @@ def entries_in(root: Node) -> tuple[Entry, ...]:
 
 
 def _check_name(name: str, node: Node) -> None:
+    separator = _SEPARATORS.search(name)
     if not name.strip(". ") or name != name.strip() or len(name) > MAX_NAME:
         fix = f"Give it 1 to {MAX_NAME} characters, with no space at either end."
     elif not name.isprintable():
         fix = "Remove the characters that do not print."
     elif name.startswith("-"):
         fix = 'It would be read as an option: remove the "-" at its start.'
-    elif separator := _SEPARATORS.search(name):
+    elif separator:
         fix = f'"{separator[0]}" has a meaning in selectors and test ids: use "-" instead.'
     elif name.lower() in tuple(Api):
         fix = f'That is the name of an API: call it "{name}-1", say.'
@@ -115,17 +117,17 @@ def _entry(name: str, node: Node) -> Entry:
         name,
         kind,
         _address(kind, keys[kind], what),
-        adb_server=_adb_server(keys["adb_server"]) if "adb_server" in keys else None,
-        gpu=_line(keys["gpu"]) if "gpu" in keys else None,
+        adb_server=if_given(keys, "adb_server", _adb_server, None),
+        gpu=if_given(keys, "gpu", _line, None),
         optional=flags["optional"] or impossible_here,
         allow_software=flags["allow_software"],
         allow_reboot=flags["allow_reboot"],
         native=runner != "python",
-        host=_line(keys["host"]) if "host" in keys else None,
-        tags=_tags(keys["tags"]) if "tags" in keys else (),
-        env=_env(keys["env"]) if "env" in keys else {},
-        mesa=_mesa(keys["mesa"]) if "mesa" in keys else None,
-        label=_line(keys["label"]) if "label" in keys else None,
+        host=if_given(keys, "host", _line, None),
+        tags=if_given(keys, "tags", _tags, ()),
+        env=if_given(keys, "env", _env, {}),
+        mesa=if_given(keys, "mesa", _mesa, None),
+        label=if_given(keys, "label", _line, None),
     )
 
 
@@ -192,7 +194,8 @@ def _adb_server(node: Node) -> str:
 
 
 def _tags(node: Node) -> tuple[str, ...]:
-    items = node.items() if not node.is_text or node.is_empty else (node,)
+    is_single = node.is_text and not node.is_empty
+    items = (node,) if is_single else node.items()
     tags = tuple(dict.fromkeys(_line(item) for item in items))
     for tag in tags:
         if "," in tag:

@@ -15,15 +15,18 @@ from harness.yamlfile import MAX_BYTES, parse_yaml, read_text, scalar
 
 
 def entries_so_far(path: Path) -> tuple[Entry, ...]:
-    """None for a file that does not exist, or holds only comments."""
-    return _entries(read_text(path), path) if path.exists() else ()
+    """Empty for a file that does not exist, or holds only comments."""
+    if not path.exists():
+        return ()
+    return _entries(read_text(path), path)
 
 
 def append_phones(path: Path, phones: Sequence[Entry]) -> None:
     """Creates the file if need be. It is replaced whole, once it reads back as it should."""
-    exists = path.exists()
-    text = with_phones(read_text(path) if exists else "", phones, path)
-    data = text.encode(json.detect_encoding(path.read_bytes()) if exists else "utf-8")
+    text, encoding = "", "utf-8"
+    if path.exists():
+        text, encoding = read_text(path), json.detect_encoding(path.read_bytes())
+    data = with_phones(text, phones, path).encode(encoding)
     if len(data) > MAX_BYTES:
         raise InputError(f"would grow past its limit of {MAX_BYTES >> 20} MiB. Split it.", path)
     try:
@@ -62,14 +65,21 @@ def _insert(text: str, phones: Sequence[Entry]) -> str:
     key, devices = next(pair for pair in root.value if pair[0].value == "devices")
     listed = devices.value if isinstance(devices, yaml.MappingNode) else []
     if isinstance(devices, yaml.MappingNode) and devices.flow_style and (listed or root.flow_style):
-        at = listed[-1][1].end_mark.index if listed else devices.end_mark.index - 1
-        items = json.dumps({phone.name: _keys(phone) for phone in phones}, ensure_ascii=False)
-        return text[:at] + ", " * bool(listed) + items[1:-1] + text[at:]
+        # The phones go inside the braces of `devices: {...}`.
+        items = json.dumps({phone.name: _keys(phone) for phone in phones}, ensure_ascii=False)[1:-1]
+        if listed:
+            at = listed[-1][1].end_mark.index
+            items = f", {items}"
+        else:
+            at = devices.end_mark.index - 1
+        return text[:at] + items + text[at:]
     margin = key.start_mark.column
-    column = listed[0][0].start_mark.column if listed else margin + 2
     if listed:
+        column = listed[0][0].start_mark.column
         at = _end_of_block(text, devices.end_mark.index, margin)
     else:
+        column = margin + 2
+        # An empty value, such as `{}`, makes way for the block.
         before, after = text[: devices.start_mark.index].rstrip(" "), text[devices.end_mark.index :]
         text = before + after
         at = text.index("\n", len(before)) + 1
@@ -85,7 +95,10 @@ def _end_of_block(text: str, end: int, margin: int) -> int:
 
 
 def _keys(phone: Entry) -> dict[str, str]:
-    return {"adb": phone.address} | ({"adb_server": phone.adb_server} if phone.adb_server else {})
+    keys = {"adb": phone.address}
+    if phone.adb_server:
+        keys["adb_server"] = phone.adb_server
+    return keys
 
 
 def _block(phones: Sequence[Entry], margin: str, step: str, newline: str) -> str:

@@ -112,7 +112,8 @@ class Link:
             reply = self._exchange(frame, timeout)
         except BaseException as error:
             # After an interrupt too: the reply would be taken for that of the next request.
-            self.lost = error if isinstance(error, RunnerLost | RackError) else None
+            if isinstance(error, RunnerLost | RackError):
+                self.lost = error
             self.broken = isinstance(error, RackError)
             self.close()
             raise
@@ -143,14 +144,17 @@ class Link:
 
     def _greeting(self, deadline: float) -> Record:
         try:
-            while (start := self._buffer.find(protocol.MAGIC)) < 0:
+            # A driver or a login shell may print before the runner's first frame.
+            while protocol.MAGIC not in self._buffer:
                 if len(self._buffer) > _MAX_GREETING:
                     raise ProtocolError("it prints without end")
                 self._fill(len(self._buffer) + 1, deadline)
-            del self._buffer[:start]
+            del self._buffer[: self._buffer.index(protocol.MAGIC)]
             hello = self._frame(deadline)
         except (TimeoutError, EOFError, ProtocolError) as error:
-            reason = "no answer" if isinstance(error, TimeoutError) else str(error) or "it ended"
+            reason = str(error) or "it ended"
+            if isinstance(error, TimeoutError):
+                reason = "no answer"
             said = (self._buffer[-500:].decode(errors="replace") + self.take_log()[-1500:]).strip()
             raise RackError(f"the runner did not start ({reason}): {said}") from error
         if hello.get("protocol") != protocol.VERSION or not _well_formed(hello, "hello"):
@@ -179,7 +183,11 @@ class Link:
 
     def _reply(self, deadline: float, timeout: float) -> Record | None:
         try:
-            while _well_formed(reply := self._frame(deadline), "call"):
+            # The runner announces each driver call that it makes before it replies.
+            while True:
+                reply = self._frame(deadline)
+                if not _well_formed(reply, "call"):
+                    break
                 if self._call is None:
                     # The time that the request took to arrive was not the driver's.
                     deadline = time.monotonic() + timeout
@@ -222,7 +230,8 @@ class Link:
             self._check_boot()
             stalled = time.monotonic() - asked > _PROMPT
             more = time.monotonic() + (timeout if stalled else _GRACE)
-            if reply := self._reply(more, timeout) or self._rest_of_reply(timeout):
+            reply = self._reply(more, timeout) or self._rest_of_reply(timeout)
+            if reply:
                 return reply
             if not stalled and self._call == call:
                 break
@@ -235,8 +244,10 @@ class Link:
 
     def _rest_of_reply(self, timeout: float) -> Record | None:
         """A reply that has begun shows that the driver returned. Only the line is slow."""
-        while arrived := len(self._buffer):
-            if reply := self._reply(time.monotonic() + timeout, timeout):
+        while self._buffer:
+            arrived = len(self._buffer)
+            reply = self._reply(time.monotonic() + timeout, timeout)
+            if reply:
                 return reply
             if len(self._buffer) == arrived:
                 raise RackError(f"the runner's reply{self._where} stopped halfway")

@@ -73,7 +73,10 @@ def ask(
     try:
         process = transport.start([shell, "-c", script], env)
         try:
-            while len(output) < _MAX_ANSWER and (data := process.receive(deadline)):
+            while len(output) < _MAX_ANSWER:
+                data = process.receive(deadline)
+                if not data:
+                    break
                 output += data
             log = process.take_log().strip()
         finally:
@@ -139,7 +142,8 @@ def examine(transport: Transport, pid: int) -> Death:
         log = ask(transport, {"log": "dmesg | tail -n 200"})["log"]
     except RackError:
         return Death()
-    if line := _find(rf"(Killed process {pid} .*)", log):
+    line = _find(rf"(Killed process {pid} .*)", log)
+    if line:
         return Death(f"low-memory kill by the kernel: {line}")
     return Death()
 

@@ -73,7 +73,8 @@ class MemoryKill:
 def split_line(line: str) -> Line:
     """A line in any of logcat's usual formats, or in none."""
     for pattern in _FORMATS:
-        if match := pattern.match(line):
+        match = pattern.match(line)
+        if match:
             writer = int(match["pid"]) if match["pid"] else None
             return Line(line[match.end() :], match["tag"].strip(), writer)
     return Line(line)
@@ -88,8 +89,11 @@ def lines_of(log: str, pid: int, newest: int) -> str:
     kept = []
     for match in filter(None, map(_WITH_USER.match, log.splitlines())):
         writer, line = int(match["pid"]), f"{match['time']} {match['rest']}"
-        # Pids come round again.
-        in_between = pid <= writer <= newest if pid <= newest else not newest < writer < pid
+        if pid <= newest:
+            in_between = pid <= writer <= newest
+        else:
+            # The pids have wrapped round to the low numbers.
+            in_between = writer >= pid or writer <= newest
         # adbd is that user too, and logs the command lines that it is given.
         if in_between and split_line(line).tag != "adbd":
             kept.append(f"{line}\n")
@@ -104,12 +108,14 @@ def tombstones(log: str) -> list[Tombstone]:
 
 def memory_kills(log: str) -> list[MemoryKill]:
     """What Android's low-memory killer, or the kernel's, has killed."""
-    return [
-        MemoryKill(int(match["pid"]), match["name"], line[match.start() :].strip())
-        for line in log.splitlines()
-        for pattern in _KILLS
-        if (match := pattern.search(line))
-    ]
+    kills = []
+    for line in log.splitlines():
+        for pattern in _KILLS:
+            match = pattern.search(line)
+            if match:
+                said = line[match.start() :].strip()
+                kills.append(MemoryKill(int(match["pid"]), match["name"], said))
+    return kills
 
 
 def death_of(pid: int, log: str) -> Death | None:
@@ -150,9 +156,12 @@ def _tombstone(lines: list[str]) -> Tombstone:
         if len(frames) == MAX_FRAMES or (frames and line.lstrip().startswith("#00 ")):
             break
         frames.append(line.strip())
+    pid, name = None, None
+    if process:
+        pid, name = int(process[1]), process[2]
     return Tombstone(
-        int(process[1]) if process else None,
-        process[2] if process else None,
+        pid,
+        name,
         signal[1] if signal else None,
         message[1].strip()[:MAX_MESSAGE] if message else "",
         tuple(frames),

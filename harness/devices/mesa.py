@@ -51,7 +51,8 @@ def installed(version: str | None, machine: str) -> Root | None:
 
 def install(version: str | None, machine: str) -> Root:
     """That version, or with None the newest at the time of the first call. Raises RackError."""
-    if root := installed(version, machine):
+    root = installed(version, machine)
+    if root:
         return root
     with _apt_state(f"install Mesa {version or ''}".strip()) as state:
         return installed(version, machine) or _install(version, machine, state)
@@ -69,7 +70,8 @@ def cached_versions() -> list[str]:
 
 def qemu(machine: str) -> Path:
     """The host's emulator for that processor, else Debian's."""
-    if own := shutil.which(f"qemu-{machine}") or shutil.which(f"qemu-{machine}-static"):
+    own = shutil.which(f"qemu-{machine}") or shutil.which(f"qemu-{machine}-static")
+    if own:
         return Path(own)
     root = cache_folder("mesa") / "qemu"
     if not root.exists():
@@ -104,7 +106,8 @@ def _offers(machine: str, state: Path) -> Iterator[tuple[str, debian.Apt]]:
     archive = debian.find_archive(ARCHITECTURES[platform.machine()], state)
     for name in SUITES:
         apt = debian.suite(archive, name, ARCHITECTURES[machine], state)
-        if version := apt.version(PACKAGES[0]):
+        version = apt.version(PACKAGES[0])
+        if version:
             yield version, apt
 
 

@@ -60,8 +60,9 @@ class MobileGpu:
         since = self.driver.on_x86_since
         if platform.machine() != "x86_64" or since is None:
             return "aarch64"
-        too_old = mesa is not None and tuple(map(int, mesa.split("."))) < since
-        return "aarch64" if too_old else "x86_64"
+        if mesa is not None and tuple(map(int, mesa.split("."))) < since:
+            return "aarch64"
+        return "x86_64"
 
 
 _ADRENOS = ("610", "618", "630", "660", "702", "730", "740", "750", "810", "830")

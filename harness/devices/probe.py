@@ -42,8 +42,11 @@ class Candidate:
         return any(_letters(wanted) in _letters(name) for name in names if name)
 
     def __str__(self) -> str:
+        text = quoted(self.name or "unnamed")
         said = " ".join(filter(None, [self.identity.family, self.identity.driver]))
-        return quoted(self.name or "unnamed") + (f" ({said})" if said else "")
+        if said:
+            text += f" ({said})"
+        return text
 
 
 def _letters(name: str) -> str:
@@ -73,7 +76,8 @@ def load_driver(
         if chosen is None:
             failure = _failure(link, transport, entry, choice, system, api, loaded, found, timeout)
             _refuse(entry, api, loaded, found, failure)
-        if reason := backend.unusable(chosen.raw):
+        reason = backend.unusable(chosen.raw)
+        if reason:
             raise ApiAbsent(f"{chosen} {reason}.")
         driver = backend.describe(link, loaded, chosen.index, timeout)
     except DriverFailed as error:
@@ -107,9 +111,13 @@ def choose(
     software = [candidate for candidate in fitting if candidate.identity.software]
     if entry.kind is Kind.SOFTWARE:
         return next(iter(software), None)
-    # An accelerator that is neither is taken only by name.
-    others = [c for c in fitting if entry.gpu and not c.identity.software]
-    return next(iter(gpus + others + (software if entry.allow_software else [])), None)
+    choices = gpus
+    if entry.gpu:
+        # An accelerator that is neither a GPU nor a CPU driver is taken only by name.
+        choices += [candidate for candidate in fitting if not candidate.identity.software]
+    if entry.allow_software:
+        choices += software
+    return next(iter(choices), None)
 
 
 def _with_facts(driver: Driver, name: str, system: System) -> Driver:
@@ -173,4 +181,7 @@ def _refuse(
             f'no {wanted}: {there}. A CPU driver is used only with "allow_software: true".'
         )
     tried = ", ".join(dict.fromkeys(row["library"] for row in loaded.get("tried", ())))
-    raise ApiAbsent(f"no {title} driver with a device" + (f" (tried {tried})" if tried else ""))
+    message = f"no {title} driver with a device"
+    if tried:
+        message += f" (tried {tried})"
+    raise ApiAbsent(message)

@@ -64,7 +64,8 @@ def default_driver(
     from_system: Callable[[], DriverChoice],
 ) -> DriverChoice:
     """conda-forge's, else the system's. One process tries and gives notice; the rest follow it."""
-    if found := conda.installed(package, version):
+    found = conda.installed(package, version)
+    if found:
         return from_conda(found)
     failure = _failure_note(package)
     try:

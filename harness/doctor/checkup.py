@@ -66,7 +66,8 @@ def _examine(device: Device, description: Description) -> Iterator[Finding]:
     entry = device.entry
     yield Finding(entry.name, "connection", Status.OK, system_words(description.facts))
     if entry.kind.remote:
-        if health := description.health:
+        health = description.health
+        if health:
             problem = unfit(health)
             status = Status.TROUBLE if problem else Status.OK
             yield Finding(entry.name, "health", status, problem or health_words(health))
@@ -96,7 +97,8 @@ def _files(device: Device) -> Finding:
     with tempfile.TemporaryDirectory() as folder:
         sent, back = Path(folder, "sent"), Path(folder, "back")
         (sent / "folder").mkdir(parents=True)
-        (sent / "folder/sample").write_bytes(data := os.urandom(64 << 10))
+        data = os.urandom(64 << 10)
+        (sent / "folder/sample").write_bytes(data)
         try:
             there = transport.push(sent)
             transport.pull(f"{there}/folder/sample", back)
@@ -140,7 +142,8 @@ def _conformance(device: Device, api: Api, profile: Profile) -> Iterator[Finding
         message = f"{result.name}: {result.outcome}: {result.message}"
         yield Finding(name, check, status, message, result.log)
     summary = f"{len(tried) - len(bad)} of {len(tried)} conformance checks passed"
-    if left_out := len(results) - len(tried):
+    left_out = len(results) - len(tried)
+    if left_out:
         summary += f"; {left_out} more need features that it lacks"
     yield Finding(name, check, Status.NOTICE if bad else Status.OK, summary)
     if not device.entry.kind.remote:

@@ -31,4 +31,6 @@ def exit_code(findings: Iterable[Finding]) -> int:
     statuses = {finding.status for finding in findings}
     if Status.FAILED in statuses:
         return HarnessError.exit_code
-    return RackError.exit_code if Status.TROUBLE in statuses else 0
+    if Status.TROUBLE in statuses:
+        return RackError.exit_code
+    return 0

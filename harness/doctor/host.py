@@ -42,7 +42,9 @@ def check_host(entries: Sequence[Entry]) -> Iterator[Finding]:
 
 
 def _packages() -> str:
-    needed = _PACKAGES | _ON_LINUX if on_linux() else _PACKAGES
+    needed = dict(_PACKAGES)
+    if on_linux():
+        needed |= _ON_LINUX
     missing = [name for module, name in needed.items() if not importlib.util.find_spec(module)]
     if missing:
         raise RackError(f"some are missing. Run `pip install {' '.join(missing)}`.")
@@ -85,6 +87,7 @@ def _device_programs() -> str:
 
 
 def _ssh() -> str:
-    if path := shutil.which("ssh"):
+    path = shutil.which("ssh")
+    if path:
         return path
     raise RackError("ssh is missing. Install it, as with `apt install openssh-client`.")

@@ -20,7 +20,8 @@ def device_table(descriptions: Sequence[Description], width: int) -> str:
     rows = [[one_line(cell) for cell in row] for one in descriptions for row in _rows(one)]
     lines = [tabulate(rows, _HEADERS, disable_numparse=True)]
     for description in descriptions:
-        if notes := list(_notes(description)):
+        notes = list(_notes(description))
+        if notes:
             lines += ["", one_line(description.entry.name)]
             lines += [line for note in notes for line in wrap(note, max(width, 40), 2, 2, most=12)]
     return "\n".join(lines)
@@ -89,5 +90,10 @@ def _abilities(profile: Profile) -> str:
 
 
 def _size(count: int) -> str:
-    unit, shift = ("GiB", 30) if count >> 30 else ("MiB", 20) if count >> 20 else ("KiB", 10)
+    if count >= 1 << 30:
+        unit, shift = "GiB", 30
+    elif count >= 1 << 20:
+        unit, shift = "MiB", 20
+    else:
+        unit, shift = "KiB", 10
     return f"{round(count / (1 << shift), 1):g} {unit}"

@@ -37,8 +37,9 @@ def build_folder(version: Version, system: System) -> Path | None:
     if not builds:
         return None
     wanted = folder_names(system)
-    if name := next((name for name in wanted if name in builds), None):
-        return builds[name]
+    for name in wanted:
+        if name in builds:
+            return builds[name]
     raise InputError(
         f"version {version.version} has builds for {', '.join(sorted(builds))}, but this "
         f"device's ABI is {system.facts.abi}. Put a build for it in {version.path / wanted[0]}.",
@@ -63,7 +64,10 @@ def folder_names(system: System) -> list[str]:
         return [prefix + name for name in names for prefix in ("linux-", "")]
     abis = system.raw.get("ro.product.cpu.abilist", abi).split(",")
     found = [prefix + name for name in abis for prefix in ("android-", "")]
-    return [*found, system.runner_abi, *(_BY_NAME[abi].names if abi in _BY_NAME else ())]
+    found.append(system.runner_abi)
+    if abi in _BY_NAME:
+        found += _BY_NAME[abi].names
+    return found
 
 
 def loader_of(program: Path, system: System) -> str | None:
@@ -100,12 +104,15 @@ def loader_of(program: Path, system: System) -> str | None:
 
 
 def _read_elf(head: bytes) -> tuple[int, str | None]:
-    wide = head[4:5] == b"\2"
-    machine, table, size, count = struct.unpack_from(
-        "<18xH12xQ14xHH" if wide else "<18xH8xI10xHH", head
-    )
-    for entry in (table + size * index for index in range(count)):
-        kind, place = struct.unpack_from("<I4xQ" if wide else "<II", head, entry)
+    """Returns the file's processor, and the path of its dynamic loader if it names one."""
+    is_64_bit = head[4:5] == b"\2"
+    if is_64_bit:
+        file_header, program_header = "<18xH12xQ14xHH", "<I4xQ"
+    else:
+        file_header, program_header = "<18xH8xI10xHH", "<II"
+    machine, table, size, count = struct.unpack_from(file_header, head)
+    for index in range(count):
+        kind, place = struct.unpack_from(program_header, head, table + size * index)
         if kind == _PT_INTERP:
             return machine, os.fsdecode(head[place:].partition(b"\0")[0]) or None
     return machine, None

@@ -115,7 +115,9 @@ class _Session:
         output = transcript.parts()
         if app.crashed:
             status = Exit(signal=app.signal) if app.signal else Exit(code=1)
-        death = (death_of(app.pid, ends_of(output)) if app.pid else None) or Death()
+        death = Death()
+        if app.pid:
+            death = death_of(app.pid, ends_of(output)) or death
         whole = transcript.whole and self._report.whole
         return Ending(output, transcript.take_log(), status, death, app.crashed, lost, whole)
 
@@ -130,17 +132,24 @@ class _Session:
 
     def _watch(self, logcat: Process, args: list[str]) -> Exit | None:
         case, app = self._job.case, self._app
-        verb = ("start", "-S") if case.activity else ("instrument", "-w", "-r")
-        target = ("-n", case.activity) if case.activity else (str(case.instrumentation),)
+        if case.activity:
+            command = ["start", "-S", *args, "-n", case.activity]
+        else:
+            command = ["instrument", "-w", "-r", *args, str(case.instrumentation)]
         deadline, status = time.monotonic() + self._job.timeout, None
-        am = shell.start(self._job.transport, 'exec am "$@"', *verb, *args, *target)
+        am = shell.start(self._job.transport, 'exec am "$@"', *command)
         with contextlib.closing(am):
             while time.monotonic() < deadline:
                 self._read(logcat, _GLANCE)
                 status = status or shell.follow(am, time.monotonic() + _GLANCE, self._report.add)
-                if status and (refusal := _refusal(self._report.parts()[0])):
+                refusal = status and _refusal(self._report.parts()[0])
+                if refusal:
                     raise RackError(f"cannot start {case.component}: {refusal}")
-                over = (not self._awaited or app.gone) if case.activity else status
+                if case.activity:
+                    # `am start` returns at once, so only the app's own lines tell its end.
+                    over = not self._awaited or app.gone
+                else:
+                    over = status is not None
                 if over or app.crashed:
                     break
             else:
@@ -161,15 +170,18 @@ class _Session:
             if "0" not in codes and (codes or "OK (0 tests)" in report):
                 raise RackError(f"{self._job.case.component} ran no test to its end")
             return Exit(code=0)
-        elif said := find(r"^INSTRUMENTATION_STATUS: stack=(.+)", report):
-            self._report.add(f"{said}\n".encode())
+        else:
+            said = find(r"^INSTRUMENTATION_STATUS: stack=(.+)", report)
+            if said:
+                self._report.add(f"{said}\n".encode())
         return Exit(code=1)
 
     def _read(self, logcat: Process, seconds: float, enough: Callable[[], bool] = bool) -> None:
         deadline = time.monotonic() + seconds
         with contextlib.suppress(TimeoutError):
             while time.monotonic() < deadline and not enough():
-                if not (data := logcat.receive(deadline)):
+                data = logcat.receive(deadline)
+                if not data:
                     raise RackError("logcat ended while the app was running")
                 about, own = self._app.take(data)
                 self._transcript.add(about)

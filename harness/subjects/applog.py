@@ -45,7 +45,8 @@ class AppLog:
                 if line.tag in _CRASH_TAGS:
                     self._note_crash(line.text)
                 about.append(f"{text}\n")
-                own.append(f"{line.text}\n" if line.tag != "DEBUG" else "")
+                if line.tag != "DEBUG":
+                    own.append(f"{line.text}\n")
             elif line.tag == "DEBUG" and line.writer and self._tombstone.search(line.text):
                 # A tombstone is written by a process of its own.
                 self._writers.add(line.writer)
@@ -56,20 +57,26 @@ class AppLog:
         return "".join(about).encode(), "".join(own).encode()
 
     def _concerns(self, text: str) -> bool:
-        if started := self._started.search(text):
+        started = self._started.search(text)
+        if started:
             self._writers.add(int(started[1]))
-            self.pid = self.pid if started[3] else self.pid or int(started[1])
+            # A process with a suffix, such as a service's, is not the app's main one.
+            if not self.pid and not started[3]:
+                self.pid = int(started[1])
             return True
-        if (killed := self._killed.search(text)) and int(killed[1]) == self.pid:
+        killed = self._killed.search(text)
+        if killed and int(killed[1]) == self.pid:
             self.crashed, self.signal = True, signal.SIGKILL
             return True
-        if (ended := self._ended.search(text)) and int(ended[1]) == self.pid:
+        ended = self._ended.search(text)
+        if ended and int(ended[1]) == self.pid:
             self.gone = True
             return True
         return False
 
     def _note_crash(self, text: str) -> None:
-        if fatal := re.match(r"(?:Fatal )?signal (\d+) \(SIG", text):
+        fatal = re.match(r"(?:Fatal )?signal (\d+) \(SIG", text)
+        if fatal:
             self.crashed, self.signal = True, int(fatal[1])
         elif text.startswith("FATAL EXCEPTION"):
             self.crashed = True

@@ -94,10 +94,14 @@ class Execution:
         machine = self._job.device.machine
         died = status is not None and status.signal is not None
         on_android = machine.system().facts.android is not None
-        pid = self._pid() if died or on_android else None
+        if not died and not on_android:
+            return Death(), ""
+        pid = self._pid()
         if pid is None:
             return Death(), ""
-        death = machine.examine(pid, status) if status and died else Death()
+        death = Death()
+        if status and died:
+            death = machine.examine(pid, status)
         return death, machine.system_log(pid, time.monotonic() - started)
 
     def execute(

@@ -42,7 +42,9 @@ class Job:
         preset = PRESETS.get(self.case.framework or "")
         if preset is None:
             return None
-        return preset.native if self.case.own_start else preset.program(self.version.source)
+        if self.case.own_start:
+            return preset.native
+        return preset.program(self.version.source)
 
     def read(self, ending: Ending) -> Reading:
         """What the preset, if there is one, makes of the output.
@@ -50,7 +52,8 @@ class Job:
         A preset reads one text. From the middle of a long output that text takes in each part
         which changes the reading, until none does. Timings alone change nothing.
         """
-        if (preset := self.preset) is None:
+        preset = self.preset
+        if preset is None:
             return Reading()
         well = self.case.own_start and ending.exit == Exit(code=0)
         request, parts = replace(self.request, ended_well=well), ending.output
@@ -60,7 +63,8 @@ class Job:
 
         kept = {0, len(parts) - 1}
         reading, size = of(kept), 0
-        while size < (size := len(kept)):
+        while len(kept) > size:
+            size = len(kept)
             for at in (at for at in range(len(parts)) if at not in kept):
                 fuller = of(kept | {at})
                 if replace(fuller, measurements=reading.measurements) != reading:

@@ -39,7 +39,8 @@ def with_flags(version: Version, keys: Mapping[str, Node]) -> Version:
     # A driver would take a line break, or a no-break space from a web page, for part of an option.
     options = {api: " ".join(text.split()) for api, text in options.items()}
     defines: dict[str, str] = {}
-    for name, node in (keys["defines"].mapping() if "defines" in keys else {}).items():
+    named = keys["defines"].mapping() if "defines" in keys else {}
+    for name, node in named.items():
         # Not at the top, since it brings numpy.
         from harness.gpu.source import macros
 
@@ -53,7 +54,10 @@ def with_flags(version: Version, keys: Mapping[str, Node]) -> Version:
 
 def kernel_cases(version: Version) -> list[FileCase]:
     """Each is named by its path inside the version's folder, which pairs it across versions."""
-    if version.source is not Source.PATH or not is_there(folder := version.declared[0]):
+    if version.source is not Source.PATH:
+        return []
+    folder = version.declared[0]
+    if not is_there(folder):
         return []
     captured = sorted(
         path.parent for path in folder.rglob(CAPTURE) if not _hidden(path.relative_to(folder))
@@ -77,7 +81,8 @@ def kernel_cases(version: Version) -> list[FileCase]:
 def _case(version: Version, name: Path) -> FileCase:
     """A file with tests of its own must not pass by compiling alone."""
     path = version.declared[0] / name
-    if tests := collect(path):
+    tests = collect(path)
+    if tests:
         return replace(tests, name=name.as_posix(), digest=_DIGEST)
     api = _api_of(path)
     assert api

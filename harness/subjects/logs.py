@@ -83,7 +83,8 @@ def setup_trouble(output: Sequence[str]) -> str | None:
     """Only the last lines count: a program that went on past such a message had no need of it."""
     last = "\n".join(_last_lines(output, 10))
     for pattern, meaning in _SETUP_TROUBLE:
-        if said := find(pattern, last):
+        said = find(pattern, last)
+        if said:
             return f"{meaning}: {said}"
     return None
 
@@ -92,10 +93,13 @@ def cause_of_ending(output: Sequence[str], signalled: bool) -> str | None:
     """The line that best says why a program failed. Its last is often only cleaning up."""
     lines = _last_lines(output, 40)[::-1]
     for pattern in _CAUSES:
-        if line := next(filter(pattern.search, lines), None):
-            return line
-    # A signal cuts a program off, so its last line is no last word.
-    return lines[0] if lines and not signalled else None
+        for line in lines:
+            if pattern.search(line):
+                return line
+    # A signal cuts a program off anywhere, so its last line explains nothing.
+    if signalled or not lines:
+        return None
+    return lines[0]
 
 
 def _last_lines(output: Sequence[str], count: int) -> list[str]:

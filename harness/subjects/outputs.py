@@ -55,12 +55,14 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
     if known is None:
         return _opaque_difference(actual, expected, rule)
     layout = [(tensor.dtype.str, tensor.size) for tensor in known]
-    wanted = _split(expected, layout) if wanted is None else wanted
+    if wanted is None:
+        wanted = _split(expected, layout)
     if wanted is None:
         raise NotComparable(f"its {len(expected)} bytes do not fit the model's outputs")
     if not any(np.isfinite(tensor).any() for tensor in wanted):
         raise NotComparable("it holds no finite value")
-    got = _split(actual, layout) if got is None else got
+    if got is None:
+        got = _split(actual, layout)
     if got is None:
         return f"the output has {len(actual)} bytes, not {sum(t.nbytes for t in wanted)}"
     if len(got) != len(wanted):
@@ -69,7 +71,8 @@ def difference(actual: bytes, expected: bytes, rule: Rule) -> str | None:
     if names and set(names) == set(wanted_names):
         got = [got[names.index(name)] for name in wanted_names]
     for index, pair in enumerate(zip(got, wanted, strict=True)):
-        if found := _tensor_difference(*pair, rule):
+        found = _tensor_difference(*pair, rule)
+        if found:
             return f"output {index}: {found}"
     # A wide tolerance must not excuse a GPU that wrote nothing.
     blank = not any(tensor.any() for tensor in got)
@@ -99,7 +102,9 @@ def reference_tensors(file: Path, like: Tensors) -> Tensors:
 def bare_tensors(data: bytes, layout: Layout) -> Tensors | None:
     """Named by their places. None where the bytes do not fit."""
     tensors = _split(data, layout)
-    return {str(place): each for place, each in enumerate(tensors)} if tensors else None
+    if not tensors:
+        return None
+    return {str(place): each for place, each in enumerate(tensors)}
 
 
 def _tensors(data: bytes) -> list[Tensor] | None:
@@ -178,8 +183,9 @@ def _opaque_difference(actual: bytes, expected: bytes, rule: Rule) -> str | None
     start = max(starts, key=lambda start: _alike(got, start, wanted, rule), default=0)
     alike = _alike(got, start, wanted, rule)
     if alike == len(wanted):
-        extra = not rule.amid_other_lines and len(got) > alike
-        return f"the output has {len(got)} lines, not {alike}" if extra else None
+        if len(got) > alike and not rule.amid_other_lines:
+            return f"the output has {len(got)} lines, not {alike}"
+        return None
     message = f"the output lacks the line {wanted[alike][:200]!r}"
     if start + alike < len(got) and (alike or not rule.amid_other_lines):
         message += f"; in its place is {got[start + alike][:200]!r}"
@@ -196,7 +202,10 @@ def _lines(data: bytes) -> list[str] | None:
         text = data.decode(codec)
     except UnicodeDecodeError:
         return None
-    return None if re.search(r"[\0-\x08\x0e-\x1a]", text) else _words(text)
+    has_control_characters = re.search(r"[\0-\x08\x0e-\x1a]", text)
+    if has_control_characters:
+        return None
+    return _words(text)
 
 
 def _words(text: str) -> list[str]:
@@ -222,12 +231,14 @@ def _same_line(got: str, wanted: str, rule: Rule) -> bool:
         return False
     sizes = [abs(float(number)) for number in theirs[1::2] if not _whole(number) and float(number)]
     floor = rule.tolerance * statistics.median_low(sizes or [0.0])
-    return all(
-        one.lstrip("+") == other.lstrip("+")
-        if _whole(one) and _whole(other)
-        else math.isclose(float(one), float(other), rel_tol=rule.tolerance, abs_tol=floor)
-        for one, other in zip(ours[1::2], theirs[1::2], strict=True)
-    )
+
+    def same_number(one: str, other: str) -> bool:
+        if _whole(one) and _whole(other):
+            # Counts and indices have no rounding to excuse.
+            return one.lstrip("+") == other.lstrip("+")
+        return math.isclose(float(one), float(other), rel_tol=rule.tolerance, abs_tol=floor)
+
+    return all(same_number(*pair) for pair in zip(ours[1::2], theirs[1::2], strict=True))
 
 
 def _whole(number: str) -> bool:

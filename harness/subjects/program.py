@@ -54,7 +54,8 @@ def run_program(job: Job, terms: Terms) -> Observation:
     if changed and not seen.outcome.failed:
         # The next run would be judged by what this one left.
         raise InputError("the program changed this file. Have it write to a new name.", changed)
-    if operator := next(filter(_SHELL_OPERATOR.fullmatch, launch.argv), None):
+    operator = next(filter(_SHELL_OPERATOR.fullmatch, launch.argv), None)
+    if operator:
         note = f"No shell runs the command, so {operator} was only an argument"
         seen = replace(seen, notes=(*seen.notes, note))
     return with_advice(seen, evidence.ending.output)
@@ -102,7 +103,8 @@ class _Run:
         case = self._job.case
         if self._launch.layout:
             return self._compare_model()
-        if reference := case.reference_file:
+        reference = case.reference_file
+        if reference:
             try:
                 found = self._difference(self._execution.take_output(), reference.read_bytes())
             except outputs.NotComparable as reason:
@@ -165,10 +167,14 @@ class _Run:
 
     def _difference(self, actual: bytes | None, expected: bytes) -> str | None:
         launch, tolerance = self._launch, self._job.case.tolerances.get("*")
-        tolerance = tolerance if isinstance(tolerance, float) else launch.tolerance
+        if not isinstance(tolerance, float):
+            tolerance = launch.tolerance
         rule = outputs.Rule(tolerance, launch.least_scale, self._printed)
+        # Compared even with no output, so that a bad reference is reported first.
         found = outputs.difference(actual or b"", expected, rule)
-        return "the program wrote no output" if actual is None else found
+        if actual is None:
+            return "the program wrote no output"
+        return found
 
 
 def _comparison(difference: str | None, against: str) -> Comparison:

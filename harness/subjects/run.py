@@ -60,7 +60,8 @@ def observe(
 def _attempt(
     case: Workload, version: Version, device: Device, timeout: float, timing: Timing
 ) -> Observation:
-    if reason := _left_out(case, version, device):
+    reason = _left_out(case, version, device)
+    if reason:
         return Observation(outcome=Outcome.SKIPPED, message=reason)
     _check_files(case, version)
     try:
@@ -83,7 +84,8 @@ def _attempt(
 
 def job_for(case: Workload, version: Version, device: Device, timeout: float | None) -> Job | str:
     """Text says why the workload does not run on that device. Raises InputError or RackError."""
-    if reason := _left_out(case, version, device):
+    reason = _left_out(case, version, device)
+    if reason:
         return reason
     _check_files(case, version)
     try:

@@ -14,7 +14,7 @@ from harness.subjects.kernels import kernel_case, kernel_cases, with_flags
 from harness.subjects.version import Source, Version
 from harness.subjects.workload import Workload
 from harness.subjects.workload_file import read_workloads
-from harness.yamlfile import Node, quoted, read_yaml
+from harness.yamlfile import Node, if_given, quoted, read_yaml
 
 if TYPE_CHECKING:
     from harness.devices.device import Device, Timing
@@ -46,7 +46,7 @@ def load_subject(path: Path) -> Subject:
     """Raises InputError, with the line and the fix."""
     keys = read_yaml(path.absolute()).mapping(_KEYS, required=("name", "versions"))
     name = _label(keys["name"].text(), keys["name"])
-    kernels = _kernel_globs(keys["kernels"]) if "kernels" in keys else Version.kernels
+    kernels = if_given(keys, "kernels", _kernel_globs, Version.kernels)
     versions = tuple(
         with_flags(_version(name, _label(number, node), node, kernels), keys)
         for number, node in keys["versions"].mapping().items()

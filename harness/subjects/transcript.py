@@ -84,11 +84,16 @@ class Transcript:
 
 def ends_of(parts: Sequence[str]) -> str:
     """The head and the tail, which is all of an output of up to 3 MiB."""
-    return "".join(parts if len(parts) <= 2 else (parts[0], parts[-1]))
+    if len(parts) <= 2:
+        return "".join(parts)
+    return parts[0] + parts[-1]
 
 
 def line_around(text: str, span: Sequence[int]) -> tuple[int, int]:
     """The whole lines that a match touches, within reason."""
     floor, ceiling = max(0, span[0] - _LONGEST_LINE), min(len(text), span[1] + _LONGEST_LINE)
     end = text.find("\n", max(span[0], span[1] - 1), ceiling)
-    return text.rfind("\n", floor, span[0]) + 1 or floor, ceiling if end < 0 else end
+    if end < 0:
+        end = ceiling
+    start = max(floor, text.rfind("\n", floor, span[0]) + 1)
+    return start, end

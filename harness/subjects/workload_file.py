@@ -17,7 +17,7 @@ from harness.subjects.runtimes import RUNTIMES
 from harness.subjects.runtimes.interface import Runtime
 from harness.subjects.version import Source, Version, beside, is_there
 from harness.subjects.workload import BRACES, PLACEHOLDERS, Workload
-from harness.yamlfile import Node, quoted, suggestion
+from harness.yamlfile import Node, if_given, quoted, suggestion
 
 MAX_MODELS = 10_000
 MAX_TIMEOUT = 7 * 24 * 3600
@@ -46,38 +46,35 @@ def read_workloads(node: Node, versions: Sequence[Version]) -> tuple[Workload, .
 def _cases(item: Node, versions: Sequence[Version]) -> list[Workload]:
     sources = {version.source for version in versions}
     keys = item.mapping(_KEYS, "a workload", required=("name",))
-    texts = {
-        key: keys[key].text() if key in keys else None
-        for key in ("activity", "instrumentation", "model_at", "reference")
-    }
     case = Workload(
         name=keys["name"].text(),
         file=item.path,
         line=item.line,
-        framework=_framework(keys["framework"]) if "framework" in keys else None,
+        framework=if_given(keys, "framework", _framework, None),
         command=_words(keys.get("command")),
-        activity=texts["activity"],
-        instrumentation=texts["instrumentation"],
-        model_at=texts["model_at"],
+        activity=if_given(keys, "activity", Node.text, None),
+        instrumentation=if_given(keys, "instrumentation", Node.text, None),
+        model_at=if_given(keys, "model_at", Node.text, None),
         proof=_pattern(keys, "proof"),
         self_check=_pattern(keys, "self_check"),
-        timings=_timings(keys["timings"]) if "timings" in keys else {},
+        timings=if_given(keys, "timings", _timings, {}),
         args=_words(keys.get("args")),
-        env=_environment(keys["env"]) if "env" in keys else {},
-        pass_env=_variable_names(keys["pass_env"]) if "pass_env" in keys else (),
-        files=keys["files"].texts() if "files" in keys else (),
+        env=if_given(keys, "env", _environment, {}),
+        pass_env=if_given(keys, "pass_env", _variable_names, ()),
+        files=if_given(keys, "files", Node.texts, ()),
         timeout=_amount(keys.get("timeout"), 1e-3, MAX_TIMEOUT),
-        reference=texts["reference"],
-        tolerances=_tolerances(keys["tolerance"]) if "tolerance" in keys else {},
-        inputs=_inputs(keys["inputs"]) if "inputs" in keys else (),
-        cpu_ops=keys["cpu_ops"].texts() if "cpu_ops" in keys else (),
-        capture=keys["capture"].flag() if "capture" in keys else True,
+        reference=if_given(keys, "reference", Node.text, None),
+        tolerances=if_given(keys, "tolerance", _tolerances, {}),
+        inputs=if_given(keys, "inputs", _inputs, ()),
+        cpu_ops=if_given(keys, "cpu_ops", Node.texts, ()),
+        capture=if_given(keys, "capture", Node.flag, True),
     )
     if not case.name.isprintable() or "::" in case.name:
         raise keys["name"].error(f'{quoted(case.name)} must be printable text without "::".')
     _check_start(case, item, keys, sources)
-    has_model = "model" in keys or "models" in keys
-    runtime = RUNTIMES.get(case.framework or "") if has_model and not case.own_start else None
+    runtime = None
+    if ("model" in keys or "models" in keys) and not case.own_start:
+        runtime = RUNTIMES.get(case.framework or "")
     served = [bool(runtime and runtime.apis(version)) for version in versions]
     _check_packages(case, item, sources, any(served))
     case = replace(case, api=_api(case, item, keys.get("api"), versions, runtime))
@@ -87,7 +84,8 @@ def _cases(item: Node, versions: Sequence[Version]) -> list[Workload]:
         _refuse_model_keys(case, keys)
     if "model" in keys and "models" in keys:
         raise keys["models"].error('"model" and "models" are one key. Keep one of them.')
-    if models := keys.get("model") or keys.get("models"):
+    models = keys.get("model") or keys.get("models")
+    if models:
         return _per_model(case, models)
     if case.uses("model") or case.uses("stem") or case.model_at or _needs_model(case, sources):
         raise item.error(f'workload {quoted(case.name)} needs a "model". Add it.')
@@ -113,9 +111,12 @@ def _check_start(case: Workload, item: Node, keys: dict[str, Node], sources: set
         raise keys[starts[0]].error(f"{quoted(component)} must read like com.example.app/.Main")
     if component and Source.APK not in sources:
         raise item.error(f"{what} starts an app, but no version is an {{apk: FILE}}.")
-    for key in ("env", "pass_env", "files") if component else ("model_at", "timings"):
+    if component:
+        foreign, fits = ["env", "pass_env", "files"], "a program, not an app"
+    else:
+        foreign, fits = ["model_at", "timings"], "an app, not a program"
+    for key in foreign:
         if key in keys:
-            fits = "a program, not an app" if component else "an app, not a program"
             raise keys[key].error(f'"{key}" is for {fits}. Remove it.')
     if case.model_at and not case.model_at.startswith("/"):
         raise keys["model_at"].error('"model_at" is a whole path on the phone. Start it with "/".')
@@ -178,7 +179,8 @@ def _inputs(node: Node) -> tuple[tuple[str | None, str], ...]:
 
 def _tolerances(node: Node) -> dict[str, Tolerance]:
     tolerances = {}
-    for name, value in (node.mapping() if node.is_mapping else {"*": node}).items():
+    by_output = node.mapping() if node.is_mapping else {"*": node}
+    for name, value in by_output.items():
         try:
             tolerances[name] = parse_tolerance(value.text())
         except ValueError:
@@ -200,7 +202,9 @@ def _api(
         return named
     preset = PRESETS.get(case.framework)
     if case.own_start:
-        return named or (preset.native.apis[0] if preset else None)
+        if preset and not named:
+            return preset.native.apis[0]
+        return named
     offers = []
     for version in versions:
         if runtime and runtime.apis(version):
@@ -267,7 +271,9 @@ def _is_glob(file: Path, word: str) -> bool:
 def _matches(file: Path, word: str) -> list[Path]:
     if not _is_glob(file, word):
         return []
-    pattern = f"{glob.escape(str(Path.home()))}{word[1:]}" if word.startswith("~/") else word
+    pattern = word
+    if word.startswith("~/"):
+        pattern = glob.escape(str(Path.home())) + word[1:]
     # Path.glob takes no absolute pattern, and matches the hidden files that macOS leaves.
     found = glob.glob(pattern, root_dir=file.parent, recursive=True)  # noqa: PTH207
     return [file.parent / name for name in sorted(found)]
@@ -276,7 +282,9 @@ def _matches(file: Path, word: str) -> list[Path]:
 def _model_name(file: Path, model: Path, stems: Counter[str]) -> str:
     if stems[model.stem] == 1:
         return model.stem
-    return str(model.relative_to(file.parent) if model.is_relative_to(file.parent) else model)
+    if model.is_relative_to(file.parent):
+        model = model.relative_to(file.parent)
+    return str(model)
 
 
 def _framework(node: Node) -> str:
@@ -311,8 +319,8 @@ def _words(node: Node | None) -> tuple[str, ...]:
 
 def _word(node: Node) -> str:
     """YAML reads a bare {model} as keys with values."""
-    if node.is_mapping and len(pairs := node.mapping()) == 1:
-        [(name, value)] = pairs.items()
+    if node.is_mapping and len(node.mapping()) == 1:
+        [(name, value)] = node.mapping().items()
         if name in PLACEHOLDERS and value.is_empty:
             return f"{{{name}}}"
     return node.text(empty=True)

@@ -83,13 +83,14 @@ class Workspace:
     @contextlib.contextmanager
     def enter(self) -> Iterator[None]:
         transport = self._job.transport
-        if self._loader and (loader := self._loader[1]):
+        if self._loader and self._loader[1]:
+            program, loader = self._loader[0], self._loader[1]
             present, _ = shell.attempt(transport, '[ -e "$1" ]', loader)
             if not present:
                 raise InputError(
                     f"starts through {loader}, which this device lacks: it was made for another "
                     f"ABI or system than {self._system.facts.os} on {self._system.facts.abi}.",
-                    self._loader[0],
+                    program,
                 )
         self.folder = transport.scratch()
         try:
@@ -162,17 +163,23 @@ class Workspace:
     def _locate(self, word: str) -> tuple[str, Path | None]:
         """The word that starts the program, and its file unless it is the device's own."""
         case, version = self._job.case, self._job.version
-        word = word.replace("{path}/", "./", 1) if word.startswith("{path}/") else word
+        if word.startswith("{path}/"):
+            word = word.replace("{path}/", "./", 1)
         runs_our_script = word == "sh" and not case.command
         if word.startswith(("/", "{")) or runs_our_script:
             return word, None
-        if name := _inner(word):
+        name = _inner(word)
+        if name:
             places = [name] if "/" in word else [_join(sub, name) for sub in _PROGRAMS]
-            if file := next(filter(None, map(self._file_at, places)), None):
-                return word, file
-        elif is_there(file := beside(case.file, word)):
-            self._links[f"{_OWN}/{file.name}"] = file
-            return f"{_OWN}/{file.name}", file
+            for place in places:
+                file = self._file_at(place)
+                if file:
+                    return word, file
+        else:
+            file = beside(case.file, word)
+            if is_there(file):
+                self._links[f"{_OWN}/{file.name}"] = file
+                return f"{_OWN}/{file.name}", file
         if "/" in word or not (case.command or version.source.installed):
             raise InputError(
                 f"there is no program {word} for version {version.version}: not in its folder, "
@@ -186,8 +193,10 @@ class Workspace:
     def _refuse_namesake(self, word: str) -> None:
         """The device's own program of that name would give every version the same cell."""
         case, build = self._job.case, self._build
-        for file in sorted(build.rglob(glob.escape(word))) if build and _inner(word) else ():
-            if build and file.is_file() and os.access(file, os.X_OK):
+        if not build or not _inner(word):
+            return
+        for file in sorted(build.rglob(glob.escape(word))):
+            if file.is_file() and os.access(file, os.X_OK):
                 raise InputError(
                     f"{word} is not where version {self._job.version.version} is searched. Write "
                     f"./{file.relative_to(build)}, or a whole path for the device's own.",
@@ -199,7 +208,9 @@ class Workspace:
         for link, path in self._links.items():
             if f"{name}/".startswith(f"{link}/"):
                 file = path / name[len(link) + 1 :]
-                return file if is_there(file) and not file.is_dir() else None
+                if is_there(file) and not file.is_dir():
+                    return file
+                return None
         return None
 
     def _pushed(self) -> Iterator[tuple[str, Path, str]]:
@@ -282,5 +293,6 @@ def _join(folder: str, name: str) -> str:
 def _inner(word: str) -> str | None:
     """A relative path that stays inside its folder, in its shortest form."""
     path = PurePosixPath(os.path.normpath(word))
-    outside = path.is_absolute() or not path.parts or path.parts[0] in ("..", "~")
-    return None if outside else str(path)
+    if path.is_absolute() or not path.parts or path.parts[0] in ("..", "~"):
+        return None
+    return str(path)

@@ -73,8 +73,12 @@ class AdbTransport(ShellTransport):
                 client.device(self._target).open_transport("reconnect")
 
     def _open(self, script: str, deadline: float) -> Stream:
-        first, self._contacted = not self._contacted, True
-        settled = min(deadline, time.monotonic() + (_SETTLE if first else 0))
+        settled = time.monotonic()
+        if not self._contacted:
+            # A phone that has just been attached may need a moment, so first contact is retried.
+            settled += _SETTLE
+        settled = min(deadline, settled)
+        self._contacted = True
         prepared = False
         try:
             while True:
@@ -121,7 +125,10 @@ class AdbTransport(ShellTransport):
             return True
         if len(rows) == 1 and self._address == f"usb:{rows[0].usb}":
             # A server on libusb knows ports without their prefix.
-            self._target = self._address if self._target != self._address else self._address[4:]
+            if self._target == self._address:
+                self._target = self._address.removeprefix("usb:")
+            else:
+                self._target = self._address
             return True
         return False
 

@@ -33,7 +33,9 @@ class Server:
     def __str__(self) -> str:
         if self.port is None:
             return f"{_UNIX}{self.host}"
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        if ":" in self.host:
+            return f"[{self.host}]:{self.port}"
+        return f"{self.host}:{self.port}"
 
     def connect(self, timeout: float) -> socket.socket:
         try:
@@ -121,7 +123,8 @@ def find_server(named: str | None = None) -> Server:
     """The one that an entry names, or else the one that adb itself would use."""
     if named:
         return _parse(named, "adb_server")
-    if spec := os.environ.get("ADB_SERVER_SOCKET"):
+    spec = os.environ.get("ADB_SERVER_SOCKET")
+    if spec:
         return _parse(spec, "ADB_SERVER_SOCKET")
     port = _port(os.environ.get("ANDROID_ADB_SERVER_PORT"), "ANDROID_ADB_SERVER_PORT")
     host = os.environ.get("ANDROID_ADB_SERVER_ADDRESS") or os.environ.get("ANDROID_ADB_SERVER_HOST")

@@ -99,9 +99,12 @@ class PipedProcess:
         return self._log.take()
 
     def wait(self, deadline: float) -> Exit:
-        while (status := self._child.poll()) is None:
+        while self._child.poll() is None:
             self._pump(min(_glance(deadline), 0.005))
-        return Exit(signal=-status) if status < 0 else Exit(code=status)
+        status = self._child.returncode
+        if status < 0:
+            return Exit(signal=-status)
+        return Exit(code=status)
 
     def close(self) -> None:
         if self._guard.returncode is not None:

@@ -111,7 +111,9 @@ def _items(path: Path, name: PurePosixPath, above: frozenset[tuple[int, int]]) -
 
 def read_sums(item: Item, for_tool: bool) -> Sums:
     try:
-        return _known_sums(item, for_tool) if item.version else sums_of(item.path, for_tool)
+        if item.version:
+            return _known_sums(item, for_tool)
+        return sums_of(item.path, for_tool)
     except OSError as error:
         raise RackError(f"cannot read {item.path}: {error.strerror}") from error
 

@@ -82,7 +82,9 @@ class ShellTransport(ABC):
     def start(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: str | None = None
     ) -> SupervisedProcess:
-        lines = [_FIRST_TO_GO, *([f"cd {shlex.quote(cwd)} || exit 127"] if cwd else [])]
+        lines = [_FIRST_TO_GO]
+        if cwd:
+            lines.append(f"cd {shlex.quote(cwd)} || exit 127")
         for name, value in (env or {}).items():
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 raise InputError(f"{self.label}: {name!r} cannot name an environment variable")
@@ -94,7 +96,8 @@ class ShellTransport(ABC):
 
     def run(self, script: str, timeout: float | None = None) -> Output:
         """Run a short script to its end, over a new connection."""
-        timeout = patience() if timeout is None else timeout
+        if timeout is None:
+            timeout = patience()
         deadline = time.monotonic() + timeout
         process = self._launch(Script(f"exec </dev/null\n{script}", self._watch), timeout)
         with self._bounded(process, timeout):
@@ -219,7 +222,8 @@ class ShellTransport(ABC):
             ahead = 0
             for chunk in chunks:
                 if paced and ahead >= WINDOW:
-                    if not (receipts := process.receive(time.monotonic() + timeout)):
+                    receipts = process.receive(time.monotonic() + timeout)
+                    if not receipts:
                         break
                     ahead -= RECEIPT * len(receipts)
                 process.send(chunk, time.monotonic() + timeout)

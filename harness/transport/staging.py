@@ -64,16 +64,18 @@ def survey(parcel: Parcel, prune: bool) -> str:
     after a push keeps the names and loses the bytes.
     """
     folder, works = f"files/{parcel.digest}", "true"
-    if tool := parcel.tool:
+    tool = parcel.tool
+    if tool:
         own_sum = read_sums(tool.items[0], for_tool=True).check
         works = f'[ "$({_tool(parcel)} {_tool(parcel)} 2>/dev/null)" = {own_sum} ]'
-        works += f" && touch files/{tool.digest}" * prune
+        if prune:
+            works += f" && touch files/{tool.digest}"
     return f"""{_ENTER}
 if ! {{ {works}; }}; then echo toolless
 elif [ ! -e {folder} ]; then :
 elif (cd {folder} && {_sums_match(parcel)}) 2>/dev/null; then touch {folder}; echo intact
 else rm -rf {folder}; fi
-{_PRUNE * prune}
+{_PRUNE if prune else ""}
 {_REPORT}
 """
 

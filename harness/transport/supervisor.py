@@ -149,10 +149,12 @@ class SupervisedProcess:
     def _sift(self) -> None:
         """Take the status line out of standard error, however it was cut into pieces."""
         text, self._held = self._held + self._stream.take_log(), ""
-        if match := self._status_line.search(text):
+        match = self._status_line.search(text)
+        cut = text.rfind(_MARK)
+        if match:
             self._status = int(match[1])
             text = text[: match.start()] + text[match.end() :]
-        elif (cut := text.rfind(_MARK)) >= 0 and self._may_be_status(text[cut:]):
+        elif cut >= 0 and self._may_be_status(text[cut:]):
             text, self._held = text[:cut], text[cut:]
         self._log.add(text.encode())
         self._last_words = (self._last_words + text)[-2000:]

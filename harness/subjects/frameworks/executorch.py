@@ -41,7 +41,9 @@ def _read(text: str, request: Request) -> Reading:
     if request.model and request.model.suffix != ".bpte":
         method = read_method(request.model, find(r"Using method (\S+)", text))
         others = method.on_cpu
-        left = ", ".join(others[:8]) + (" and more" if len(others) > 8 else "")
+        left = ", ".join(others[:8])
+        if len(others) > 8:
+            left += " and more"
         if method.uses_vulkan and not others:
             proof = f"{request.model.name} is delegated wholly to {VULKAN}"
         elif finished or request.ended_well:

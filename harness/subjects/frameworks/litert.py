@@ -32,7 +32,8 @@ _SOME_ON_CPU = (
 
 def partial_delegation(text: str) -> str | None:
     """What the GPU delegate says of operations that it left to the CPU."""
-    if not (split := find(f"({_SOME_ON_CPU})", text)):
+    split = find(f"({_SOME_ON_CPU})", text)
+    if not split:
         return None
     reason = find(r"not supported by GPU delegate:\s*\n(?:.*: )??(\w+: .+)", text)
     return f"{split} {reason}" if reason else split

@@ -90,8 +90,11 @@ def _read(text: str, request: Request) -> Reading:
     elif ran and splits > _WHOLE_GRAPH_SPLITS:
         fallback = f"operators that the GPU lacks ran on the CPU: the graph has {splits} splits"
         stage = Stage.COMPILE
+    proof = None
+    if layers and gpu and resident and not short:
+        proof = layers[0][0]
     return Reading(
-        proof=layers[0][0] if layers and gpu and resident and not short else None,
+        proof=proof,
         finished=finished,
         gpu=gpu,
         fallback=fallback,
@@ -114,7 +117,8 @@ def _rates(text: str) -> tuple[Measurement, ...]:
     for prompt, generated, samples in re.findall(test, text):
         parts = {"pp": prompt, "tg": generated}
         name = "+".join(kind + count for kind, count in parts.items() if count != "0")
-        name += f" #{len(rates) + 1}" if name in rates else ""
+        if name in rates:
+            name += f" #{len(rates) + 1}"
         rates[name] = timing(name, re.findall(NUMBER, samples), "tokens/s")
     return tuple(rate for found in rates.values() for rate in found)
 
@@ -134,7 +138,9 @@ def _read_operators(text: str, api: Api, gpu: str | None) -> Reading:
     lacking = sum(1 for test in tests if "not supported" in test)
     mismatch = r"(?:NMSE|ERR) = |NaN at index|mismatch"
     wrong = next((" ".join(test.split()) for test in tests if re.search(mismatch, test)), None)
-    none_offered = ended and lacking and lacking == len(tests)
+    unsupported = None
+    if ended and lacking and lacking == len(tests):
+        unsupported = f"the backend supports none of these {lacking} tests"
     return Reading(
         proof=f"{passed} operator tests passed on {gpu or api}" if passed else None,
         finished=ended and bool(passed),
@@ -142,7 +148,7 @@ def _read_operators(text: str, api: Api, gpu: str | None) -> Reading:
         stage=Stage.COMPILE if gpu and not tests and not ended else None,
         wrong=wrong,
         compared=f"{passed} operator tests match the CPU; {lacking} are not supported",
-        unsupported=f"the backend supports none of these {lacking} tests" if none_offered else None,
+        unsupported=unsupported,
     )
 
 

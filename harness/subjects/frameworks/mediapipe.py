@@ -22,8 +22,10 @@ def _read(text: str, request: Request) -> Reading:
     if on_cpu:
         return replace(reading, gpu=renderer, fallback=on_cpu, stage=Stage.COMPILE)
     delegate = find(r"Created TensorFlow Lite delegate for GPU", text)
-    stage = Stage.LOAD if reading.stage and not renderer else reading.stage
-    return replace(reading, gpu=renderer, proof=renderer and delegate, stage=stage)
+    if reading.stage and not renderer:
+        # Without a renderer it never had a GL context, however far the script got.
+        reading = replace(reading, stage=Stage.LOAD)
+    return replace(reading, gpu=renderer, proof=renderer and delegate)
 
 
 PRESET = Preset(

@@ -79,7 +79,9 @@ class Reading:
             return self.missing
         if not self.proof:
             return "the line that shows the whole model on the GPU"
-        return None if self.finished else "the line that shows that the work finished"
+        if not self.finished:
+            return "the line that shows that the work finished"
+        return None
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,17 @@ class Preset:
     wheel: Program | None = None
 
     def program(self, source: Source) -> Program:
-        return self.wheel if source is Source.PIP and self.wheel else self.native
+        if source is Source.PIP and self.wheel:
+            return self.wheel
+        return self.native
 
 
 def find(pattern: str, text: str) -> str | None:
     """The first match: its first group that took part, or all of it."""
     match = re.search(pattern, text, re.MULTILINE)
-    return next(filter(None, match.groups()), match[0]).strip() if match else None
+    if not match:
+        return None
+    return next(filter(None, match.groups()), match[0]).strip()
 
 
 def defaults(args: Sequence[str], options: Mapping[str, Sequence[str]]) -> list[str]:
