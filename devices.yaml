@@ -1,4 +1,4 @@
-# The devices that the cases run on. docs/devices.md lists every key.
+# The devices that the cases run on. docs/reference/devices.md lists every key.
 devices:
   local:
     local: true         # this machine's first real GPU, per API

@@ -55,7 +55,7 @@ def signature(name, function):
 
 
 def python_names():
-    documented = (HERE.parent.parent / "docs/cases.md").read_text()
+    documented = (HERE.parent.parent / "docs/reference/case-api.md").read_text()
     named = {f"harness.{name}": getattr(harness, name) for name in harness.__all__}
     for name, value in (named | {"program": Program}).items():
         yield name

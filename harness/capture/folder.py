@@ -1,4 +1,4 @@
-"""A captured folder: gpu-capture.json beside the shaders' files. docs/capture.md has the format."""
+"""A captured folder. docs/contributing/capture-format.md has the format."""
 
 import dataclasses
 import hashlib

@@ -28,7 +28,7 @@ from harness.results.store import Store
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", metavar="RUN", help="default: each cell's latest verdict")
-    parser.add_argument("--reason", metavar="TEXT", help="default: the run and the message")
+    parser.add_argument("--reason", metavar="TEXT", help="why (default: the run and the message)")
     parser.add_argument("--where", metavar="SELECTOR", help="only these cells, as in case=*conv*")
     parser.add_argument(
         "--expectations", type=Path, metavar="FILE", help=f"default: {DEFAULT_PATH}"

@@ -28,8 +28,8 @@ from harness.results.store import Store
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", metavar="CASE", help="its name, or a part that only it has")
-    parser.add_argument("--version", metavar="V", help="of its subject (default: the newest)")
-    parser.add_argument("--subject", metavar="NAME", help="where several runtimes ran it")
+    parser.add_argument("--version", metavar="V", help="the version to judge (default: newest)")
+    parser.add_argument("--subject", metavar="NAME", help="the runtime, if several ran the case")
     parser.add_argument(
         "--runs", type=int, metavar="N", help="weigh each device's last N verdicts (default: all)"
     )

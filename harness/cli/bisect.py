@@ -21,10 +21,12 @@ from harness.waits import progress
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", metavar="CASE", help="as the matrix names it")
     parser.add_argument(
-        "--software", metavar="DRIVER[=V,V...]", help="pocl or mesa-lavapipe; default: all versions"
+        "--software",
+        metavar="DRIVER[=V,V...]",
+        help="bisect pocl or mesa-lavapipe, over these versions or all",
     )
-    parser.add_argument("--good", metavar="VERSION", help="start here")
-    parser.add_argument("--bad", metavar="VERSION", help="end here")
+    parser.add_argument("--good", metavar="VERSION", help="the oldest version to try")
+    parser.add_argument("--bad", metavar="VERSION", help="the newest version to try")
     add_inventory(parser)
     add_format(parser)
     parser.set_defaults(passed_on=[])

@@ -71,7 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--replace", action="store_true", help="write over the capture in DIR")
     parser.add_argument("--device", metavar="NAME", help="run it on this device of the inventory")
-    parser.add_argument("--timeout", type=deadline, metavar="SECONDS", help="end it after this")
+    parser.add_argument("--timeout", type=deadline, metavar="SECONDS", help="its time limit")
     parser.add_argument(
         "--libraries",
         type=Path,
@@ -80,7 +80,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a folder of libraries that it needs, which goes to the device too",
     )
-    parser.add_argument("--abi", choices=ABIS, help="the program's, if not the device's first")
+    parser.add_argument("--abi", choices=ABIS, help="the program's ABI, if not the device's first")
     parser.add_argument("--data", action="store_true", help="keep launches, with their memory")
     add_data_budget(parser)
     parser.add_argument(

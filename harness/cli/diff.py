@@ -57,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--fail-on-new-failure",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="the default; with --no-, exit 1 only where the cell itself passed before",
+        help="exit 1 on every new failure (the default), or only where the cell passed before",
     )
     parser.add_argument(
         "--expectations",

@@ -22,7 +22,11 @@ from harness.errors import RackError
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inventory(parser)
     parser.add_argument(
-        "--device", action="append", default=[], metavar="NAME", help="only this one (repeatable)"
+        "--device",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="check only this device (repeatable)",
     )
     parser.add_argument(
         "--bundle",

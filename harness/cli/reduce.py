@@ -35,19 +35,25 @@ _TIMES = (
     ("--budget", 1800.0, "stop after this long"),
     ("--case-timeout", 120.0, "a compile that takes longer is a hang"),
     ("--lock-timeout", 600.0, "the wait for a busy device"),
-    ("--reconnect-timeout", 120.0, "the wait for a lost one"),
+    ("--reconnect-timeout", 120.0, "the wait for a lost device"),
 )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("kernel", metavar="KERNEL")
-    add("--device", metavar="NAME", help="default: the first that fails")
+    add("--device", metavar="NAME", help="the device to reduce on (default: the first that fails)")
     add("--where", metavar="SELECTOR", help="choose among a case's cells, as in api=vulkan")
     add("--out", type=Path, metavar="PATH", help="a new file or folder (default: NAME.reduced)")
     add("--options", default="", metavar="TEXT", help="a file's build options: --options=-w")
     add("--entry", metavar="NAME", help="a Vulkan file's entry point")
-    add("--constant", action="append", default=[], metavar="ID=VALUE", help="may be repeated")
+    add(
+        "--constant",
+        action="append",
+        default=[],
+        metavar="ID=VALUE",
+        help="set a specialization constant (repeatable)",
+    )
     reference = parser.add_mutually_exclusive_group().add_argument
     reference("--reference", metavar="NAME", help="a device to hold the result against")
     reference("--no-reference", action="store_true", help="the result need not compile anywhere")

@@ -21,13 +21,26 @@ from harness.results.store import Store
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("case", metavar="CASE", help="its name, or a part that only it has")
-    add("--device", metavar="NAME", help="default: one on which it fails")
+    add("--device", metavar="NAME", help="the device to report on (default: one that fails)")
     add("--where", metavar="SELECTOR", help="choose among its cells, as in version=0.10.14")
     add("--out", type=Path, metavar="DIR", help="a new or empty folder (default: repro)")
     add("--reduced", type=Path, metavar="PATH", help="add what `harness reduce` wrote")
-    add("--include", type=Path, action="append", default=[], metavar="PATH", help="add this too")
-    add("--hide", action="append", default=[], metavar="WORD", help="leave this out too")
-    add("--no-check", action="store_true", help="do not try the command")
+    add(
+        "--include",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="add this file or folder (repeatable)",
+    )
+    add(
+        "--hide",
+        action="append",
+        default=[],
+        metavar="WORD",
+        help="hide this word too (repeatable)",
+    )
+    add("--no-check", action="store_true", help="do not try the report's command")
     add_inventory(parser)
     add_results(parser)
 

@@ -41,7 +41,7 @@ Text = Path | str | bytes
 
 
 class Gpu:
-    """Making one touches nothing. docs/cases.md is the reference."""
+    """Making one touches nothing. See docs/reference/case-api.md."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What a language model's logits are judged by. docs/benchmarks.md has the measurements."""
+"""What a language model's logits are judged by. See docs/contributing/benchmarks.md."""
 
 from dataclasses import replace
 

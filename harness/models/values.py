@@ -24,7 +24,7 @@ _HUGE = 9e3
 
 @dataclass(frozen=True)
 class Limits:
-    """For one precision. docs/benchmarks.md has the measurements behind them."""
+    """For one precision. docs/contributing/benchmarks.md has the measurements."""
 
     plainly_right: float
     unexamined: float

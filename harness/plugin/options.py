@@ -37,9 +37,11 @@ _OPTIONS = {
     "results": _valued("DIR", f"where runs are stored (default: results, beside {INVENTORY})"),
     "device": _valued("NAME", "run on this device only; may be repeated", action="append"),
     "where": _valued("SELECTOR", "select exactly, as in family=Mali,api=vulkan", action="append"),
-    "runtime": _valued("SPEC", "run models on this, as in openvino==2026.5.1", action="append"),
+    "runtime": _valued("SPEC", "run models on this release, APK, AAR or folder", action="append"),
     "input": _valued("[NAME=]FILE", "give models this .npy, .npz or picture", action="append"),
-    "tolerance": _valued("[NAME=]LIMIT", "of a model's outputs: 0.01, or top-5", action="append"),
+    "tolerance": _valued(
+        "[NAME=]LIMIT", "a model's allowed error: 0.01, or top-5", action="append"
+    ),
     "cpu-ops": _valued("TYPES", "a model's operators that may run on the CPU", action="append"),
     "case-timeout": _valued("SECONDS", "the longest wait for one driver call", type=deadline),
     "retries": _valued("N", "attempts after an unexpected failure (default: 1)", type=_count),
@@ -47,8 +49,10 @@ _OPTIONS = {
     "risky": _flag("also run cases that may reboot a phone"),
     "full": _flag("also run the cases marked `library`"),
     "lock-timeout": _valued("SECONDS", "the wait for a busy device (default: 600)", type=seconds),
-    "reconnect-timeout": _valued("SECONDS", "the wait for a lost one (120)", type=seconds),
-    "cool-timeout": _valued("SECONDS", "the wait for a hot one (300)", type=seconds),
+    "reconnect-timeout": _valued(
+        "SECONDS", "the wait for a lost device (default: 120)", type=seconds
+    ),
+    "cool-timeout": _valued("SECONDS", "the wait for a hot device (default: 300)", type=seconds),
     "harness-run": _flag("use the built-in cases and devices where the folder has none"),
 }
 

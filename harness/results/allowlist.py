@@ -1,6 +1,6 @@
 """Whether a case works on a phone. The allow list, the site and `explain` all ask `allow_lists`.
 
-docs/allowlist.md has the rules. Pure.
+docs/how-to/allowlist.md has the rules. Pure.
 """
 
 import math

@@ -10,7 +10,7 @@ from harness.apis.opencl import describe as opencl
 from harness.apis.vulkan import registry
 from harness.apis.vulkan.enabling import Offer
 from harness.devices import features
-from tests.parts import ROOT, need, shared
+from tests.parts import need, shared
 
 FLOAT16 = "VK_KHR_shader_float16_int8"
 STORAGE16 = "VK_KHR_16bit_storage"
@@ -147,8 +147,3 @@ def test_vulkan_structures_match_the_headers(tmp_path, pointer_size):
 def stype_names(text):
     found = re.findall(r"(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_(\w+)) =", text)
     return {tail.replace("_", ""): constant for constant, tail in found}
-
-
-def test_the_manual_lists_every_short_name():
-    page = (ROOT / "docs/devices.md").read_text()
-    assert [name for name in features.SHORT if f"| `{name}` |" not in page] == []

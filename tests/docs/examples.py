@@ -17,6 +17,7 @@ PAGES = [
     *sorted((ROOT / "docs").rglob("*.md")),
     *sorted((ROOT / "examples").glob("*/README.md")),
 ]
+TUTORIALS = [str(page.relative_to(ROOT)) for page in PAGES if page.parent.name == "tutorials"]
 _OURS = re.compile(r"(?:^|[\s(])(?:harness|pytest)(?:\s|$)")
 _PLACEHOLDER = re.compile(r"(?<![\w$-])[A-Z][A-Z_]+(?![\w=])|\s[A-Z](?!\S)|\.\.\.")
 
@@ -57,6 +58,12 @@ SPANS = [example for example in _EVERY if example.language == "span"]
 BLOCKS = [example for example in _EVERY if example.language != "span"]
 
 
+def file_named_by(block):
+    """A block is a file to write when the text before it ends with "`NAME`:"."""
+    found = re.search(r"`([\w./]+\.\w+)`:$", block.caption)
+    return found and found[1]
+
+
 def kind_of(block):
     """What a block is, by its language and its content. None if nothing here can check it."""
     text, language = block.text, block.language
@@ -66,6 +73,8 @@ def kind_of(block):
         return "piglit"
     if re.fullmatch(r"`kernels/[\w.]+`:", block.caption):
         return "kernel"
+    if block.page in TUTORIALS and file_named_by(block):
+        return "tutorial file"
     if language == "python":
         return "session" if ">>> " in text else "case" if "def test_" in text else "python"
     if language == "yaml":
@@ -105,7 +114,7 @@ def commands_in(line):
 def _commands():
     """Whole commands, each once, and those that prose only names or gives the shape of."""
     whole, named = {}, {}
-    for line in shell_lines():
+    for line in sorted(shell_lines(), key=lambda line: line.page in TUTORIALS):
         if _OURS.search(line.text):
             whole.setdefault(line.text, line)
     for span in SPANS:

@@ -19,7 +19,7 @@ from harness.results.store import Store
 from harness.subjects.subject import load_subject
 from harness.triage.rules import execution
 from harness.yamlfile import read_yaml
-from tests.docs.examples import BLOCKS, WHOLE, blocks, commands_in, kind_of
+from tests.docs.examples import BLOCKS, TUTORIALS, WHOLE, blocks, commands_in, kind_of
 from tests.docs.scratch import Scratch
 from tests.parts import ROOT, x86_only
 from tests.project import Project
@@ -145,7 +145,8 @@ def runnable():
     for example in WHOLE:
         line = example.text
         slow = NEEDS_A_PHONE.search(line) or STARTS_A_DRIVER.search(line)
-        if not ONLY_PARSED.search(line):
+        # A tutorial's commands build on each other, so test_tutorials.py runs them in order.
+        if not ONLY_PARSED.search(line) and example.page not in TUTORIALS:
             marks = [pytest.mark.slow] if slow else []
             yield pytest.param(line, id=f"{example.page}: {line}", marks=marks)
 

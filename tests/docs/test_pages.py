@@ -16,7 +16,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -25,13 +25,20 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in (ROOT / "docs").glob("*.md") if page.name not in readme] == []
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    pages = [page.relative_to(ROOT / "docs") for page in (ROOT / "docs").glob("*/*.md")]
+    assert [page for page in pages if f"({page})" not in index] == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [ROOT / "devices.yaml", *(ROOT / "harness").rglob("*.py")]
+    named = {name for file in files for name in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_each_rack_fault_names_a_real_test():
-    page = (ROOT / "docs/limitations.md").read_text()
+    page = (ROOT / "docs/contributing/rack-faults.md").read_text()
     sources = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
     assert len(re.findall(r"^\| \d+ \|", page, re.MULTILINE)) == 33
     assert [
@@ -61,5 +68,5 @@ def test_make_targets_and_python_modules_exist():
     text = "\n".join(example.text for example in (*SPANS, *shell_lines()))
     targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert set(re.findall(r"^make ([\w-]+)", text, re.MULTILINE)) - set(targets) == set()
-    modules = re.findall(r"python -m ((?:harness|benchmarks|tests)[a-z_.]*)(?![\w.])", text)
+    modules = re.findall(r"python -m ((?:harness|benchmarks|scripts|tests)[a-z_.]*)(?![\w.])", text)
     assert [name for name in modules if not find_spec(name)] == []

@@ -191,7 +191,7 @@ def test_any_names_survive_being_accepted(case, name, message):
 
 
 def test_the_example_in_the_docs_is_valid():
-    page = (Path(__file__).parents[2] / "docs/regressions.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/how-to/known-failures.md").read_text()
     known = parsed(page.partition("```yaml\n")[2].partition("```")[0])
     failure = cell(CRASH, case="cases/test_llm.py::test_prefill[int4]", facts=PHONE)
     assert judge(failure, known) == "known failure"

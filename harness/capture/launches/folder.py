@@ -1,4 +1,4 @@
-"""The launches of a captured folder. docs/launch-format.md has the format."""
+"""The launches of a captured folder. docs/contributing/capture-format.md has the format."""
 
 import shutil
 import tempfile

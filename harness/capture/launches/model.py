@@ -1,4 +1,4 @@
-"""One launch of a program, with the memory that it used. See docs/launch-format.md."""
+"""One launch of a program, with its memory. See docs/contributing/capture-format.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
