@@ -1,4 +1,4 @@
-"""Writes the manual's generated pages. Run it after changing an option or a built-in case.
+"""Writes the manual's generated pages. Run it after changing an option, a feature or a case.
 
 python -m scripts.reference
 """
@@ -7,7 +7,11 @@ import argparse
 import ast
 from pathlib import Path
 
+from harness.apis.gles import features as gles
+from harness.apis.opencl import features as opencl
+from harness.apis.vulkan import features as vulkan
 from harness.cli import COMMANDS, _module_of
+from harness.devices.features import SHORT
 from harness.plugin.options import _OPTIONS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,6 +47,17 @@ when they are named. Cases marked `risky` may reboot a phone, and also need `--r
 
 | File | Tests |
 |---|---|
+"""
+
+FEATURES_HEAD = """\
+# Feature names
+
+This page is generated from the code. `gpu.require()` takes these short names, or any of an API's
+own names, such as `VK_KHR_16bit_storage`. A misspelt name is an `error`. On OpenGL ES, `fp16` means
+that `mediump` has half precision.
+
+| Name | OpenCL: any of | Vulkan: all of | OpenGL ES |
+|---|---|---|---|
 """
 
 
@@ -112,7 +127,17 @@ def library_page() -> str:
     return LIBRARY_HEAD + "".join(rows)
 
 
+def features_page() -> str:
+    rows = []
+    for name in SHORT:
+        columns = [name, *(api.SHORT.get(name, "") for api in (opencl, vulkan, gles))]
+        quoted = [", ".join(f"`{word}`" for word in column.split()) for column in columns]
+        rows.append(f"| {' | '.join(quoted)} |\n")
+    return FEATURES_HEAD + "".join(rows)
+
+
 PAGES = {
+    ROOT / "docs/reference/features.md": features_page,
     ROOT / "docs/reference/commands.md": commands_page,
     ROOT / "docs/reference/library.md": library_page,
 }

@@ -1,4 +1,4 @@
-"""Keeps addresses and secrets out of what is recorded. docs/privacy.md has the rules."""
+"""Keeps addresses and secrets out of what is recorded. See docs/how-to/privacy.md."""
 
 import hashlib
 import os

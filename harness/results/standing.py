@@ -1,6 +1,6 @@
 """The state of the rack: each cell's latest verdict, and what has regressed or is lost.
 
-docs/regressions.md gives the rules with examples.
+docs/reference/results.md gives the rules.
 """
 
 from collections import Counter

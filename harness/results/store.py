@@ -1,4 +1,4 @@
-"""A folder of runs. docs/results.md describes the files."""
+"""A folder of runs. docs/contributing/store-format.md describes the files."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -60,6 +60,8 @@ def history():
         key = {"run": run, "case": case, "device": "pixel6", "api": api, "version": version}
         seen = {"outcome": "fail", "stage": "compile"} if broken else {"outcome": "pass"}
         yield key | seen | {"subject": "engine", "facts": {"family": "Mali", "android": android}}
+    model = {"case": "hand.tflite", "subject": "litert", "version": "2.4.1", "outcome": "pass"}
+    yield key | model | {"facts": {"model": "Pixel 6", "family": "Mali", "android": "16"}}
 
 
 class Scratch(Project):

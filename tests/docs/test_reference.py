@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import pytest
 
-from harness.devices import features, inventory
+from harness.devices import inventory
 from harness.results import diff, expectations
 from harness.results.cell import Cell, Outcome
 from harness.results.profile import Facts, Limits
@@ -46,11 +46,6 @@ def test_a_table_has_the_names_that_the_code_has(page, title, names):
     body = section(page, title).partition("---|\n")[2]
     first_column = " ".join(re.findall(r"^\| (.*?) \|", body, re.MULTILINE))
     assert set(re.findall(r"`\{?(\w+)", first_column)) == set(names)
-
-
-def test_every_short_feature_name_is_listed():
-    listing = section("reference/devices.md", "Features").strip().rpartition("\n\n")[2]
-    assert set(re.findall(r"`(\w+)`", listing)) == set(features.SHORT)
 
 
 @pytest.mark.parametrize("name", RUNTIMES)
