@@ -17,6 +17,7 @@ from harness.apis.vulkan import (
 from harness.apis.vulkan.decoder import VulkanDecoder
 from harness.apis.vulkan.launches.declared import declared
 from harness.apis.vulkan.launches.replayer import VulkanReplayer
+from harness.apis.vulkan.launches.script import script
 from harness.apis.vulkan.matrices import matrix_shapes
 from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.context import Context
@@ -70,6 +71,7 @@ class Vulkan(Backend):
     replay = staticmethod(replay.replay)
     declared = staticmethod(declared)
     replayer = staticmethod(VulkanReplayer)
+    script = staticmethod(script)
     specimen_of_file = staticmethod(specimens.specimen_of_file)
     specimens_of_cell = staticmethod(specimens.specimens_of_cell)
 
