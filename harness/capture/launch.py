@@ -26,8 +26,8 @@ from harness.transport.local import LocalTransport
 _LOCK_WAIT = 600.0
 _YEAR = 365 * 24 * 3600.0
 _SEARCH_PATHS = ("LD_LIBRARY_PATH", "LD_PRELOAD")
-# With its cache on, pyopencl loads binaries, and puts a random name into each source.
-_SOURCES_PLEASE = {"PYOPENCL_NO_CACHE": "1"}
+# With their caches on, these load binaries. pyopencl also puts a random name into each source.
+_SOURCES_PLEASE = {"PYOPENCL_NO_CACHE": "1", "OPENCV_OPENCL_CACHE_ENABLE": "0"}
 
 
 @dataclass(frozen=True)

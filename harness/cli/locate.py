@@ -51,6 +51,7 @@ from harness.subjects.subject import Version, Workload, load_subject
 from harness.subjects.wrong_kernel import locate_in
 
 _MOST_LISTED = 10
+_STANDARD_ERROR = 2
 
 _Search = Callable[[Device, Device], Located]
 """Takes the suspect and the reference."""
@@ -121,7 +122,7 @@ def _search_for(args: argparse.Namespace) -> _Search:
         return partial(_in_workloads, _model(typed, args), args)
     if more or ("/" in typed and shutil.which(typed)):
         _refuse_options(args, "a program", "libraries")
-        command = Command(args.words, args.timeout, args.libraries, stdout=sys.stderr.fileno())
+        command = Command(args.words, args.timeout, args.libraries, stdout=_STANDARD_ERROR)
         return partial(_in_program, command, args.data_budget)
     _refuse_options(args, "a workload", "version")
     return partial(_in_workloads, [_workload(typed, args.version)], args)

@@ -31,6 +31,7 @@ _TYPE_NAMES = {
 _FLOATS = re.compile(r"\b(?:float|vec\d|mat\d\w*|sampler\dD\w*|image\dD\w*)\b|\d\.|\.\d")
 _COARSE = re.compile(r"\b(?:mediump|lowp|packHalf2x16|f16vec\d|float16_t)\b")
 _PACKS = re.compile(r"\b(?:(?:un)?pack\w+|floatBitsTo\w+|u?intBitsToFloat)\s*\(")
+_BLOCK_OF_ONE = re.compile(r"\bbuffer\s+(\w+)\s*\{[^;}]*?(\w+)\s*\[[^;}]*;\s*\}\s*(\w*)")
 _ATOMICS = re.compile(r"\b(?:atomic|imageAtomic)[A-Z]")
 _SAMPLER = re.compile(r"(\bhighp\s+)?\bsampler2D\b")
 
@@ -83,6 +84,8 @@ class _Code:
     atomics: bool
     packs: bool
     """Whether its integers may hold floats."""
+    halves: frozenset[str]
+    """The blocks whose integers are all pairs of halves."""
     read_only: frozenset[str]
     has_fixed_layout: bool
     subgroups: bool
@@ -108,10 +111,22 @@ def _code_of(shader: Shader) -> _Code:
         float_bits,
         atomics=bool(_ATOMICS.search(code)),
         packs=bool(_PACKS.search(code)),
+        halves=frozenset(_blocks_of_halves(code)),
         read_only=frozenset(each.name for each in resources if each.readonly),
         has_fixed_layout=fixed,
         subgroups="ubgroup" in code,
     )
+
+
+def _blocks_of_halves(code: str) -> Iterator[str]:
+    """GLSL ES has no 16-bit type, so TensorFlow Lite packs each store and unpacks each load."""
+    for block, member, instance in _BLOCK_OF_ONE.findall(code):
+        name = rf"\b{instance or member}\b"
+        load = rf"unpackHalf2x16\s*\(\s*{name}"
+        store = rf"(?<=[;{{}}])\s*{name}[^;=]*=\s*(?:uvec\d\s*\(\s*)?packHalf2x16"
+        uses = len(re.findall(name, code)) - 1
+        if uses == len(re.findall(f"{load}|{store}", code)):
+            yield block
 
 
 def completed(launch: Launch, fields: Record) -> Launch:
@@ -199,4 +214,6 @@ def _views(binding: Binding, code: _Code) -> Iterator[View]:
         dtype: np.dtype[Any] | None = None
         if scalar == "float32" or (scalar and not code.packs):
             dtype = np.dtype(scalar)
+        elif scalar == "uint32" and binding.name in code.halves:
+            dtype = np.dtype(np.float16)
         yield replace(whole, offset=binding.offset + start, size=end - start, dtype=dtype)

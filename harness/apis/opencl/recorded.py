@@ -17,11 +17,14 @@ from harness.runner.protocol import Record
 
 _FLOATS = re.compile(r"\b(?:float|double|half)\d*\b|_(?:float|half)\d*|_image[fh]\b|\d\.|\.\d")
 # Their precision is that of a half, or is left to the driver.
-_COARSE = re.compile(r"\bhalf\d*\b|\b(?:half|native)_\w+\s*\(|_half\d*|_imageh\b|FILTER_LINEAR")
+_COARSE = re.compile(
+    r"\bhalf\d*\b|\b(?:half|native)_\w+\s*\(|\b(?:vloada?|vstorea?|convert|as)_half"
+    r"|_imageh\b|FILTER_LINEAR"
+)
 _TRANSCENDENTAL = re.compile(r"\b(?:a?(?:sin|cos|tan)h?|(?:exp|log)(?:2|10)?|powr?)\s*\(")
 _RELAXED = re.compile(r"-cl-(?:fast-relaxed-math|unsafe-math-optimizations)")
 _ATOMICS = re.compile(r"\batom(?:ic)?_\w+\s*\(")
-_SUBGROUPS = re.compile(r"sub_group")
+_SUBGROUPS = re.compile(r"\b(?:(?:get|intel|qcom|arm)_\w*)?sub_group")
 _PROGRAM_VARIABLE = re.compile(r"^\s*(?:\w+\s+)*?(?:__)?global\s[^;(),*]*[;=]", re.MULTILINE)
 _UNRECORDED_TYPE = re.compile(r"\b(?:queue_t|pipe)\b")
 

@@ -7,10 +7,17 @@ its own size plus the mean size of its neighbours, since a sum that cancels has 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
-from harness.capture.launches.elements import Column, columns, float_type_of, segments
+from harness.capture.launches.elements import (
+    Column,
+    columns,
+    float_type_of,
+    may_be_few_halves,
+    segments,
+)
 from harness.capture.launches.model import Declared, View
 from harness.gpu.arrays import Array
 
@@ -162,7 +169,7 @@ class _Memory:
         got, wanted = got[changed], wanted[changed]
         dtype, rounds = column.dtype, view.writable and self.declared.float_bits > 0
         if rounds and dtype.kind != "f" and not view.normalized:
-            dtype = float_type_of(wanted) or dtype
+            dtype = self._type_by_bits(got, wanted) or dtype
         lanes = words.itemsize // dtype.itemsize
         got, wanted = got.view(dtype), wanted.view(dtype)
         if dtype.kind == "f":
@@ -183,6 +190,14 @@ class _Memory:
             exact=dtype.kind != "f",
             reordered=self.declared.atomics and self._same_values(column, dtype),
         )
+
+    def _type_by_bits(self, got: Array, wanted: Array) -> np.dtype[Any] | None:
+        if self.declared.float_bits == 16 and may_be_few_halves(wanted):
+            # A wrong number of another type would hardly be right in both of its halves.
+            _, grade, _, _ = self._floats(got.view(np.float16), wanted.view(np.float16))
+            if grade is Grade.ROUNDING and np.isfinite(wanted.view(np.float16)).all():
+                return np.dtype(np.float16)
+        return float_type_of(wanted)
 
     def _floats(self, got: Array, wanted: Array) -> tuple[Array, Grade, int, int]:
         limits = _limits_of(self.declared, got.dtype)

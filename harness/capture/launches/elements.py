@@ -11,6 +11,7 @@ from harness.capture.launches.model import Declared, View
 from harness.gpu.arrays import Array
 
 _SAMPLE = 1 << 16
+_FEW = 64
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def float_type_of(words: Array) -> np.dtype[Any] | None:
     is noise, whose exponent as a half is spread evenly, and a small integer is a denormal float.
     """
     words = np.ascontiguousarray(words[words != 0][:_SAMPLE])
-    if not words.size or words.dtype.itemsize not in (2, 4):
+    if not words.size or words.dtype.itemsize not in (2, 4) or _are_bytes(words):
         return None
     exponents = (words.view(np.uint16) >> 10 & 31).reshape(words.size, -1)
     if all(_are_halves(exponents[:, lane]) for lane in range(exponents.shape[1])):
@@ -91,6 +92,19 @@ def float_type_of(words: Array) -> np.dtype[Any] | None:
         if usual.mean() > 0.9:
             return np.dtype(np.float32)
     return None
+
+
+def _are_bytes(words: Array) -> bool:
+    """Pixels can pass for exponents. But a float's first and last bytes have little in common."""
+    lanes = words.view(np.uint8).reshape(words.size, -1)
+    first, last = (np.bincount(lanes[:, lane], minlength=256) for lane in (0, -1))
+    return bool(words.size >= _FEW and np.minimum(first, last).sum() > 0.7 * words.size)
+
+
+def may_be_few_halves(words: Array) -> bool:
+    """Whether these are too few for `float_type_of` to tell, and no small integers."""
+    words = words[words != 0]
+    return words.dtype.itemsize == 4 and words.size < _FEW and bool((words >> 26 & 31).any())
 
 
 def _are_halves(exponents: Array) -> bool:

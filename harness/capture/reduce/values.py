@@ -133,6 +133,9 @@ class ValueReduction:
         try:
             # The reference goes first, so that a broken launch never reaches a phone.
             wanted = self.reference.run(launch, inputs)
+            # If a healthy device wrote nothing, a mended one could never be seen to pass.
+            if _writes(self.best.inputs, self.best.wanted) and not _writes(inputs, wanted):
+                return False
             if same and not self._writes_the_same(inputs, wanted):
                 return False
             before = _undefined(self.best.launch, self.best.inputs, self.best.wanted)
@@ -154,6 +157,10 @@ class ValueReduction:
             if ((old != new) & ((old != old_input) | (new != new_input))).any():
                 return False
         return True
+
+
+def _writes(inputs: Sequence[Array], outputs: Outputs) -> bool:
+    return any(not np.array_equal(after, inputs[index]) for index, after in outputs.items())
 
 
 def _undefined(launch: Launch, inputs: Sequence[Array], outputs: Outputs) -> int:

@@ -52,6 +52,27 @@ def test_a_miscompiled_shader_is_wrong_and_no_other_is(launches):
     assert outcomes == ["wrong", "pass"]
 
 
+@pytest.mark.parametrize(
+    ("body", "dtype"),
+    [
+        ("y.at[0] = uvec2(packHalf2x16(vec2(1)), packHalf2x16(vec2(2)));", np.float16),
+        ("y.at[0].x = packHalf2x16(unpackHalf2x16(y.at[1].x) * 2.0);", np.float16),
+        ("y.at[0].x = packHalf2x16(vec2(1)); y.at[0].y = 7u;", None),
+    ],
+)
+def test_a_block_that_is_only_packed_and_unpacked_holds_halves(launches, body, dtype):
+    source = f"""#version 310 es
+        layout(local_size_x = 1) in;
+        layout(std430, binding = 0) buffer Y {{ uvec2 at[]; }} y;
+        void main() {{ {body} }}"""
+    launch = launches.kept[0]
+    block = {"name": "Y", "target": 0, "binding": 0, "memory": 0, "size": 16}
+    arguments = {"bindings": [block | {"members": [("uint32", 0)]}]}
+    shader = replace(launch.shader, code=source.encode())
+    [view] = declared(replace(launch, shader=shader, arguments=arguments)).views
+    assert view.dtype == dtype
+
+
 def test_a_block_that_another_driver_laid_out_is_not_guessed_at(launches, cpu):
     launch = launches.kept[0]
     foreign = replace(launch, arguments={**launch.arguments, "vendor": "Qualcomm"})

@@ -163,12 +163,23 @@ def test_types_are_followed_through_macros_unless_the_device_decides(parameter, 
         ("*x = exp(2.f);", "", 32, False),
         ("*x = exp(2.f);", "-cl-fast-relaxed-math", 16, False),
         ("*x = native_exp(2.f);", "", 16, False),
+        ("float v_half = 0.5f;", "", 32, False),
+        ("vstore_half(0.5f, 0, 0);", "", 16, False),
         ("\n#if 0\nhalf h;\n#endif\n*x = 0.5f;", "", 32, False),
     ],
 )
 def test_precision_and_atomics_are_read_from_the_code(body, options, bits, atomics):
     found = declared(launch_of(f"kernel void k(global int *x) {{{body}}}", BUFFER, options=options))
     assert (found.float_bits, found.atomics) == (bits, atomics)
+
+
+@pytest.mark.parametrize(
+    ("call", "uses"),
+    [("get_max_sub_group_size()", True), ("sub_group_any(1)", True), ("my_sub_group_id()", False)],
+)
+def test_only_the_apis_own_functions_tie_a_launch_to_its_subgroups(call, uses):
+    launch = launch_of(f"kernel void k(global int *x) {{ *x = {call}; }}", BUFFER)
+    assert ("subgroup" in launch.arguments) == uses
 
 
 def test_memory_that_changed_is_compared_even_if_its_pointer_is_const():

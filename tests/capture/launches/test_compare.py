@@ -46,6 +46,8 @@ def compared(got, wanted, before=None, **how):
     return compare(output(wanted, **how), [before], {0: raw(got)}, {0: raw(wanted)})
 
 
+PIXELS = np.clip(X * 3 + 60, 0, 255).astype(np.uint8)
+PACKED = {"dtype": np.uint32, "float_bits": 16}
 MASKED = changed(X, slice(0, None, 2), -3e38)
 TABLE = {
     "the last bits": (X * np.float32(1 + 1e-6), X, {}, ROUNDING),
@@ -64,6 +66,16 @@ TABLE = {
     "overflow to the largest": (changed(H, 7, 65504), changed(H, 7, np.inf), {}, ROUNDING),
     "halves in integers": (np.nextafter(H, np.float16(9)), H, {"dtype": np.uint32}, ROUNDING),
     "wrong halves in integers": (changed(H, 6, 9), H, {"dtype": np.uint32}, WRONG),
+    "a few halves in integers": (np.nextafter(H[:6], np.float16(9)), H[:6], PACKED, ROUNDING),
+    "a few wrong halves": (changed(H[:6], 3, 9), H[:6], PACKED, WRONG),
+    "a few indices beside halves": (INTS[:6] + 2, INTS[:6], PACKED, WRONG),
+    "a pixel of no type rounded up": (
+        changed(PIXELS, 7, PIXELS[7] + 1),
+        PIXELS,
+        {"dtype": None},
+        ROUNDING,
+    ),
+    "a wrong pixel of no type": (changed(PIXELS, 8, PIXELS[8] + 9), PIXELS, {"dtype": None}, WRONG),
     "floats of no declared type": (X * np.float32(1 + 1e-6), X, {"dtype": None}, ROUNDING),
     "wrong floats of no type": (X * np.float32(1.01), X, {"dtype": None}, WRONG),
     "integers of no type": (INTS + 2, INTS, {"dtype": None}, WRONG),
