@@ -1,0 +1,149 @@
+"""The commands, on a real driver that misreads a word of the kernel."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from harness.cli import main
+from tests.capture.clients import SOURCES
+from tests.layers import miscompile_env, misread_env
+from tests.models.made import onnx_chain
+from tests.project import Project
+
+WRONG_ON_BAD = {"bad": "wrong", "cpu": "pass"}
+NETWORK = ["--", sys.executable, SOURCES / "network.py"]
+
+
+def project_with(folder, env):
+    devices = {"cpu": {"software": "default"}, "bad": {"software": "default", "env": env}}
+    return Project(folder, json.dumps({"devices": devices}))
+
+
+def located(project, *arguments, status, device="bad"):
+    options = f"--device={device}", "--out=found", "--format=json"
+    output = project.harness("locate", *options, *arguments, status=status)
+    return json.loads(output.rpartition("done\n")[2])
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    project = project_with(tmp_path_factory.mktemp("locate"), misread_env("sin(", "cos("))
+    return project, located(project, *NETWORK, status=1)
+
+
+def test_the_first_wrong_launch_is_named_and_shows_alone(found):
+    project, answer = found
+    assert (answer["kernel"], answer["launch"], answer["folder"]) == ("activate", 2, "found")
+    assert (answer["agreed"], answer["unchecked"]) == (1, [])
+    assert answer["error"] > 0.1
+    project.harness("run", "found", "-k", "launch", "--retries=0", status=1)
+    cells = {cell["device"]: cell for cell in project.cells()}
+    assert (cells["bad"]["outcome"], cells["cpu"]["outcome"]) == ("wrong", "pass")
+    assert "activate, launch 2" in cells["bad"]["message"]
+    # Only code is kept with a cell, so no site can get at the data.
+    assert {artifact["kind"] for artifact in cells["bad"]["artifacts"]} == {"source"}
+
+
+@pytest.mark.slow
+def test_the_launch_is_reduced_and_reported(found):
+    project, _ = found
+    output = project.harness("reduce", "found", "--device=bad", "--out=small", "--format=json")
+    sizes = json.loads(output.splitlines()[-1])
+    assert (sizes["grid_before"], sizes["grid"]) == ([64], [8])
+    assert sizes["data"] < sizes["data_before"] / 10
+    [source] = (path.read_text() for path in (project.root / "small").glob("*.cl"))
+    assert "sin(value)" in source
+    assert "dense" not in source
+    assert "1.5f" not in source
+
+    project.harness("run", "small", "-k", "launch", "--retries=0", status=1)
+    assert {cell["device"]: cell["outcome"] for cell in project.cells()} == WRONG_ON_BAD
+    # A report leaves out a device's own variables, so the fault comes from the shell's.
+    fault = misread_env("sin(", "cos(")
+    said = project.harness("repro", "small/gpu-capture.json::launch-", "--device=bad", env=fault)
+    assert said.startswith("This report holds a part of your model and its inputs")
+    assert "the command showed the same failure" in said
+    assert (project.root / "repro/launch/launches.bin").is_file()
+
+
+@pytest.mark.slow
+def test_a_wrong_models_cell_leads_to_a_report_with_an_amber_script(tmp_path):
+    fault = miscompile_env("Sin", "Cos")
+    project = project_with(tmp_path, fault)
+    onnx_chain(tmp_path / "net.onnx", "Abs", "Sin", "Exp")
+    project.harness("run", "net.onnx", "--device=bad", "--retries=0", status=1)
+    [cell] = project.cells()
+    [note] = (note for note in cell["notes"] if "harness locate" in note)
+    _, *command = shlex.split(note.partition(": ")[2])
+    assert ", launch 2: " in project.harness(*command, status=1).splitlines()[0]
+
+    project.harness("reduce", "wrong-kernel", "--device=bad", "--out=small")
+    project.harness("run", "small", "-k", "launch", "--retries=0", status=1)
+    assert {cell["device"]: cell["outcome"] for cell in project.cells()} == WRONG_ON_BAD
+    said = project.harness("repro", "small/gpu-capture.json::launch-", "--device=bad", env=fault)
+    assert said.count("the command showed the same failure") == 2
+    project.harness("run", "repro/script/launch.amber", "--device=cpu")
+
+
+@pytest.mark.slow
+def test_a_fault_that_only_the_last_layer_shows_is_found(tmp_path):
+    project = project_with(tmp_path, misread_env("1e9f", "1e3f"))
+    answer = located(project, *NETWORK, status=1)
+    assert (answer["kernel"], answer["launch"]) == ("activate", 8)
+
+
+@pytest.mark.slow
+def test_null_needs_every_launch_of_a_whole_run(tmp_path):
+    project = project_with(tmp_path, {})
+    assert located(project, *NETWORK, status=0) is None
+    assert not (tmp_path / "found").exists()
+    for arguments, reason in (
+        ([*NETWORK, "7"], "the program exited with 7"),
+        (["--data-budget=20K", *NETWORK], "budget was used up"),
+        (["--", "/bin/echo", "done"], "capture saw no launch"),
+    ):
+        answer = located(project, *arguments, status=3)
+        assert answer["kernel"] is None
+        assert reason in answer["unchecked"][0]["reason"]
+
+
+@pytest.mark.slow
+def test_a_reference_that_cannot_run_a_launch_clears_nothing(tmp_path):
+    project = project_with(tmp_path, misread_env("sin(", "sun("))
+    answer = located(project, "--reference=bad", *NETWORK, status=3, device="cpu")
+    assert answer["agreed"] == 0
+    assert all(
+        "bad cannot run it" in each["reason"] for each in answer["unchecked"] if each["launch"]
+    )
+
+
+@pytest.mark.slow
+def test_a_capture_from_a_wrong_device_takes_a_references_outputs(tmp_path):
+    project = project_with(tmp_path, misread_env("sin(", "cos("))
+    options = "--data", "--out=taken", "--device=bad", "--reference=cpu"
+    assert "kept 4 of 8 launches" in project.harness("capture", *options, *NETWORK)
+    project.harness("run", "taken", "-k", "launch", "--retries=0", status=1)
+    wrong = [cell for cell in project.cells() if cell["outcome"] != "pass"]
+    assert [(cell["device"], "activate" in cell["message"]) for cell in wrong] == [
+        ("bad", True)
+    ] * 2
+    output = project.harness("locate", "taken", "--device=bad", "--out=found", status=1)
+    assert output.startswith("activate, launch 2: ")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["nothing", "--device=cpu"], "is no model, workload, captured folder or program"),
+        (["gone.tflite", "--device=cpu"], "there is no such model"),
+        (["--device=cpu", "--reference=cpu", "--", "/bin/true"], "cannot be its own reference"),
+        (["--device=cpu", "--runtime=x", "--", "/bin/true"], "--runtime is not for a program"),
+        (["--device=cpu", "--data-budget=900000T", "--", "/bin/true"], "MiB of free storage"),
+    ],
+)
+def test_what_cannot_be_searched_is_refused(tmp_path, monkeypatch, capsys, arguments, said):
+    monkeypatch.chdir(Project(tmp_path).root)
+    assert main(["locate", "--out=found", *arguments]) in (2, 3)
+    assert said in capsys.readouterr().err
