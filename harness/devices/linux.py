@@ -23,6 +23,7 @@ CACHES_OFF = {
     "AMD_COMGR_CACHE": "0",
     "AMD_VK_USE_PIPELINE_CACHE": "false",
     "PYOPENCL_NO_CACHE": "1",
+    "OPENCV_OPENCL_CACHE_ENABLE": "0",
 }
 """A compile that a disk cache answers says nothing about the driver's compiler."""
 
