@@ -52,7 +52,7 @@ def test_a_vendors_feature_does_not_pass_for_the_standard_one():
 
 def opened(version, advertised, wanted):
     offer = Offer(version, frozenset(advertised), chains=True)
-    fields = offer.open_fields(wanted, features.known())
+    fields = offer.open_fields(frozenset(wanted), features.known())
     chain = {row["stype"]: registry.features_in(**row) for row in fields["chain"]}
     return set(fields["extensions"].split()), chain
 

@@ -75,7 +75,7 @@ class VulkanDriver(Driver):
             "device": self.index,
             "queue_family": self.vulkan.queue_family,
             "staging_types": staging,
-            **self.offer.open_fields(features, self.profile.features),
+            **self.offer.open_fields(frozenset(features), self.profile.features),
         }
 
 

@@ -1,7 +1,7 @@
 """Which extensions a device can use, and which must be enabled for a set of features."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from harness.apis.vulkan import features, registry
 from harness.apis.vulkan.registry import Structure
@@ -113,7 +113,9 @@ class Offer:
         }
         return core | {name for name in self.advertised if self.with_needs(name)}
 
-    def open_fields(self, wanted: Iterable[str], present: frozenset[str]) -> Record:
+    # Every case asks, and most ask for the same. A process has a few offers, and keeps them anyway.
+    @lru_cache(maxsize=256)  # noqa: B019
+    def open_fields(self, wanted: frozenset[str], present: frozenset[str]) -> Record:
         names = {own for name in wanted if name in present for own in features.own_names(name)}
         # An implementation that is not fully conformant must be told that we know.
         names.add("VK_KHR_portability_subset")
