@@ -94,9 +94,11 @@ class Backing:
             for window in windows:
                 self._run(buffer, *window)
             for window in windows:
-                if (bad := self._check(buffer, *window)) is not None:
+                bad = self._check(buffer, *window)
+                if bad is not None:
                     raise self._wrong(buffer, bad)
-            for start, words, seed in windows[:1] + windows[1:][-1:]:
+            first_and_last = windows[:1] + windows[1:][-1:]
+            for start, words, seed in first_and_last:
                 self._check_by_copy(buffer, start + 4 * (words - 1), pattern(words - 1, 1, seed))
             if total < buffer.nbytes:
                 tail = np.arange(1, buffer.nbytes - total + 1, dtype=np.uint8)
@@ -123,14 +125,19 @@ class Backing:
     def _check(
         self, buffer: Buffer, start: int, words: int, seed: int, own: bool = False
     ) -> int | None:
-        """The offset of a word that is wrong. Each block signs, so silence is not taken for yes."""
+        """Returns the offset of a wrong word, or None.
+
+        Each block writes the seed to the status, so that a kernel which never ran does not pass.
+        """
         self._status.write(np.zeros(self._status.shape, _WORD))
         self._run(buffer, start, words, seed, 1, own)
         status = self._status.read()
         if status[0]:
             return start + 4 * (int(status[0]) - 1)
         unsigned = np.flatnonzero(status[1 : 1 + -(-words // BLOCK_WORDS)] != seed)
-        return start + 4 * BLOCK_WORDS * int(unsigned[0]) if unsigned.size else None
+        if unsigned.size:
+            return start + 4 * BLOCK_WORDS * int(unsigned[0])
+        return None
 
     def _check_by_copy(self, buffer: Buffer, offset: int, expected: Array) -> None:
         """A copy command finds the address in its own way, so it shows a kernel's that wrapped."""

@@ -209,7 +209,8 @@ def _spare_the_host(context: Context, handle: Handle, size: int) -> None:
     """A CPU driver hands out memory that is not there, and touching it would kill the machine."""
     if size <= _FILL or not context.driver.profile.facts.software:
         return
-    if 0 < (available := context.memory().available) < size:
+    available = context.memory().available
+    if 0 < available < size:
         context.free(handle)
         error = AllocationError(f"the driver gave out more than the {size_text(available)} free")
         advise(context, error, size)
@@ -224,7 +225,8 @@ def advise(context: Context, error: AllocationError, size: int) -> None:
     if size > limits.max_allocation > 0:
         parts = -(-size // limits.max_allocation)
         text += f"Split it over {parts} or more buffers, or use a smaller or quantised model"
-        if switch := context.backend.large_buffer_switch(context):
+        switch = context.backend.large_buffer_switch(context)
+        if switch:
             text += f", or {switch}"
     else:
         held = sum(h.fields["size"] for h in list(context.handles.values()) if h.op == "buffer")

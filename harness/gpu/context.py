@@ -109,9 +109,11 @@ class Context:
     @_locked
     def require(self, features: Iterable[str], by: str = "the case") -> None:
         wanted = set(features)
-        if missing := sorted(wanted - self.features):
+        missing = sorted(wanted - self.features)
+        if missing:
             raise Unsupported(f"the device lacks {', '.join(missing)}, which {by} needs")
-        self._settled &= wanted <= self.required
+        if not wanted <= self.required:
+            self._settled = False
         self.required |= wanted
 
     @_locked
@@ -235,9 +237,10 @@ class Context:
             # The case goes on, so that its later kernels are compiled too.
             return {"walls": [0]}
         timeouts = self.trace.timeouts
+        timeout = timeouts.at(stage)
         # Drivers put off compiling until a kernel's first launch.
-        first = any(launch.variant not in launch.kernel.launched for launch in launches)
-        timeout = max(timeouts.at(stage), timeouts.compile if first else 0)
+        if any(launch.variant not in launch.kernel.launched for launch in launches):
+            timeout = max(timeout, timeouts.compile)
         fields = {"launches": [launch.record for launch in launches], **options}
         reply = self.trace.request(stage, "dispatch", fields, code, timeout)
         for launch in launches:
@@ -262,7 +265,9 @@ class Context:
 
     def _open_fields(self) -> Record:
         fields = self.driver.open_fields(self.required)
-        return {**fields, "properties": list(self._properties)} if self._properties else fields
+        if self._properties:
+            return {**fields, "properties": list(self._properties)}
+        return fields
 
     def _reopen_without_memory(self, fields: Record) -> None:
         trace = self.trace

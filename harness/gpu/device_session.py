@@ -78,25 +78,31 @@ class DeviceSession:
         """As probed in this run; for a device that could not be asked, as remembered."""
         if api in self._profiles:
             return self._profiles[api].facts
-        known = None if api is None or api in self._absent else recall(self.device.entry).get(api)
         now = self._system.facts if self._system else Facts()
+        if api is None or api in self._absent:
+            return now
+        known = recall(self.device.entry).get(api)
+        # What is remembered does not hold after an update of the system.
         if known and (not self._system or known.facts.build == now.build):
             return known.facts
         return now
 
     def _prepare(self, api: Api | None) -> Observation | None:
-        """What the attempt comes to if the device cannot take it, else None."""
+        """Returns the attempt's result if the device cannot take it, or None if it may begin."""
         self.troubled, self._began, self._notes = False, False, []
         if not self._system and not self._recovery.quarantine:
             self._claim()
         self._hold()
-        if reason := self._recovery.quarantine:
-            away = self.device.entry.optional and not self._system
-            return Observation(outcome=Outcome.SKIPPED, message=reason) if away else trouble(reason)
+        reason = self._recovery.quarantine
+        if reason:
+            if self.device.entry.optional and not self._system:
+                return Observation(outcome=Outcome.SKIPPED, message=reason)
+            return trouble(reason)
         if api in self._settled:
             return self._settled[api]
         try:
-            if unfit := self._fitness.check():
+            unfit = self._fitness.check()
+            if unfit:
                 return trouble(f"{self.device.entry.name} is not fit to run: {unfit}")
         except RackError as error:
             self.troubled = True
@@ -112,7 +118,8 @@ class DeviceSession:
             return self._begin(api)
 
     def _begin(self, api: Api) -> Gpu | Observation:
-        if refusal := self._prepare(api):
+        refusal = self._prepare(api)
+        if refusal:
             return refusal
         try:
             return self._gpu(api)
@@ -131,7 +138,8 @@ class DeviceSession:
     ) -> Observation:
         """Runs a whole program in place of `begin` and a case."""
         self.device.app_facts = {}
-        if refusal := self._prepare(api):
+        refusal = self._prepare(api)
+        if refusal:
             return refusal
         try:
             seen = run(self.device, self._patience.case, self._timing)
@@ -143,7 +151,8 @@ class DeviceSession:
             return trouble(str(error))
         finally:
             for loaded in Api:
-                if connection := self.device.live(loaded):
+                connection = self.device.live(loaded)
+                if connection:
                     self._note_profile(connection.driver.profile)
 
     def end(self, api: Api | None, seen: Observation, workload: bool = False) -> Observation:
@@ -159,17 +168,26 @@ class DeviceSession:
             self.troubled = not self._unchanged()
         if self.troubled:
             seen = self._after_loss(api, seen, self._began and (workload or bool(seen.call)))
-        elif self._began and (cause := self._rack_fault(seen, paused)):
-            seen = as_rack_error(seen, cause)
+        elif self._began:
+            seen = self._after_verdict(api, seen, paused)
+        if self._began or self.troubled:
+            self._count_strike(api, seen)
+        return seen
+
+    def _after_verdict(self, api: Api | None, seen: Observation, paused: float) -> Observation:
+        """Turns a failure that the rack caused into an `error`, and recovers a wedged GPU."""
+        cause = self._rack_fault(seen, paused)
+        if cause:
             self.troubled = True
             # A load that failed for this reason must not decide the remaining cases.
             self._failed_loads.clear()
             self._settled.pop(api, None)
-        elif self._began and may_wedge(seen) and (problem := self._check(api)):
-            self._recovery.restore(problem, lambda: self._check(api), reconnected=False)
-            self._refresh()
-        if self._began or self.troubled:
-            self._count(api, seen)
+            return as_rack_error(seen, cause)
+        if may_wedge(seen):
+            problem = self._check(api)
+            if problem:
+                self._recovery.restore(problem, lambda: self._check(api), reconnected=False)
+                self._refresh()
         return seen
 
     def close(self) -> None:
@@ -310,6 +328,7 @@ class DeviceSession:
                     self._notice("the hung runner cannot be killed")
 
     def _unchanged(self) -> bool:
+        """Whether the device still answers, and has not rebooted."""
         try:
             return bool(self._system and self.device.machine.boot_id() == self._system.boot_id)
         except RackError:
@@ -353,11 +372,14 @@ class DeviceSession:
         self.device.discard(api)
         return f"a trivial kernel no longer runs: {seen.message}"
 
-    def _count(self, api: Api | None, seen: Observation) -> None:
+    def _count_strike(self, api: Api | None, seen: Observation) -> None:
         unproven_hang = seen.outcome == Outcome.HANG and api not in self._known_good
         # Without hardware nothing can be wedged, so a hang is the case's own.
         unproven_hang &= self._executes
-        self._strikes[api] = self._strikes[api] + 1 if self.troubled or unproven_hang else 0
+        if self.troubled or unproven_hang:
+            self._strikes[api] += 1
+        else:
+            self._strikes[api] = 0
         if self._strikes[api] >= STRIKES:
             reason = f"quarantined after {STRIKES} attempts in a row, the last: {seen.message}"
             self._settled[api] = trouble(reason)

@@ -58,10 +58,11 @@ def unwritten_in(array: Array) -> Unwritten | None:
     if count * 256**width <= 8 * array.size:
         return None
     first = int(np.argmax(filled))
-    is_large_number = array.dtype.kind in "iuf" and width > 1
-    return Unwritten(
-        count, array.size, first, float(array.flat[first]) if is_large_number else None
-    )
+    value = None
+    # Only a number of several bytes stands out enough to be recognised in a message.
+    if array.dtype.kind in "iuf" and width > 1:
+        value = float(array.flat[first])
+    return Unwritten(count, array.size, first, value)
 
 
 class Evidence:

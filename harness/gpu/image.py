@@ -158,8 +158,9 @@ def _check_texel(dtype: np.dtype[Any], channels: int, normalized: bool) -> None:
             f"an image's last axis is its channels, 1, 2 or 4 of them, but here it is {channels}."
             " For one channel, pass array[..., None]"
         )
-    kind, held = ("a normalized image", _NORMALIZED) if normalized else ("an image", _PLAIN)
+    held = _NORMALIZED if normalized else _PLAIN
     if dtype.name not in held:
+        kind = "a normalized image" if normalized else "an image"
         raise CaseError(f"{kind} cannot hold {dtype}. It holds {', '.join(held)}")
 
 

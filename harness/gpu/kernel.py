@@ -89,9 +89,11 @@ class Program(ABC):
         if name is not None and name in self.kernels:
             return name
         has = f"{self.build.source.name} has {', '.join(self.kernels) or 'no kernel'}"
-        if name is None:
-            raise CaseError(f"{has}: choose one with entry=" if self.kernels else has)
-        raise CaseError(f"there is no kernel {name!r}: {has}")
+        if name is not None:
+            raise CaseError(f"there is no kernel {name!r}: {has}")
+        if self.kernels:
+            raise CaseError(f"{has}: choose one with entry=")
+        raise CaseError(has)
 
 
 class Kernel(ABC):

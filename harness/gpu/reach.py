@@ -205,7 +205,9 @@ def _module_file(name: str) -> Path | None:
     if spec is None:
         return None
     if not inner:
-        return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
+        if spec.origin and spec.origin.endswith(".py"):
+            return Path(spec.origin)
+        return None
     for folder in spec.submodule_search_locations or ():
         place = Path(folder, *inner)
         for file in (place.with_suffix(".py"), place / "__init__.py"):

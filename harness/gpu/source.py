@@ -118,7 +118,10 @@ def without_comments(text: str) -> str:
     """The same lines, with comments blanked."""
 
     def blank(match: re.Match[str]) -> str:
-        return " " + "\n" * match[0].count("\n") if match[0][0] == "/" else match[0]
+        if not match[0].startswith("/"):
+            # A string literal, which may hold what looks like a comment.
+            return match[0]
+        return " " + "\n" * match[0].count("\n")
 
     return _COMMENT_OR_LITERAL.sub(blank, text)
 
@@ -129,8 +132,12 @@ def macros(defines: Mapping[str, object] | None) -> dict[str, str]:
     for name, value in (defines or {}).items():
         if not isinstance(name, str) or not _MACRO.fullmatch(name):
             raise CaseError(f"{name!r} cannot be the name of a macro")
-        truth = value is None or isinstance(value, bool | np.bool_)
-        texts[name] = str(int(value is None or bool(value)) if truth else value)
+        if value is None:
+            texts[name] = "1"
+        elif isinstance(value, bool | np.bool_):
+            texts[name] = str(int(value))
+        else:
+            texts[name] = str(value)
         if "\n" in texts[name]:
             raise CaseError(f"the value of the macro {name} has more than one line")
     return texts
@@ -147,11 +154,14 @@ def flatten(
     source: Source, folders: Sequence[Path] = (), macros: Mapping[str, str] | None = None
 ) -> Flattened:
     """Writes in each include that lies beside its includer, beside the source or in a folder."""
-    if "include" not in (text := source.text):
+    text = source.text
+    if "include" not in text:
         return Flattened(text)
-    beside = [source.path.parent] if source.path else []
-    inliner = _Inliner([*beside, *folders], macros or {})
-    chain = (source.path.resolve(),) if source.path else ()
+    chain: tuple[Path, ...] = ()
+    if source.path:
+        folders = [source.path.parent, *folders]
+        chain = (source.path.resolve(),)
+    inliner = _Inliner(list(folders), macros or {})
     inliner.expand(text, source.name, chain)
     inliner.result.text = "\n".join(inliner.lines)
     return inliner.result
@@ -179,14 +189,16 @@ class _Inliner:
         for number, (line, code) in enumerate(pairs, 1):
             # A comment that runs on from this line would swallow the directives written here.
             runs_on = line.rfind("/*") > line.rfind("*/")
-            if defined := FILE_MACRO.match(code):
+            defined = FILE_MACRO.match(code)
+            if defined:
                 self._defined.setdefault(defined[1], set()).add(defined[2])
             match = INCLUDE.match(code)
             if match and self._include(match, name, number, chain):
                 shifted = True
-                self.lines.append(_mark(number if runs_on else number + 1, name))
                 if runs_on:
-                    self.lines.append("/*")
+                    self.lines += [_mark(number, name), "/*"]
+                else:
+                    self.lines.append(_mark(number + 1, name))
                 continue
             self.lines.append("" if _ONCE.match(code) and not runs_on else line)
             # The `#line` after an include is skipped with the branch that it stands in.
@@ -195,8 +207,12 @@ class _Inliner:
 
     def _named_by(self, macro: str) -> str | None:
         """None where only the compiler can tell which of several definitions applies."""
+        if self._given.get(macro):
+            return self._given[macro]
         names = self._defined.get(macro, set())
-        return self._given.get(macro) or (next(iter(names)) if len(names) == 1 else None)
+        if len(names) == 1:
+            return next(iter(names))
+        return None
 
     def _include(self, match: re.Match[str], name: str, line: int, chain: tuple[Path, ...]) -> bool:
         rest = match.string[match.end() :].strip()
@@ -218,12 +234,13 @@ class _Inliner:
             files[wanted] = path
         text = decode(_read(path))
         once = _ONCE.search(without_comments(text))
-        guard = f"HARNESS_ONCE_{list(files.values()).index(path)}" if once else None
-        if guard:
+        if once:
+            # `#pragma once` means nothing in one flat text, so a guard stands in for it.
+            guard = f"HARNESS_ONCE_{list(files.values()).index(path)}"
             self.lines += (f"#ifndef {guard}", f"#define {guard}")
         self.lines.append(_mark(1, wanted))
         self.expand(text, wanted, (*chain, path))
-        if guard:
+        if once:
             self.lines.append("#endif")
         return True
 

@@ -82,12 +82,13 @@ def measure(
         walls += (max(wall, 1) / 1e9 for wall in reply["walls"])
         stamps = zip(reply.get("starts", ()), reply.get("ends", ()), strict=True)
         spans += ((end - start) % (1 << bits) * period / 1e9 for start, end in stamps)
-    trusted = plausible(spans, walls)
-    if not trusted:
+    if plausible(spans, walls):
+        clock, durations = "device", spans
+    else:
+        clock, durations = "wall", walls
         why = "its timer disagrees with it" if spans else "it has no timer"
         context.trace.note(f"timed by the device's wall clock, since {why}")
-    each = tuple(span / repeat for span in (spans if trusted else walls))
-    clock = "device" if trusted else "wall"
+    each = tuple(duration / repeat for duration in durations)
     return Timing(each, median(walls) / repeat, clock, repeat, moved and float(moved), flops)
 
 

@@ -46,15 +46,11 @@ class Code:
     """Whether it is the harness's, so that it neither earns a stage nor counts against a driver."""
 
     def artifacts(self) -> tuple[Artifact, ...]:
-        return tuple(
-            Artifact(
-                name,
-                "spirv" if name.endswith(".spv") else "source",
-                hashlib.sha256(data).hexdigest(),
-                data,
-            )
-            for name, data in self.files.items()
-        )
+        artifacts = []
+        for name, data in self.files.items():
+            kind = "spirv" if name.endswith(".spv") else "source"
+            artifacts.append(Artifact(name, kind, hashlib.sha256(data).hexdigest(), data))
+        return tuple(artifacts)
 
 
 @dataclass(frozen=True)
@@ -201,7 +197,9 @@ class Trace:
     @property
     def transfer_stage(self) -> Stage:
         """Until a kernel has run, trouble in moving data is trouble with the memory."""
-        return Stage.EXECUTION if Stage.EXECUTION in self.passed else Stage.ALLOCATION
+        if Stage.EXECUTION in self.passed:
+            return Stage.EXECUTION
+        return Stage.ALLOCATION
 
     def record(self, measurement: Measurement) -> None:
         """Runs are compared by a measurement's name, so a repeated name gets a number."""

@@ -91,27 +91,34 @@ def entries(changes: Sequence[Change]) -> list[Entry]:
     alike: dict[tuple[str, str, str, str, Cause | None], list[Change]] = {}
     errors = Counter(change.cell.message for change in changes if change.kind == Kind.LOST)
     for change in sorted(changes, key=lambda one: not (one.after and fails(one.after))):
-        after = change.after
-        message = after.message if after and after.outcome != Outcome.PASS else ""
-        if change.growth:
-            message = ""
-        other = change.paired and (change.paired != Paired.DEVICE or "device" in change.differs)
-        # A hash of a serial tells the reader nothing that "another device" does not.
-        differs = {name: pair for name, pair in change.differs.items() if name != "device_id"}
-        parts = [_PAIRED[change.paired]] if change.paired and other else []
-        parts += ["differs in " + ", ".join(differing(differs))] if differs else []
-        name = (change.case, change.movement, message, "; ".join(parts), change.cause)
+        message = ""
+        if change.after and change.after.outcome != Outcome.PASS and not change.growth:
+            message = change.after.message
+        name = (change.case, change.movement, message, _context(change), change.cause)
         if change.kind == Kind.LOST and errors[message] > _MOST_LOST_APART:
             name = ("", f"now {change.movement.rpartition(' -> ')[2]}", message, "", None)
         alike.setdefault(name, []).append(change)
     return [Entry(group, *name[1:]) for name, group in alike.items()]
 
 
+def _context(change: Change) -> str:
+    """How the two cells were paired, unless they are of one device, and what differs."""
+    parts = []
+    if change.paired and (change.paired != Paired.DEVICE or "device" in change.differs):
+        parts.append(_PAIRED[change.paired])
+    # A hash of a serial tells the reader nothing that "another device" does not.
+    differs = {name: pair for name, pair in change.differs.items() if name != "device_id"}
+    if differs:
+        parts.append("differs in " + ", ".join(differing(differs)))
+    return "; ".join(parts)
+
+
 def worth_showing(kind: Kind, found: Sequence[Entry]) -> int:
     """How many entries of a kind to print. A failure is never left out."""
     if kind in _ALWAYS_WHOLE:
         return len(found)
-    failing = sum(bool((after := entry.changes[0].after) and fails(after)) for entry in found)
+    cells = (entry.changes[0].after for entry in found)
+    failing = sum(1 for cell in cells if cell and fails(cell))
     return max(failing, _MOST_QUIET)
 
 
@@ -121,11 +128,13 @@ def change_lines(
     found, last = entries(changes), None
     lines: list[str] = []
     for entry in found[:most]:
-        lines += wrap(entry.case, width, 2, 2) if entry.case != last else []
+        if entry.case != last:
+            lines += wrap(entry.case, width, 2, 2)
         last = entry.case
         where = entry.where(None if messages else 4)
         lines += wrap(f"{where}: {entry.change_text}", width, 4, 2)
-        lines += wrap(entry.message, width, 6, most=3) if messages else []
+        if messages:
+            lines += wrap(entry.message, width, 6, most=3)
         lines += wrap(entry.context, width, 6, 2)
     if most is not None and found[most:]:
         hidden = sum(len(entry.changes) for entry in found[most:])
@@ -156,16 +165,18 @@ def update_lines(updates: Sequence[Update], width: int, most: int | None = None)
     lines = [line for text in texts[:most] for line in wrap(text, width, 2, 2)]
     if most is not None and texts[most:]:
         lines.append(f"  and {len(texts) - most:,} more")
-    return ["Devices whose system or driver changed", *lines] if lines else []
+    if not lines:
+        return []
+    return ["Devices whose system or driver changed", *lines]
 
 
 def conclusion(diff: Diff) -> list[str]:
     """How the cells were paired, and the count of each kind of change."""
     ways = ", ".join(f"{count:,} ({way})" for way, count in diff.pairings.items())
     counts = [
-        counted(count, *_NOUNS.get(kind, (kind, kind)))
+        counted(diff.count(kind), *_NOUNS.get(kind, (kind, kind)))
         for kind in Kind
-        if (count := diff.count(kind))
+        if diff.count(kind)
     ]
     sentences = [f"Cells paired: {ways or 'none'}."]
     if diff.unanswered:
@@ -186,13 +197,16 @@ def conclusion(diff: Diff) -> list[str]:
         sentences.append("No cell has a verdict on both sides, so this shows nothing.")
     elif not regressions:
         counts.insert(0, "No regressions" if counts else "No changes")
-    return sentences + [", ".join(counts) + "."] * bool(counts)
+    if counts:
+        sentences.append(", ".join(counts) + ".")
+    return sentences
 
 
 def draw_diff(diff: Diff, title: str, width: int, colour: bool, *, every: bool = False) -> str:
     blocks = [wrap(title, width, hang=2), update_lines(diff.updates, width)]
     for kind, heading in HEADINGS.items():
-        if changes := diff.of_kind(kind):
+        changes = diff.of_kind(kind)
+        if changes:
             most = None if every else worth_showing(kind, entries(changes))
             head = paint(f"{heading}: {len(changes):,}", _COLOURS.get(kind, BOLD), colour)
             blocks.append([head, *change_lines(changes, width, most)])
@@ -209,14 +223,17 @@ def shader_lines(store: Store, diff: Diff, width: int, most: int | None = None) 
     """For each workload that now fails, the shaders that it did not build before."""
     found: dict[tuple[str, tuple[str, ...]], list[Change]] = {}
     for change in diff.changes:
-        if names := new_shaders(store, change):
+        names = new_shaders(store, change)
+        if names:
             found.setdefault((change.case, tuple(names)), []).append(change)
     lines = []
     for (case, shaders), changes in found.items():
-        where, shown = places([change.cell for change in changes], 6), shaders[:most]
-        more = f" and {len(shaders) - len(shown):,} more" * (shown != shaders)
-        lines += wrap(case, width, 2, 2) + wrap(f"{where}: {', '.join(shown)}{more}", width, 4, 2)
-    return ["", "Shaders that only the failing side built", *lines] if lines else []
+        where = places([change.cell for change in changes], 6)
+        lines += wrap(case, width, 2, 2)
+        lines += wrap(f"{where}: {listing(shaders, most or len(shaders))}", width, 4, 2)
+    if not lines:
+        return []
+    return ["", "Shaders that only the failing side built", *lines]
 
 
 def changes_to_json(store: Store, diff: Diff, mask: Mask) -> Iterator[Record]:

@@ -62,11 +62,10 @@ def schema() -> dict[str, Any]:
 def json_text(record: object) -> str:
     """ASCII, so that it is valid in any encoding and holds no control character."""
     text = dump(record).decode()
-    return (
-        text
-        if text.isascii() and "\x7f" not in text
-        else json.dumps(json.loads(text), separators=(",", ":"))
-    )
+    if text.isascii() and "\x7f" not in text:
+        return text
+    # Slower, but it escapes the rest.
+    return json.dumps(json.loads(text), separators=(",", ":"))
 
 
 def write_list(records: Iterable[object], out: TextIO) -> None:
@@ -85,8 +84,12 @@ def write_json(cells: Iterable[Cell], out: TextIO) -> None:
 @lru_cache(maxsize=4096, typed=True)
 def inert(value: object) -> str:
     """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
-    text = "" if value is None else printable(text_of(value))[:_MOST_IN_A_SPREADSHEET_CELL]
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text
+    if value is None:
+        return ""
+    text = printable(text_of(value))[:_MOST_IN_A_SPREADSHEET_CELL]
+    if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t"):
+        return "'" + text
+    return text
 
 
 def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
@@ -162,9 +165,11 @@ def _test_case(cell: Cell, verdict: Verdict, expectations: Expectations) -> Elem
     ElementTree.SubElement(case, "properties").extend(
         _element("property", name=key, value=value) for key, value in known if value is not None
     )
-    if tag := _JUNIT_TAGS.get(verdict):
+    tag = _JUNIT_TAGS.get(verdict)
+    if tag:
         message = ": ".join(filter(None, (state(cell), cell.message)))
-        if verdict == Verdict.KNOWN and (entry := expectation_for(cell, expectations)):
+        entry = expectation_for(cell, expectations)
+        if entry and verdict == Verdict.KNOWN:
             message = f"known failure ({entry.reason}): {message}"
         text = "\n\n".join(filter(None, (message, cell.build_log, cell.backtrace)))
         case.append(_element(tag, text, message=message, type=cell.outcome))

@@ -29,7 +29,8 @@ def figure_tables(summary: Summary, width: int, colour: bool, brief: bool) -> It
         shown = lines[:_MOST_LINES] if brief else lines
         if shown:
             block = [paint(title, BOLD, colour), *_table(columns, shown, width, colour)]
-            if hidden := len(lines) - len(shown):
+            hidden = len(lines) - len(shown)
+            if hidden:
                 block.append(f"  and {counted(hidden, 'more cell')}; see: harness matrix")
             yield block
 
@@ -67,4 +68,6 @@ def _table(
 def _colour_of(line: Line) -> str:
     if line.cell.outcome.failed:
         return RED
-    return GREEN if line.cell.outcome == Outcome.PASS and not line.cell.flaky else YELLOW
+    if line.cell.outcome == Outcome.PASS and not line.cell.flaky:
+        return GREEN
+    return YELLOW

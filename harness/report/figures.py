@@ -56,7 +56,10 @@ def figure_lines(
         if cell.case in of_models:
             title = f"{cell.case} ({cell.subject}, {cell.api})"
             model_lines.append(Line(cell, title, _model_fields(cell, figures)))
-        elif cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED) and (speed := _speeds(figures)):
+        elif cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED):
+            speed = _speeds(figures)
+            if not speed:
+                continue
             if cell.outcome != Outcome.PASS:
                 speed += f" ({cell.outcome})"
             fields = (device_label(cell.device, cell.facts), variant(cell), speed)
@@ -99,7 +102,8 @@ def _model_fields(cell: Seen, figures: Sequence[Measurement]) -> tuple[str, ...]
 
 
 def _remark(cell: Seen, figures: Sequence[Measurement]) -> str:
-    if guilty := _GUILTY.match(cell.message):
+    guilty = _GUILTY.match(cell.message)
+    if guilty:
         return guilty[0]
     if cell.outcome.failed and cell.outcome != Outcome.WRONG and cell.stage:
         return f"in {cell.stage}"
@@ -131,7 +135,9 @@ def _text(figure: Measurement) -> str:
 
 
 def _rounded(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+    if abs(value) >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
 
 
 def _error_text(error: float) -> str:

@@ -28,7 +28,8 @@ _LINKED = re.compile(r"@(?=\w)|\\#(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
 def escape(text: str) -> str:
     """One line that Markdown shows as it is: no markup, HTML, link or mention."""
     line = one_line(text)
-    line = line if len(line) <= _MOST_IN_A_FIELD else line[: _MOST_IN_A_FIELD - 3] + "..."
+    if len(line) > _MOST_IN_A_FIELD:
+        line = line[: _MOST_IN_A_FIELD - 3] + "..."
     line = _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
     return _LINKED.sub(r"\g<0>&NoBreak;", line)
 
@@ -61,8 +62,11 @@ class _Page:
                 hidden += 1
             else:
                 self._add([line])
-        self._add([""] + [f"Rows left out for size: {hidden:,}.", ""] * bool(hidden))
-        self._add(["</details>", ""] * folded)
+        self._add([""])
+        if hidden:
+            self._add([f"Rows left out for size: {hidden:,}.", ""])
+        if folded:
+            self._add(["</details>", ""])
 
     def _add(self, lines: list[str]) -> None:
         self._lines += lines
@@ -94,11 +98,14 @@ def _updates(page: _Page, diff: Diff) -> None:
         page.table("Devices whose system or driver changed", ["Change"], rows)
 
 
+def _stage_word(outcome: Outcome | None) -> str:
+    if outcome and outcome.failed:
+        return outcome.upper()
+    return outcome or "-"
+
+
 def _group_row(group: Group) -> list[str]:
-    stages = [
-        "-" if not outcome else outcome.upper() if outcome.failed else outcome
-        for outcome in group.stages
-    ]
+    stages = map(_stage_word, group.stages)
     detail = "" if group.state == Outcome.PASS else group.detail
     notes = "; ".join(filter(None, (detail, group.note)))
     return [group.title, places(group.cells, _MOST_NAMES), *stages, notes]

@@ -120,7 +120,9 @@ class Redactor(Mask):
     def _label_of_field(name: str) -> str | None:
         if _UNIQUE_FIELD.search(name):
             return SERIAL
-        return "[hidden]" if _NAME_FIELD.search(name) else Mask._label_of_field(name)
+        if _NAME_FIELD.search(name):
+            return "[hidden]"
+        return Mask._label_of_field(name)
 
     def _artifact(self, artifact: Artifact) -> Artifact:
         return Artifact(self.text(artifact.name), self.text(artifact.kind), artifact.sha256)

@@ -76,4 +76,6 @@ def _file_name_only(match: re.Match[str]) -> str:
     if _SYSTEM_PATH.match(path) and not re.search("/(?:home|Users)/", path):
         return path
     name = re.split(r"[/\\]", path)[-1]
-    return f"[path]/{name}" if "." in name and not _HOME.search(path) else "[path]"
+    if "." in name and not _HOME.search(path):
+        return f"[path]/{name}"
+    return "[path]"

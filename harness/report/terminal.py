@@ -70,7 +70,8 @@ class _Drawing:
         yield list(self.devices(summary.tallies))
         most = _MOST_QUIET_GROUPS if self.brief else None
         for kind, (title, code) in PRESSING.items():
-            if changes := summary.diff.of_kind(kind):
+            changes = summary.diff.of_kind(kind)
+            if changes:
                 heading = self.paint(f"{title}: {len(changes):,} (see: harness diff)", code)
                 yield [heading, *change_lines(changes, self.width, most, messages=False)]
         yield update_lines(summary.diff.updates, self.width, most)
@@ -102,21 +103,27 @@ class _Drawing:
         if staged and len(title) > self.left:
             yield self.paint(title, code)
             title = ""
-        yield self.paint(title, code) + f"{' ' * (self.left - len(title))} {names}" * staged
+        heading = self.paint(title, code)
+        if staged:
+            heading += f"{' ' * (self.left - len(title))} {names}"
+        yield heading
         most = _MOST_QUIET_GROUPS if verdict in _QUIET else _MOST_GROUPS
-        shown, last = groups[:most] if self.brief else groups, None
+        shown = groups[:most] if self.brief else groups
+        last = None
         for group in shown:
             if group.title != last:
                 yield from (self.paint(x, BOLD) for x in wrap(group.title, self.width, 2, 2))
             last = group.title
             yield from self.group(verdict, group, staged)
-        if hidden := sum(len(group.cells) for group in groups[len(shown) :]):
+        hidden = sum(len(group.cells) for group in groups[len(shown) :])
+        if hidden:
             yield f"  and {counted(hidden, 'more cell')}; see: harness matrix"
 
     def group(self, verdict: Verdict, group: Group, staged: bool) -> Iterator[str]:
         most = _MOST_NAMES if self.brief or verdict in _QUIET else None
         where = places(group.cells, most)
-        room, lines = self.left if staged else self.width, 3 if self.brief else 1000
+        room = self.left if staged else self.width
+        lines = 3 if self.brief else 1000
         first, *rest = wrap(where, room, 4, 2, lines) or [""]
         if staged:
             words = map(self.stage_word, group.stages, _STAGE_WIDTHS)
@@ -133,8 +140,10 @@ class _Drawing:
             word, code = "pass", GREEN
         elif outcome == Outcome.UNVERIFIED:
             word, code = "unverified", YELLOW
+        elif outcome == Outcome.UNSUPPORTED:
+            word, code = "n/a", FAINT
         else:
-            word, code = "n/a" if outcome == Outcome.UNSUPPORTED else outcome or "-", FAINT
+            word, code = outcome or "-", FAINT
         word = fit(word, width).rstrip()
         return self.paint(word, code) + " " * (width - width_of(word))
 
@@ -157,7 +166,8 @@ class _Drawing:
         for row, code in zip((head, *rows), codes, strict=True):
             line = gap.join(fit(text, w) for text, w in zip(row, widths, strict=True) if w)
             yield self.paint(line.rstrip(), code)
-        if rest := tallies[len(shown) :]:
+        rest = tallies[len(shown) :]
+        if rest:
             troubled = sum(tally.worst not in _QUIET for tally in rest)
             more = f"and {len(rest):,} more, {troubled or 'none'} with trouble; see: harness matrix"
             yield from wrap(more, self.width)

@@ -77,11 +77,15 @@ def wrap(text: str, width: int, indent: int = 0, hang: int = 0, most: int = 1000
 
 
 def paint(text: str, code: str, colour: bool) -> str:
-    return f"\x1b[{code}m{text}\x1b[0m" if colour and code and text else text
+    if colour and code and text:
+        return f"\x1b[{code}m{text}\x1b[0m"
+    return text
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def device_label(device: str, facts: Mapping[str, Fact]) -> str:
@@ -100,7 +104,9 @@ def device_legend(devices: Sequence[Mapping[str, Fact]]) -> str:
 
 def cases_title(cells: Sequence[Seen]) -> str:
     cases = list(dict.fromkeys(cell.case for cell in cells))
-    return cases[0] + (f" and {counted(len(cases) - 1, 'other case')}" if cases[1:] else "")
+    if len(cases) == 1:
+        return cases[0]
+    return f"{cases[0]} and {counted(len(cases) - 1, 'other case')}"
 
 
 def variant(cell: Seen) -> str:
@@ -117,9 +123,13 @@ def places(cells: Sequence[Seen], most: int | None = None) -> str:
         variants.setdefault(tuple(labels), []).append(name)
     parts = []
     for group, names in variants.items():
-        more = f" and {len(group) - most:,} more" if most and len(group) > most else ""
+        text = ", ".join(group[:most])
+        if most and len(group) > most:
+            text += f" and {len(group) - most:,} more"
         which = ", ".join(filter(None, names))
-        parts.append(", ".join(group[:most]) + more + (f" ({which})" if which else ""))
+        if which:
+            text += f" ({which})"
+        parts.append(text)
     return "; ".join(parts)
 
 

@@ -107,7 +107,9 @@ def _kept_models(store: Store, cell: Cell) -> dict[str, bytes]:
         if artifact.kind == models.ARTIFACT_KIND and artifact.name in known:
             kept[artifact.name] = store.artifact(cell.run, artifact) or b""
     whole = len(set(kept) - {models.OPERATOR_RUNTIME}) == 2 and models.OPERATOR_INPUTS in kept
-    return kept if whole and all(kept.values()) else {}
+    if whole and all(kept.values()):
+        return kept
+    return {}
 
 
 def gather(
@@ -155,7 +157,9 @@ def _of_case(
         return Contents(cell.case)
     is_case_file = path.suffix == ".py" or (path.is_file() and collect(path))
     if suspects and not (is_case_file and path.is_file()):
-        return of_kernel(suspects[0]) if len(suspects) == 1 else _of_batch(suspects)
+        if len(suspects) == 1:
+            return of_kernel(suspects[0])
+        return _of_batch(suspects)
     if path.suffix.lower() in MODEL_SUFFIXES:
         return Contents(remarks=["No operator was singled out. Add the model with --include."])
     if not path.is_file() or path.suffix.lower() not in _CASE_FILES:
@@ -178,7 +182,8 @@ def _of_case(
         )
     elif path.suffix == ".py":
         gathering.reach.add_test(path)
-        if cell.version and (subject_file := subject_file_over(path, root)):
+        subject_file = subject_file_over(path, root)
+        if cell.version and subject_file:
             gathering.add_subject(subject_file, versions)
     else:
         named = amber.named_files(path, read_text(path)) if path.suffix.lower() == ".amber" else []
@@ -281,9 +286,11 @@ def files_under(named: Iterable[Path]) -> list[Path]:
     for path in map(plain, named):
         if not path.exists():
             raise InputError("there is no such file or folder.", path)
-        inside = (each for each in sorted(path.rglob("*")) if each.is_file())
-        shown = [
-            e for e in inside if not re.search(r"(^|/)(\.|__pycache__)", str(e.relative_to(path)))
-        ]
-        found += shown if path.is_dir() else [path]
+        if not path.is_dir():
+            found.append(path)
+            continue
+        for each in sorted(path.rglob("*")):
+            hidden = re.search(r"(^|/)(\.|__pycache__)", str(each.relative_to(path)))
+            if each.is_file() and not hidden:
+                found.append(each)
     return found

@@ -39,14 +39,19 @@ def setup_for(cell: Cell, entry: Entry | None, redactor: Redactor) -> Setup:
     elif entry and entry.kind == Kind.COMPILE_ONLY:
         keys, where = {"compile_only": entry.address}, "on Debian or Ubuntu; it needs no GPU"
         # The default moves on, so the version that failed is named.
-        if version := re.fullmatch(r"Mesa (\d+\.\d+).*", str(cell.facts.get("driver"))):
+        version = re.fullmatch(r"Mesa (\d+\.\d+).*", str(cell.facts.get("driver")))
+        if version:
             keys["mesa"] = version[1]
     else:
         keys, where = {"local": True}, "on a machine with such a GPU and driver"
-        keys |= {"allow_software": True} if cell.facts.get("software") else {}
-        keys |= {"gpu": redactor.text(entry.gpu)} if entry and entry.gpu else {}
-    keys |= {"runner": "python"} if entry and not entry.native else {}
-    keys |= {"env": env} if env else {}
+        if cell.facts.get("software"):
+            keys["allow_software"] = True
+        if entry and entry.gpu:
+            keys["gpu"] = redactor.text(entry.gpu)
+    if entry and not entry.native:
+        keys["runner"] = "python"
+    if env:
+        keys["env"] = env
     text = yaml.safe_dump({"devices": {"failing": keys}}, sort_keys=False)
     return Setup(text.encode(), where, False, env, left_out)
 

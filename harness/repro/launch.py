@@ -25,7 +25,9 @@ HOLDS_DATA = "holds a part of your model and its inputs"
 
 def launch_on_disk(typed: str) -> Chosen | None:
     """FOLDER::NAME, or a folder with one launch. None for anything else."""
-    file, _, name = (typed, "", "") if Path(typed).exists() else typed.partition("::")
+    file, name = typed, ""
+    if not Path(typed).exists():
+        file, _, name = typed.partition("::")
     folder = Path(file).parent if Path(file).name == MANIFEST else Path(file)
     if not (folder / DATA).is_file() or (name and not name.startswith(PREFIX)):
         return None
@@ -34,7 +36,9 @@ def launch_on_disk(typed: str) -> Chosen | None:
     by_name = {launch.name: launch for launch in launches.kept}
     if name:
         return by_name[find_case(name, by_name)], launches
-    return (launches.kept[0], launches) if len(by_name) == 1 else None
+    if len(by_name) == 1:
+        return launches.kept[0], launches
+    return None
 
 
 def launch_of_cell(cell: Cell, root: Path) -> Chosen | None:
@@ -47,10 +51,12 @@ def launch_of_cell(cell: Cell, root: Path) -> Chosen | None:
     if path.name == SUBJECT:
         versions = (each for each in load_subject(path).versions if each.version == cell.version)
         folders = [(version.declared[0] / inner).parent for version in versions]
-    for folder in folders:
-        launches = read_launches(folder, read_capture(folder)) if folder.is_dir() else None
-        for launch in launches.kept if launches else ():
-            if launches and launch.name == name and not launch.unrecorded:
+    for folder in filter(Path.is_dir, folders):
+        launches = read_launches(folder, read_capture(folder))
+        if not launches:
+            continue
+        for launch in launches.kept:
+            if launch.name == name and not launch.unrecorded:
                 return launch, launches
     return None
 

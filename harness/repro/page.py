@@ -77,13 +77,20 @@ def _fact(facts: Mapping[str, Fact], name: str) -> str:
         return f"{value / 2**30:.1f} GiB"
     if name == "gpu" and facts.get("compile_only"):
         return f"{value} ({COMPILE_ONLY})"
-    on_cpu = " (a driver that runs on the CPU)" if name == "gpu" and facts.get("software") else ""
-    return "not reported" if value is None else f"{value}{on_cpu}"
+    if value is None:
+        return "not reported"
+    if name == "gpu" and facts.get("software"):
+        return f"{value} (a driver that runs on the CPU)"
+    return str(value)
 
 
 def _verdict(cell: Cell | Row) -> str:
-    flaky = " (flaky: another attempt differed)" if cell.flaky else ""
-    return f"{cell.outcome}{f' in {cell.stage}' if cell.stage else ''}{flaky}"
+    text = str(cell.outcome)
+    if cell.stage:
+        text += f" in {cell.stage}"
+    if cell.flaky:
+        text += " (flaky: another attempt differed)"
+    return text
 
 
 def _excerpt(name: str, text: str) -> str:
@@ -93,9 +100,11 @@ def _excerpt(name: str, text: str) -> str:
         shown = "\n".join(lines[-MOST_LINES:])[-_MOST_CHARACTERS:]
     else:
         shown = "\n".join(lines[:MOST_LINES])[:_MOST_CHARACTERS]
-    part = "" if shown == "\n".join(lines) else f" (a part of its {len(lines):,} lines)"
+    title = escape(name)
+    if shown != "\n".join(lines):
+        title += f" (a part of its {len(lines):,} lines)"
     language = {"cl": "c", "comp": "glsl"}.get(name.rpartition(".")[2], "text")
-    return f"## {escape(name)}{part}\n\n{fenced(shown, language)}"
+    return f"## {title}\n\n{fenced(shown, language)}"
 
 
 def _sections(report: Report) -> Iterator[str]:

@@ -26,7 +26,8 @@ def _boundary(of: str, line: Sequence[tuple[str, Row]], bad: str) -> Boundary:
     for name, row in reversed(line[:end]):
         if _passes(row):
             return Boundary(of, name, bad)
-        bad = name if row.outcome.failed else bad
+        if row.outcome.failed:
+            bad = name
     return Boundary(of, None, bad)
 
 
@@ -51,7 +52,8 @@ def subject_boundary(found: Found) -> Boundary | None:
 def boundaries(found: Found) -> Iterator[Boundary]:
     """Of the subject, of the driver and Android where an older one passes, and of the runs."""
     cell = found.cell
-    if subject := subject_boundary(found):
+    subject = subject_boundary(found)
+    if subject:
         yield subject
     same = [row for row in found.history if row.key[1:] == cell.key[1:]]
     for fact in ("driver", "android"):

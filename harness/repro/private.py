@@ -59,7 +59,10 @@ def _spirv(spirv: bytes, redactor: Redactor) -> bytes:
         instruction, at = spirv[at : at + 4 * count], at + 4 * count
         start = 4 * _DEBUG_TEXT.get(op, count)
         text = instruction[start:].partition(b"\0")[0]
-        if text and (hidden := redacted(".comp" if op <= 3 else "", text, redactor)) != text:
+        # The first opcodes, OpSourceContinued and OpSource, hold the shader's own text.
+        suffix = ".comp" if op <= 3 else ""
+        hidden = text and redacted(suffix, text, redactor)
+        if hidden != text:
             room = 4 * 0xFFFF - start - 1
             body = instruction[4:start] + hidden[:room] + bytes(4 - len(hidden[:room]) % 4)
             instruction = struct.pack("<HH", op, 1 + len(body) // 4) + body

@@ -68,7 +68,8 @@ class Reach:
 
     def add_kernel(self, path: Path, folders: Sequence[Path] = ()) -> None:
         """Any file; of source, the includes too."""
-        if (path := plain(path)) in self.files or not _is_file(path):
+        path = plain(path)
+        if path in self.files or not _is_file(path):
             return
         self.files[path] = None
         if path.suffix.lower() not in (*KERNELS, ".amber", ".inc"):
@@ -78,7 +79,8 @@ class Reach:
         named = [at / each for at in (path.parent, self._root) for each in self._include_folders]
         for name in included_names(text):
             places = (at / name for at in (path.parent, *folders, *named))
-            if header := next(filter(_is_file, places), None):
+            header = next(filter(_is_file, places), None)
+            if header:
                 self.add_kernel(header, [path.parent, *folders])
 
     def _add_module(self, path: Path, bases: Sequence[Path]) -> None:
@@ -99,7 +101,8 @@ class Reach:
             return
         for base in places:
             if _is_file(base / f"{parts[0]}.py") or _is_folder(base / parts[0]):
-                self.import_roots.update({base: None} if places is bases else {})
+                if places is bases:
+                    self.import_roots[base] = None
                 for count in range(1, len(parts) + 1):
                     stem = base.joinpath(*parts[:count])
                     self._add_module(Path(f"{stem}.py"), bases)

@@ -93,7 +93,8 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
             script = _safe(contents.script, redactor)
             shown = _tried(draft, [script, *flags], cell, entry, request)
             said.append(f"{script} is the same launch as a script. {shown.text}")
-        said += [warning] if warning else []
+        if warning:
+            said.append(warning)
         remarks = [redactor.text(text) for text in (*said, *contents.remarks, *_env(setup))]
         small = _reduced_case(request.reduced, redactor)
         report = Report(
@@ -138,8 +139,9 @@ def _fill(folder: Path, files: Mapping[str, bytes], large: Mapping[str, Path]) -
 
 
 def _free_folder(named: Path | None) -> Path:
-    names = (Path(f"repro-{n}" if n > 1 else "repro") for n in itertools.count(1))
-    out = named or next(name for name in names if not os.path.lexists(name))
+    numbered = (f"repro-{number}" for number in itertools.count(2))
+    names = itertools.chain(["repro"], numbered)
+    out = named or next(Path(name) for name in names if not os.path.lexists(name))
     if out.is_dir() and any(out.iterdir()):
         raise InputError("is not empty. Name a new folder with --out.", out)
     check_free(out)
@@ -174,24 +176,25 @@ def _evidence(store: Store, cell: Cell, contents: Contents) -> dict[str, bytes]:
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if any(name.startswith(("kernel/", "launch/")) for name in contents.files):
         return files
-    kernels = {}
+    kernels: dict[str, bytes] = {}
     for artifact in cell.artifacts:
         data = store.artifact(cell.run, artifact)
         if data is not None and artifact.kind != ARTIFACT_KIND:
             stem, suffix = os.path.splitext(re.sub(r"[^\w.+-]", "_", artifact.name)[-100:])  # noqa: PTH122
-            names = (
-                f"{stem.strip('.') or 'file'}{f'-{n}' * (n > 1)}{suffix}"
-                for n in itertools.count(1)
-            )
-            kernels[next(new for name in names if (new := f"kernel/{name}") not in kernels)] = data
+            start = f"kernel/{stem.strip('.') or 'file'}"
+            name, number = f"{start}{suffix}", 1
+            while name in kernels:
+                number += 1
+                name = f"{start}-{number}{suffix}"
+            kernels[name] = data
     return kernels | files
 
 
 def _reduced(path: Path | None) -> dict[str, bytes]:
-    files = {
-        f"reduced/{file.name}": file.read_bytes() for file in files_under([path] if path else [])
-    }
-    if path and not (path / MANIFEST).is_file() and path.suffix not in SUFFIXES:
+    if not path:
+        return {}
+    files = {f"reduced/{file.name}": file.read_bytes() for file in files_under([path])}
+    if not (path / MANIFEST).is_file() and path.suffix not in SUFFIXES:
         raise InputError(
             "is not what `harness reduce` writes: a kernel or a captured folder.", path
         )
@@ -199,7 +202,10 @@ def _reduced(path: Path | None) -> dict[str, bytes]:
 
 
 def _reduced_case(path: Path | None, redactor: Redactor) -> str | None:
-    return _safe(f"reduced/{MANIFEST if path.is_dir() else path.name}", redactor) if path else None
+    if not path:
+        return None
+    name = MANIFEST if path.is_dir() else path.name
+    return _safe(f"reduced/{name}", redactor)
 
 
 def _flags(store: Store, cell: Cell) -> list[str]:
@@ -212,15 +218,18 @@ def _flags(store: Store, cell: Cell) -> list[str]:
 def _selection(cell: Cell, contents: Contents, redactor: Redactor) -> list[str]:
     file, colons, inner = (contents.case or "").partition("::")
     case = f"{_safe(file, redactor)}{colons}{redactor.text(inner)}"
-    terms = [f"api={cell.api}"] if cell.api and colons else []
+    terms = []
+    if cell.api and colons:
+        terms.append(f"api={cell.api}")
     if contents.has_versions and cell.version:
         terms.append(f"version={redactor.label('version', cell.version)}")
     # pytest takes a leading "-" for an option, and "@" for a file of arguments.
-    return [
-        f"./{case}" if case[0] in "-@" else case,
-        *contents.options,
-        *(["--where", ",".join(terms)] if terms else []),
-    ]
+    if case.startswith(("-", "@")):
+        case = f"./{case}"
+    arguments = [case, *contents.options]
+    if terms:
+        arguments += ["--where", ",".join(terms)]
+    return arguments
 
 
 def _command(arguments: Sequence[str], setup: Setup) -> str:
@@ -242,11 +251,16 @@ def _env(setup: Setup) -> list[str]:
 def _tried(
     draft: Path, arguments: Sequence[str], cell: Cell, entry: Entry | None, request: Request
 ) -> Check:
-    if not (request.check and arguments and entry):
-        return Check(None, "The command was not tried." if arguments else "Nothing was tried.")
-    own = [f"--inventory={request.inventory.absolute()}", f"--device={entry.name}"]
-    remote = entry.kind.remote
-    return check(draft, arguments, cell, [*own, "--lock-timeout=60"] if remote else [])
+    if not arguments:
+        return Check(None, "Nothing was tried.")
+    if not request.check or not entry:
+        return Check(None, "The command was not tried.")
+    options = []
+    if entry.kind.remote:
+        # The folder's own inventory names no phone or board, so ours is used.
+        inventory = request.inventory.absolute()
+        options = [f"--inventory={inventory}", f"--device={entry.name}", "--lock-timeout=60"]
+    return check(draft, arguments, cell, options)
 
 
 def _went_through_a_runner(cell: Cell) -> bool:
@@ -257,6 +271,7 @@ def _went_through_a_runner(cell: Cell) -> bool:
 def _excerpts(files: Mapping[str, bytes]) -> dict[str, str]:
     logs = [name for name in ("build-log.txt", "log.txt", "backtrace.txt") if name in files]
     for folder in ("reduced/", "launch/", "kernel/"):
-        if kernels := [n for n in files if n.startswith(folder) and n.endswith(_READABLE)]:
+        kernels = [name for name in files if name.startswith(folder) and name.endswith(_READABLE)]
+        if kernels:
             break
     return {name: files[name].decode(errors="replace") for name in (*kernels[-3:], *logs)}

@@ -197,7 +197,9 @@ def _webgpu_calls(text: str) -> Iterator[Clue]:
 def _bare_numbers(text: str) -> Iterator[Clue]:
     for number in _BARE_NUMBER.finditer(text):
         code, api = int(number["code"]), number["api"]
-        code -= (code > 0) << 32
+        if code > 0:
+            # A negative code that was printed as unsigned.
+            code -= 1 << 32
         name = (VULKAN if api and api.startswith("v") else OPENCL).get(code, "")
         # With no API named, only numbers that hardly anything but OpenCL uses.
         if name in _MEANINGS and (api or -64 <= code <= -44) and name.lower() not in text:
@@ -238,8 +240,14 @@ def _error_of(call: str, near: str) -> tuple[str, str]:
     for word in _WORD.findall(near):
         if word in _SPELT:
             return _SPELT[word], ""
-    codes = VULKAN if call.startswith("v") else {} if call.startswith(("gl", "egl")) else OPENCL
+    if call.startswith(("gl", "egl")):
+        return "", ""
+    codes = VULKAN if call.startswith("v") else OPENCL
     for number in _NUMBER.findall(near):
-        if name := codes.get(int(number)):
+        name = codes.get(int(number))
+        if name:
             return name, f"{number} is {name}"
-    return next((name for words, name in _IN_WORDS.items() if words in near and codes), ""), ""
+    for words, name in _IN_WORDS.items():
+        if words in near:
+            return name, ""
+    return "", ""

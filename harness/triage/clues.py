@@ -78,7 +78,10 @@ def read(piece: Piece) -> Reading:
         cased = "".join(" " if kept == " " else was for kept, was in zip(text, cased, strict=True))
     clues = [*_clues(text, cased, piece.start), *misuses]
     found = [clue for clue in clues if not taken_back(text, clue)]
-    if len(found) == len(clues) and len(text) < _ONE_MESSAGE and (unknown := suspect(cased)):
+    unknown = None
+    if len(found) == len(clues) and len(text) < _ONE_MESSAGE:
+        unknown = suspect(cased)
+    if unknown:
         # What is left of a harmless message is no hint, and a rule knows better than weights.
         known = not untouched or any(clue.kind is Kind.HINT for clue in clues)
         if not (known and unknown.kind in _WEAK) and not taken_back(text, unknown):
@@ -90,14 +93,17 @@ def read(piece: Piece) -> Reading:
 def _clues(text: str, cased: str, start: int) -> Iterator[Clue]:
     for rule, match in _RULES.matches(text):
         clue = Clue(rule.kind, rule.outcome, rule.stage, rule.advice, *match.span())
-        if clue.kind is Kind.HINT and clue.outcome is Outcome.FAIL and (at := stage_of_call(text)):
-            clue = replace(clue, stage=at, advice=advice.BY_STAGE[at])
+        if clue.kind is Kind.HINT and clue.outcome is Outcome.FAIL:
+            stage = stage_of_call(text)
+            if stage:
+                clue = replace(clue, stage=stage, advice=advice.BY_STAGE[stage])
         if clue.stage is Stage.EXECUTION and LATE_ALLOCATION.search(text):
             clue = replace(clue, stage=Stage.ALLOCATION, advice=advice.MEMORY)
         yield replace(clue, meaning=explain_number(text[clue.start : clue.end + 40]))
     for clue in failed_calls(text):
         yield _in_context(clue, cased) if clue.kind is Kind.VAGUE else clue
-    if place := stage_of_frame(text):
+    place = stage_of_frame(text)
+    if place:
         yield Clue(Kind.FRAME, Outcome.FAIL, place, "", start, start)
 
 

@@ -90,7 +90,8 @@ class Evidence:
             self.null_pointer = True
         if clues:
             self._settled = self._line + _BLOCK
-        if (frame := self.first.get(Kind.FRAME)) and not self.death:
+        frame = self.first.get(Kind.FRAME)
+        if frame and not self.death:
             self._settled = max(self._settled, frame.line + _STALE + 1)
         stops = any(clue.kind in (Kind.ERROR, Kind.ENDING) for clue in clues)
         if stops and self._is_near(self._search, _NEAR):
@@ -132,7 +133,8 @@ class Evidence:
             del self.first[Kind.FRAME]
         if frame or not self._is_near(death, _BLOCK):
             return
-        if stage := stage_of_place(without_arguments(lowered(piece.text))):
+        stage = stage_of_place(without_arguments(lowered(piece.text)))
+        if stage:
             clue = Clue(Kind.FRAME, Outcome.FAIL, stage, "", piece.start, piece.start)
             self.first[Kind.FRAME] = self._see(piece, clue)
 
@@ -152,7 +154,8 @@ class Evidence:
         """A program that got further had no need of what it complained about."""
         if clue.kind is Kind.LISTED and self._is_near(self._search, _BLOCK):
             for kind in (Kind.PROBE, Kind.COMPLAINT, Kind.HINT):
-                if (seen := self.first.get(kind)) and seen.clue.stage is Stage.LOAD:
+                seen = self.first.get(kind)
+                if seen and seen.clue.stage is Stage.LOAD:
                     del self.first[kind]
         if clue.kind in (Kind.WORKING, Kind.LISTED):
             self._search = None

@@ -54,9 +54,13 @@ class Processes(Generic[Item]):
         """The process that the line is about, and the words that may show what it is."""
         line = split_line(text)
         if line.writer is None:
-            return self._last if text[0].isspace() else None, text
+            if text[0].isspace():
+                # An indented line continues the one before it.
+                return self._last, text
+            return None, text
         unpacked = text.replace(".", " ")
-        if named := _NAMED.match(line.text):
+        named = _NAMED.match(line.text)
+        if named:
             pid = int(named[named.lastindex or 0])
             if line.tag == "DEBUG":
                 _remember(self._dumps, line.writer, pid)
@@ -70,7 +74,9 @@ class Processes(Generic[Item]):
         # It lists the libraries that an app may load, and libOpenCL.so among them.
         if line.tag == "nativeloader":
             return line.writer, ""
-        return line.writer, unpacked if line.tag == "AndroidRuntime" else text
+        if line.tag == "AndroidRuntime":
+            return line.writer, unpacked
+        return line.writer, text
 
 
 @lru_cache(maxsize=SHAPES)

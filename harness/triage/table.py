@@ -104,7 +104,9 @@ def _longest_of(words: list[str]) -> str:
         re.escape(letter) + _longest_of([word[1:] for word in group]) if letter else ""
         for letter, group in groupby(words, key=lambda word: word[:1])
     ]
-    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(reversed(branches))})"
+    if len(branches) == 1:
+        return branches[0]
+    return f"(?:{'|'.join(reversed(branches))})"
 
 
 @cache

@@ -66,7 +66,9 @@ def guessed(log: Evidence, found: Finding) -> Finding:
     if not hint:
         return replace(found, stage=stage, advice=f"{advice.GUESS} {found.advice}")
     clue = hint.clue
-    outcome = clue.outcome if clue.outcome is Outcome.WRONG else found.outcome or clue.outcome
+    outcome = found.outcome or clue.outcome
+    if clue.outcome is Outcome.WRONG:
+        outcome = Outcome.WRONG
     if stage is Stage.LOAD and outcome is Outcome.FAIL and Kind.WORKING in log.first:
         return found
     if clue.advice in advice.BY_STAGE.values():
@@ -108,7 +110,9 @@ def _named_cause(log: Evidence) -> Seen | None:
         return None
     if probe and (not vague or probe.line <= vague.line):
         return probe
-    return _placed(log, vague) if vague and not vague.clue.stage else vague
+    if vague and not vague.clue.stage:
+        return _placed(log, vague)
+    return vague
 
 
 def _died_apart(log: Evidence) -> bool:
@@ -123,7 +127,9 @@ def _bare_failure(log: Evidence) -> Seen | None:
         complaint = None
     if death and (not complaint or death.line <= complaint.line or Kind.FRAME in log.first):
         return _placed(log, death)
-    return complaint if death or Kind.PARTIAL not in log.first else None
+    if Kind.PARTIAL in log.first and not death:
+        return None
+    return complaint
 
 
 def _placed(log: Evidence, seen: Seen) -> Seen:
@@ -131,7 +137,8 @@ def _placed(log: Evidence, seen: Seen) -> Seen:
     frame, misuse = log.first.get(Kind.FRAME), log.first.get(Kind.VALIDATION)
     said = seen.clue.stage or stage_of_words(without_arguments(seen.words), CLEAR)
     stage = frame.clue.stage if frame else said or seen.reached
-    stage = stage or (misuse.clue.stage if misuse else None)
+    if misuse and not stage:
+        stage = misuse.clue.stage
     words, remedy = seen.words, seen.clue.advice
     if frame and frame.words not in words:
         words = f"{words}; in {frame.words}"

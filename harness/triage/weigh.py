@@ -77,7 +77,9 @@ def weigh(text: str) -> Weight:
     """
     text = without_paths(text)
     own = _weigh(_SOURCE.sub(" ", text))
-    return own if own.amount >= CLEAR - 1 else _weigh(text)
+    if own.amount >= CLEAR - 1:
+        return own
+    return _weigh(text)
 
 
 def _weigh(text: str) -> Weight:
@@ -101,7 +103,9 @@ def _weigh(text: str) -> Weight:
 def stage_of_words(text: str, least: int) -> Stage | None:
     """By the function that the text names, or else by its vocabulary."""
     stage, amount = weigh(text)
-    return stage_of_place(lowered(without_paths(text))) or (stage if amount >= least else None)
+    if amount < least:
+        stage = None
+    return stage_of_place(lowered(without_paths(text))) or stage
 
 
 def stage_of_ending(signs: Sequence[str], others: Iterable[str]) -> Stage | None:
@@ -117,7 +121,9 @@ def stage_of_ending(signs: Sequence[str], others: Iterable[str]) -> Stage | None
     stage = max(leanings, key=totals.__getitem__, default=None)
     # Programs that work complain of many things while they start.
     named = _apart(without_paths(" ".join(signs if stage is Stage.LOAD else lines)))
-    return stage if _APIS.search(named) or _SUBJECTS.search(named) else None
+    if _APIS.search(named) or _SUBJECTS.search(named):
+        return stage
+    return None
 
 
 def suspect(text: str) -> Clue | None:
@@ -143,15 +149,15 @@ def suspect(text: str) -> Clue | None:
     ours = bool(api or _SUBJECTS.search(_apart(text)))
     total = amount + 2 * ours + bool(failed) + bool(severe) - 3 * bool(mild)
     if not stage or total < _ENOUGH or amount < CLEAR - bool(api):
+        if mild or not (failed or severe):
+            return None
         kind = Kind.HINT if _RAISED.search(text) else Kind.SIGN
-        clue = Clue(kind, Outcome.FAIL, None, advice.CRASH, *word.span())
-        return clue if not mild and (failed or severe) else None
+        return Clue(kind, Outcome.FAIL, None, advice.CRASH, *word.span())
     sure = failed and not mild and api and amount >= CLEAR
-    late = stage is Stage.EXECUTION and _LATE.search(lower)
-    outcome, remedy = (
-        (Outcome.HANG, advice.LOST) if late else (Outcome.FAIL, advice.BY_STAGE[stage])
-    )
-    return Clue(Kind.COMPLAINT if sure else Kind.HINT, outcome, stage, remedy, *word.span())
+    kind = Kind.COMPLAINT if sure else Kind.HINT
+    if stage is Stage.EXECUTION and _LATE.search(lower):
+        return Clue(kind, Outcome.HANG, stage, advice.LOST, *word.span())
+    return Clue(kind, Outcome.FAIL, stage, advice.BY_STAGE[stage], *word.span())
 
 
 def _apart(text: str) -> str:

@@ -15,32 +15,34 @@ Value = int | tuple[int | None, ...] | None
 
 
 def _quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    """Rounds towards zero, as SPIR-V does and Python's // does not."""
+    magnitude = abs(a) // abs(b)
+    return magnitude if (a < 0) == (b < 0) else -magnitude
 
 
 _OPERATIONS: dict[tuple[int, ...], Callable[..., Any]] = {
-    (113, 114): operator.pos,
-    (126,): operator.neg,
-    (128,): operator.add,
-    (130,): operator.sub,
-    (132,): operator.mul,
-    (134, 135): _quotient,
-    (137, 139): operator.mod,
-    (138,): lambda a, b: a - b * _quotient(a, b),
-    (164, 170): operator.eq,
-    (165, 171): operator.ne,
-    (166, 197): operator.or_,
-    (167, 199): operator.and_,
-    (168,): operator.not_,
-    (169,): lambda condition, yes, no: yes if condition else no,
-    (172, 173): operator.gt,
-    (174, 175): operator.ge,
-    (176, 177): operator.lt,
-    (178, 179): operator.le,
-    (194, 195): lambda a, b: a >> (b & 63),
-    (196,): lambda a, b: a << (b & 63),
-    (198,): operator.xor,
-    (200,): operator.invert,
+    (113, 114): operator.pos,  # UConvert, SConvert
+    (126,): operator.neg,  # SNegate
+    (128,): operator.add,  # IAdd
+    (130,): operator.sub,  # ISub
+    (132,): operator.mul,  # IMul
+    (134, 135): _quotient,  # UDiv, SDiv
+    (137, 139): operator.mod,  # UMod, SMod
+    (138,): lambda a, b: a - b * _quotient(a, b),  # SRem
+    (164, 170): operator.eq,  # LogicalEqual, IEqual
+    (165, 171): operator.ne,  # LogicalNotEqual, INotEqual
+    (166, 197): operator.or_,  # LogicalOr, BitwiseOr
+    (167, 199): operator.and_,  # LogicalAnd, BitwiseAnd
+    (168,): operator.not_,  # LogicalNot
+    (169,): lambda condition, yes, no: yes if condition else no,  # Select
+    (172, 173): operator.gt,  # UGreaterThan, SGreaterThan
+    (174, 175): operator.ge,  # UGreaterThanEqual, SGreaterThanEqual
+    (176, 177): operator.lt,  # ULessThan, SLessThan
+    (178, 179): operator.le,  # ULessThanEqual, SLessThanEqual
+    (194, 195): lambda a, b: a >> (b & 63),  # ShiftRightLogical, ShiftRightArithmetic
+    (196,): lambda a, b: a << (b & 63),  # ShiftLeftLogical
+    (198,): operator.xor,  # BitwiseXor
+    (200,): operator.invert,  # Not
 }
 _BY_OPCODE = {code: function for codes, function in _OPERATIONS.items() for code in codes}
 _COMPOSITE_EXTRACT = 81
@@ -51,7 +53,9 @@ def dtype_of(kind: Declared) -> np.dtype[Any]:
     if kind.op == Op.FLOAT:
         return np.dtype(f"<f{kind.operands[0] // 8}")
     if kind.op == Op.INT:
-        return np.dtype(f"<{'i' if kind.operands[1] else 'u'}{kind.operands[0] // 8}")
+        bits, signed = kind.operands[:2]
+        letter = "i" if signed else "u"
+        return np.dtype(f"<{letter}{bits // 8}")
     return np.dtype("<u8" if kind.op == Op.POINTER else "<u4")
 
 
@@ -106,7 +110,9 @@ def _pack(key: object, value: object, kind: Declared) -> bytes:
         if isinstance(value, int | float | np.integer | np.floating):
             return np.array(value, dtype).tobytes()
     elif isinstance(value, int | np.integer | np.bool_):
-        low, high = (0, 1) if kind.op == Op.BOOL else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        if kind.op == Op.BOOL:
+            low, high = 0, 1
         if low <= int(value) <= high:
             return np.array(int(value), dtype).tobytes()
     wanted = "bool" if kind.op == Op.BOOL else dtype.name
@@ -140,7 +146,9 @@ def _value(constant: Declared, values: Mapping[int, Value]) -> Value:
         return int(constant.op in (Op.TRUE, Op.SPEC_TRUE))
     if words[0] == _COMPOSITE_EXTRACT:
         whole = values.get(words[1])
-        return whole[words[2]] if isinstance(whole, tuple) and len(words) == 3 else None
+        if isinstance(whole, tuple) and len(words) == 3:
+            return whole[words[2]]
+        return None
     operands = [values.get(word) for word in words[1:]]
     if words[0] not in _BY_OPCODE or not all(isinstance(operand, int) for operand in operands):
         return None

@@ -164,14 +164,16 @@ class Reflection:
         return value
 
     def length(self, constant: int) -> int:
-        # A length that cannot be worked out counts as 1, so that sizes stay lower bounds.
-        known = self.values.get(constant) is not None
-        return self.number(constant, "an array's length") if known else 1
+        if self.values.get(constant) is None:
+            # A length that cannot be worked out counts as 1, so that sizes stay lower bounds.
+            return 1
+        return self.number(constant, "an array's length")
 
     def binding(self, variable: int, pointee: int, storage: int) -> Binding:
         module = self.module
         count = 1
-        if (kind := module.types[pointee]).op in (Op.ARRAY, Op.RUNTIME_ARRAY):
+        kind = module.types[pointee]
+        if kind.op in (Op.ARRAY, Op.RUNTIME_ARRAY):
             count = self.length(kind.operands[1]) if kind.op == Op.ARRAY else 0
             pointee = kind.operands[0]
             kind = module.types[pointee]
@@ -223,7 +225,9 @@ class Reflection:
         kind = self.module.types.get(type_ids[0]) if type_ids else None
         if kind and kind.op in (Op.ARRAY, Op.RUNTIME_ARRAY, Op.VECTOR, Op.MATRIX):
             return self.element(kind.operands)
-        return dtype_of(kind).name if kind and kind.op in (Op.INT, Op.FLOAT) else ""
+        if kind and kind.op in (Op.INT, Op.FLOAT):
+            return dtype_of(kind).name
+        return ""
 
     def padded(self, type_id: int) -> tuple[int, int]:
         """Size and alignment in the std430 layout."""
@@ -245,7 +249,8 @@ class Reflection:
         (size, alignment), count = self.padded(kind.operands[0]), kind.operands[1]
         if kind.op == Op.VECTOR:
             return size * count, size * min(4, count + count % 2) or 1
-        count = self.length(count) if kind.op == Op.ARRAY else count
+        if kind.op == Op.ARRAY:
+            count = self.length(count)
         return (size + -size % alignment) * count, alignment
 
     def size(self, type_id: int, member: Mapping[int, int]) -> int:

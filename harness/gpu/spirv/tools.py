@@ -144,8 +144,9 @@ def _glslang(text: str, arguments: Sequence[str], target: str | None) -> tuple[b
         (folder / _INPUT).write_bytes(encode(text))
         command = ["-V", "--quiet", *versions, *arguments, "-o", "out.spv", _INPUT]
         done = run_tool("glslang", command, folder=folder)
-        made = done.returncode == 0 and (folder / "out.spv").exists()
-        return (folder / "out.spv").read_bytes() if made else b"", _said(done)
+        if done.returncode != 0 or not (folder / "out.spv").exists():
+            return b"", _said(done)
+        return (folder / "out.spv").read_bytes(), _said(done)
 
 
 def _first_error(log: str) -> str:
@@ -157,7 +158,8 @@ def _rejection(log: str, source: Source, flat: Flattened) -> str:
     first = _first_error(log)
     main = source.path or source.name
     places = {_INPUT: main, source.name: main, **flat.files}
-    if match := re.match(r"(.+?):(\d+): (.*)", first):
+    match = re.match(r"(.+?):(\d+): (.*)", first)
+    if match:
         return f"{places.get(match[1], match[1])}:{match[2]}: glslang: {match[3]}"
     return f"{main}: glslang: {first.replace(_INPUT, source.name)}"
 
@@ -193,7 +195,8 @@ def examine(spirv: bytes) -> tuple[str, frozenset[str]]:
     if "layout rules" in complaint:
         flags = list(_LAYOUTS)
         for chosen in ([flags[0]], [flags[1]], [flags[2]], flags[2:]):
-            if not (complaint := _complaint(spirv, environment, "--allow-localsizeid", *chosen)):
+            complaint = _complaint(spirv, environment, "--allow-localsizeid", *chosen)
+            if not complaint:
                 return "", frozenset(_LAYOUTS[flag] for flag in chosen)
     return complaint, frozenset()
 
