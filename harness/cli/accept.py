@@ -42,7 +42,9 @@ def _last_verdict(change: Change) -> Seen | None:
     if change.cause == Cause.UNSUPPORTED:
         return change.before
     is_error = unanswered(change.cell) and change.cell.message != NOT_FOUND
-    return change.before if change.kind == Kind.LOST and not is_error else None
+    if change.kind == Kind.LOST and not is_error:
+        return change.before
+    return None
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,11 +58,11 @@ def run(args: argparse.Namespace) -> int:
         standing = load_standing(store, known)
         every, diff = standing.cells, standing.diff
     where = Selector.parse(args.where) if args.where else Selector()
-    gone = [
-        last
-        for change in diff.changes
-        if (last := _last_verdict(change)) and where.matches(selectable(change.cell))
-    ]
+    gone = []
+    for change in diff.changes:
+        last = _last_verdict(change)
+        if last and where.matches(selectable(change.cell)):
+            gone.append(last)
     # A failing cell that went is gone. It needs no entry for its failure as well.
     went = {cell.key for cell in gone}
     rows = chosen_rows(store, name, every, where if args.where else None)
@@ -80,7 +82,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"Accepted {counted(len(failures), 'failure')} as {entries} in {path}.")
     if gone:
         print(f"Accepted {counted(len(gone), 'cell')} as gone in {path}.")
-    if errors := sum(verdict in (Verdict.ERROR, Verdict.UNKNOWN) for verdict, _ in verdicts):
+    errors = sum(verdict in (Verdict.ERROR, Verdict.UNKNOWN) for verdict, _ in verdicts)
+    if errors:
         print(f"Not accepted: {counted(errors, 'cell')} with an error or an unknown outcome.")
     passing = (row for verdict, row in verdicts if verdict == Verdict.UNEXPECTED_PASS)
     for entry in dict.fromkeys(entry for row in passing for entry in known.about(row)):

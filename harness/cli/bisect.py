@@ -50,13 +50,16 @@ def run(args: argparse.Namespace) -> int:
         with progress(one_line(f"trying {axis.name} {version}")):
             cells = trials.run(axis, version)
         finding = finding_of(cells)
-        telling = [c for c in cells if c.outcome.failed or finding == Finding.SKIP]
-        why = "".join(
-            f": {c.outcome}{f' in {c.stage}' if c.stage else ''} on {c.device}, {c.message[:160]}"
-            for c in telling[:1]
-        )
+        line = f"{axis.name} {version} {finding}"
+        telling = [cell for cell in cells if cell.outcome.failed or finding == Finding.SKIP]
+        if telling:
+            cell = telling[0]
+            line += f": {cell.outcome}"
+            if cell.stage:
+                line += f" in {cell.stage}"
+            line += f" on {cell.device}, {cell.message[:160]}"
         stream = sys.stderr if args.format == "json" else sys.stdout
-        print(one_line(f"{axis.name} {version} {finding}{why}"), file=stream, flush=True)
+        print(one_line(line), file=stream, flush=True)
         return finding
 
     found = search(axis.between(args.good, args.bad), probe)
@@ -65,4 +68,9 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"of": axis.name} | {name: getattr(found, name) for name in names}))
     else:
         print(found.describe())
-    return 1 if found.first_bad else 0 if found.last_good else RackError.exit_code
+    if found.first_bad:
+        return 1
+    if found.last_good:
+        return 0
+    # No version gave an answer.
+    return RackError.exit_code

@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> int:
     if folder.exists() and not folder.is_dir():
         raise InputError("is not a folder.", folder)
     # A second devices.yaml would hide the first from this folder, and split the history in two.
-    if not args.folder and (outer := find_project(Path.cwd())) not in (None, Path.cwd()):
+    outer = find_project(Path.cwd())
+    if not args.folder and outer not in (None, Path.cwd()):
         raise InputError(
             f"this folder is part of the project in {outer}. "
             "To start another one here all the same: harness init ."
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
         for file in sorted(_STARTER.rglob("*"))
         if file.is_file() and file.suffix != ".pyc"
     }
-    if own := inventory_in(folder):
+    own = inventory_in(folder)
+    if own:
         files[Path(own.name)] = files.pop(Path(INVENTORY))
     files[Path("results/.gitignore")] = "*\n"
     own_tests = (folder / "tests").is_dir() or any(

@@ -64,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
     rows = chosen_rows(store, name, read_rows(store, name, with_missing=True), where)
     written = map(mask.cell, wholes(store, rows))
     missing = never_written(store, rows)
-    if write := exports.WRITERS.get(args.format):
-        write(chain(written, missing), sys.stdout, expectations)
+    if args.format in exports.WRITERS:
+        exports.WRITERS[args.format](chain(written, missing), sys.stdout, expectations)
     else:
         exports.write_json(chain(written, missing if args.missing else ()), sys.stdout)
         if missing:

@@ -78,11 +78,13 @@ def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen] | Chosen, Cell | 
     from harness.results.store import Store
 
     store = Store(args.results)
-    launch = None if args.where else launch_on_disk(args.kernel)
-    if launch:
-        return launch, None
-    if not args.where and (found := on_disk(args.kernel, args.options, args.entry, args.constant)):
-        return [found], None
+    if not args.where:
+        on_its_own = launch_on_disk(args.kernel)
+        if on_its_own:
+            return on_its_own, None
+        found = on_disk(args.kernel, args.options, args.entry, args.constant)
+        if found:
+            return [found], None
     if args.kernel.endswith(SUFFIXES) and not store.runs() and not Path(args.kernel).exists():
         raise InputError("there is no such file.", args.kernel)
     cell = failing_cell(store, args.kernel, args).cell
@@ -90,7 +92,9 @@ def _chosen(args: argparse.Namespace) -> "tuple[list[Specimen] | Chosen, Cell | 
         raise InputError("a case has its own options, entry and constants.")
     if cell.outcome == "wrong":
         launch = launch_of_cell(cell, project_root())
-    return launch or suspects_in(store, cell), cell
+        if launch:
+            return launch, cell
+    return suspects_in(store, cell), cell
 
 
 class _Progress:
@@ -98,7 +102,8 @@ class _Progress:
         self.start = self._last = time.monotonic()
 
     def __call__(self, state: "Reduction") -> None:
-        if (now := time.monotonic()) - self._last > _SECONDS_BETWEEN_LINES:
+        now = time.monotonic()
+        if now - self._last > _SECONDS_BETWEEN_LINES:
             self._last = now
             _say(f"{now - self.start:.0f} s, {state.tries:,} tries: {len(state.best.code):,} bytes")
 
@@ -151,6 +156,8 @@ def run(args: argparse.Namespace) -> int:
         before, after = sizes.values()
         print(one_line(f"{before:,} to {after:,} bytes in {state.tries:,} tries; {why}."))
         print(one_line(f"Validity: {state.validity}"))
-        lost = out.is_file and not specimen.stands_alone
-        print(one_line(f"{out.path}{' (without its options and constants)' if lost else ''}"))
+        if out.is_file and not specimen.stands_alone:
+            print(one_line(f"{out.path} (without its options and constants)"))
+        else:
+            print(one_line(str(out.path)))
     return ending.exit_code

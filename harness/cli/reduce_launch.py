@@ -111,7 +111,9 @@ def _wrong_device(
         findings.append(f"{entry.name}: {said}")
         answered = True
     message = "\n  ".join([f"{launch.name} cannot be reduced.", *findings])
-    raise InputError(message) if answered else RackError(message)
+    if answered:
+        raise InputError(message)
+    raise RackError(message)
 
 
 def _sizes(guilty: Guilty) -> dict[str, object]:

@@ -107,7 +107,8 @@ def _tokens(code: str) -> Iterator[str]:
     for match in _TOKEN.finditer(code):
         token = match[0]
         if token in "([{":
-            start = start if depth else match.start()
+            if not depth:
+                start = match.start()
             depth += 1
         elif not depth:
             yield token
@@ -211,7 +212,8 @@ def _resources(
     statements = list(_statements(words[1][1:-1]))
     for member in statements:
         _, member_words = _unqualified(member)
-        members += _variables(member_words, constants) if member_words else ()
+        if member_words:
+            members += _variables(member_words, constants)
     yield Declared(
         Kind.STORAGE_BLOCK if storage == "buffer" else Kind.UNIFORM_BLOCK,
         words[0],

@@ -107,6 +107,8 @@ def replay_allocation(allocation: Allocation, gpu: Gpu) -> None:
     target, sized, _, width, height, depth, _ = allocation.image
     texel = TEXELS.get(sized, TEXELS[RGBA8])
     layered = target == TARGETS[2, True]
-    shape = (depth, height, width) if layered or target == TARGETS[3, False] else (height, width)
+    shape: tuple[int, ...] = (height, width)
+    if layered or target == TARGETS[3, False]:
+        shape = (depth, height, width)
     how = {"normalized": texel.normalized, "layered": layered}
     gpu.empty_image((*shape, texel.channels), texel.dtype, **how)

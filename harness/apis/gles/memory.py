@@ -72,7 +72,8 @@ class Texel:
 
     @property
     def layout(self) -> int:
-        return (_LAYOUTS if self.kind == "f" else _INTEGER_LAYOUTS)[CHANNELS.index(self.channels)]
+        layouts = _LAYOUTS if self.kind == "f" else _INTEGER_LAYOUTS
+        return layouts[CHANNELS.index(self.channels)]
 
 
 TEXELS = {

@@ -19,7 +19,8 @@ from harness.runner.protocol import Record
 
 def pack(value: object, parameter: Parameter, place: str) -> tuple[Record, Handle | None]:
     """The argument's record and the object that it uses. Raises CaseError if it cannot fit."""
-    place += f" ({parameter.text})" if parameter.text else ""
+    if parameter.text:
+        place += f" ({parameter.text})"
     if value is None:
         _expect(Takes.BUFFER, parameter, place, "None")
         return {"object": 0}, None
@@ -70,8 +71,12 @@ def _value(value: bytes | np.generic | np.ndarray, parameter: Parameter, place: 
 
 def _check_image(image: Image, parameter: Parameter, place: str) -> None:
     form = image.form
-    over_buffer = image.handle.parent is not None and form.dimensions == 1
-    variety = "_array" if form.layered else "_buffer" if over_buffer else ""
+    if form.layered:
+        variety = "_array"
+    elif image.handle.parent is not None and form.dimensions == 1:
+        variety = "_buffer"
+    else:
+        variety = ""
     if parameter.image not in (None, (form.dimensions, variety)):
         raise CaseError(f"{place} cannot take a {form}")
     if parameter.kinds and kind_of(form) not in parameter.kinds:
@@ -107,5 +112,7 @@ def check_limits(
         "SAMPLERS": sum(isinstance(arg, Sampler) for arg in args),
     }
     for what, number in wanted.items():
-        if 0 < (most := profile.raw.get(limit := f"CL_DEVICE_MAX_{what}", 0)) < number:
+        limit = f"CL_DEVICE_MAX_{what}"
+        most = profile.raw.get(limit, 0)
+        if 0 < most < number:
             raise Unsupported(f"{name} needs {number} where the device's {limit} is {most}")

@@ -126,7 +126,8 @@ def _pieces(data: bytes, size: int) -> Iterable[bytes]:
 
 def unusable(raw: dict[str, Any]) -> str | None:
     """Why, by the device's own word, no case can run on it."""
-    if re.match(r"OpenCL 1\.[01]\b", version := raw.get("CL_DEVICE_VERSION", "")):
+    version = raw.get("CL_DEVICE_VERSION", "")
+    if re.match(r"OpenCL 1\.[01]\b", version):
         return f"has {version[:10]}, and cases need 1.2"
     if raw.get("CL_DEVICE_COMPILER_AVAILABLE") == 0:
         return "has no compiler, which the embedded profile allows"
@@ -139,8 +140,10 @@ def describe(raw: dict[str, Any], index: int, pointer_size: int) -> Driver:
         # Every build would fail with "unknown target CPU", whatever the kernel.
         raise RackError('this PoCL is too old to know this CPU. Use "software: pocl=6.0".')
     match = re.match(r"OpenCL (\d+)\.(\d+)", raw.get("CL_DEVICE_VERSION", ""))
-    version = (int(match[1]), int(match[2])) if match else (1, 0)
-    facts = Facts(api_version=f"{version[0]}.{version[1]}" if match else None)
+    version, facts = (1, 0), Facts()
+    if match:
+        version = int(match[1]), int(match[2])
+        facts = Facts(api_version=f"{version[0]}.{version[1]}")
     own = _features(raw, version)
     present = frozenset(own | features.short_names(own))
     return Driver(Profile(Api.OPENCL, facts, present, _limits(raw, pointer_size), raw), index)
@@ -171,7 +174,9 @@ def _features(raw: dict[str, Any], version: tuple[int, int]) -> set[str]:
     }
     own |= {f"__opencl_c_{name}" for name in _OF_VERSION_2.split() if second}
     own |= {name for name, holds in implied.items() if holds}
-    return own if images else {name for name in own if "image" not in name}
+    if not images:
+        own = {name for name in own if "image" not in name}
+    return own
 
 
 def _limits(raw: dict[str, Any], pointer_size: int) -> Limits:

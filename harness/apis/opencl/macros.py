@@ -50,7 +50,9 @@ def resolved(text: str, options: str) -> str:
     code = "\n".join(_active_lines(without_comments(text).replace("\\\n", ""), macros))
     types: Meanings = {}
     for meaning, name in _TYPEDEF.findall(code):
-        types[name] = meaning if types.get(name, meaning) == meaning else None
+        if types.setdefault(name, meaning) != meaning:
+            # Defined in two ways, of which only the compiler knows the one that applies.
+            types[name] = None
     return _expanded(_TYPEDEF.sub("", code), types)
 
 
@@ -119,7 +121,9 @@ def _holds(word: str, condition: str, macros: Meanings) -> bool | None:
 
     def defined(match: re.Match[str]) -> str:
         name = match[1] or match[2]
-        return str(int(name in macros)) if is_known(name) else "?"
+        if not is_known(name):
+            return "?"
+        return str(int(name in macros))
 
     forms = {"ifdef": f"defined {condition}", "ifndef": f"!defined {condition}", "else": "1"}
     text = _expanded(_DEFINED.sub(defined, forms.get(word, condition)), macros)

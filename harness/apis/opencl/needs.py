@@ -57,13 +57,13 @@ def _always_enabled(source: str) -> Iterator[str]:
 def _options(options: str, error: CompileError, features: Set[str]) -> Iterator[str]:
     refused = error.code == _INVALID_OPTIONS
     for option in options.split():
-        if standard := re.fullmatch(r"-cl-std=CL(\d)\.(\d)", option):
+        standard = re.fullmatch(r"-cl-std=CL(\d)\.(\d)", option)
+        if standard:
+            major, minor = standard.groups()
             # OpenCL 3.0 made the language of 2.0 optional.
-            optional = standard[1] == "2" and "__opencl_c_generic_address_space" not in features
-            if "CL_VERSION_{}_{}".format(*standard.groups()) not in features or (
-                optional and refused
-            ):
-                yield "OpenCL C {}.{}".format(*standard.groups())
+            optional = major == "2" and "__opencl_c_generic_address_space" not in features
+            if f"CL_VERSION_{major}_{minor}" not in features or (optional and refused):
+                yield f"OpenCL C {major}.{minor}"
         for vendor, prefix in _VENDORS.items():
             foreign = not any(feature.startswith(prefix) for feature in features)
             if refused and foreign and option.startswith((f"-{vendor}-", f"-cl-{vendor}-")):

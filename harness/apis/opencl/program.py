@@ -72,7 +72,9 @@ class OpenclProgram(Program):
             flat = flatten(source, folders, {**given, **build.macros})
             # As `-D` options, macros would change the options, and could hold no spaces.
             lines = [f"#define {name} {value}\n" for name, value in build.macros.items()]
-            text = "".join([*lines, "#line 1\n" if lines else "", flat.text])
+            if lines:
+                lines.append("#line 1\n")
+            text = "".join(lines) + flat.text
             self.signatures = Signatures(text, given.items())
             fields = {"source": encode(text if build.cached else salted(text))}
             files = {source.name: encode(text)}
@@ -101,10 +103,13 @@ class OpenclProgram(Program):
 
     def _intermediate(self) -> bytes:
         source = self.build.source
-        assembly = source.language == Language.ASSEMBLY
-        spirv = tools.assemble(source, self.build.target or "spv1.0") if assembly else source.data
-        if self.build.validate and (complaint := tools.check_opencl(spirv)):
-            raise CaseError(f"{source.name} is not valid SPIR-V: {complaint}")
+        spirv = source.data
+        if source.language == Language.ASSEMBLY:
+            spirv = tools.assemble(source, self.build.target or "spv1.0")
+        if self.build.validate:
+            complaint = tools.check_opencl(spirv)
+            if complaint:
+                raise CaseError(f"{source.name} is not valid SPIR-V: {complaint}")
         self.context.require(["spirv"], source.name)
         return spirv
 
@@ -122,7 +127,8 @@ class OpenclProgram(Program):
             raise Unsupported(f"OpenCL cannot ask this device for subgroups of {subgroup_size}")
         # A driver that lists no kernel at all is still asked for the one that the case names.
         declared = name in self.signatures.kernels and not self.kernels
-        name = name if name and declared else self.choose(name)
+        if not name or not declared:
+            name = self.choose(name)
         fields = {"program": self.context.alive(self.handle), "name": name}
         handle = Handle("kernel", fields, Stage.COMPILE, replace(self.code, name=name), self.handle)
         return OpenclKernel(self, name, handle, self.context.create(handle))
@@ -201,7 +207,8 @@ class OpenclKernel(Kernel):
             if _NON_UNIFORM.isdisjoint(self._context.required):
                 check_divides(grid, local)
             check_local(limits, local, self.max_workgroup, self.name)
-        if (needed := self.local_memory + dynamic) > limits.local_memory:
+        needed = self.local_memory + dynamic
+        if needed > limits.local_memory:
             raise Unsupported(
                 f"{self.name} needs {needed} bytes of local memory,"
                 f" and the device has {limits.local_memory}"

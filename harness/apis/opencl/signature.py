@@ -129,7 +129,9 @@ class Signatures:
         named = [word for word in words if word not in _QUALIFIERS][:-1]
         base = " ".join(named).replace("unsigned ", "u").replace("unsigned", "uint")
         number = None if hidden else _NUMBER.fullmatch(base)
-        dtype, lanes = (_DTYPES[number[1]], int(number[2] or 1)) if number else (None, 1)
+        dtype, lanes = None, 1
+        if number:
+            dtype, lanes = _DTYPES[number[1]], int(number[2] or 1)
         if "(" in text:
             return Parameter(text)
         if "*" in text or "[" in text:
@@ -144,7 +146,8 @@ class Signatures:
             return Parameter(text, takes, dtype, writable=not const)
         if hidden:
             return Parameter(text)
-        if image := _IMAGE.fullmatch(base):
+        image = _IMAGE.fullmatch(base)
+        if image:
             access = next((w for w in words if w in ("write_only", "read_write")), "read_only")
             shape = int(image[1]), image[2] or ""
             writable = access != "read_only"

@@ -35,7 +35,9 @@ def software_driver(name: str, version: str | None) -> DriverChoice | None:
     _need_linker(os.environ)
     if name == "default":
         return default_driver("pocl", DEFAULT_POCL, _conda_pocl, _system_pocl)
-    return _conda_pocl(conda.install(name, version)) if name == "pocl" else _system_pocl()
+    if name == "pocl":
+        return _conda_pocl(conda.install(name, version))
+    return _system_pocl()
 
 
 def host_env(scratch: Callable[[], str]) -> dict[str, str]:

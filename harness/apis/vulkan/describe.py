@@ -66,7 +66,8 @@ def describe(link: Link, loaded: Record, index: int, timeout: float) -> Driver:
         raw |= {spelled[name]: value for name, value in values.items()}
     # Vulkan 1.2's summary renames these.
     for name in ("supportedStages", "supportedOperations", "quadOperationsInAllStages"):
-        if (renamed := f"subgroup{name[0].upper()}{name[1:]}") in raw or name in raw:
+        renamed = f"subgroup{name[0].upper()}{name[1:]}"
+        if renamed in raw or name in raw:
             raw[name] = raw[renamed] = raw.get(name, raw.get(renamed))
     raw = {name: value for name, value in raw.items() if not name.endswith(("UUID", "LUID"))}
     raw["extensions"] = sorted(offer.advertised)
@@ -102,7 +103,10 @@ def _queue(device: Record, raw: dict[str, Any]) -> tuple[int, int]:
         raise LoadFailed(f"{raw['deviceName']} has no queue for compute work", call)
     # Best is one with timestamps, then the universal one, which drivers test most.
     family = min(computing, key=lambda i: (not queues[i][2], not queues[i][0] & _GRAPHICS_QUEUE))
-    return family, queues[family][2] if raw["timestampPeriod"] > 0 else 0
+    timer_bits = queues[family][2]
+    if raw["timestampPeriod"] > 0:
+        return family, timer_bits
+    return family, 0
 
 
 def _device(
@@ -148,8 +152,9 @@ def _limits(raw: dict[str, Any], vulkan: VulkanDevice, present: frozenset[str]) 
     heaps = [heap.size for heap in vulkan.memory_heaps if heap.flags & DEVICE_LOCAL]
     memory = max(heaps or [heap.size for heap in vulkan.memory_heaps], default=0)
     caps = (raw.get("maxMemoryAllocationSize"), raw.get("maxBufferSize"), memory)
-    sizes = range(raw.get("minSubgroupSize", 1), raw.get("maxSubgroupSize", 0) + 1)
-    sizes = sizes if "subgroup_size_control" in present else range(0)
+    sizes = range(0)
+    if "subgroup_size_control" in present:
+        sizes = range(raw.get("minSubgroupSize", 1), raw.get("maxSubgroupSize", 0) + 1)
     return Limits(
         max_allocation=min(filter(None, caps), default=0),
         max_binding=raw["maxStorageBufferRange"],

@@ -63,8 +63,10 @@ def in_order(
             break
         placed = Bound(waiting.pop(0), binding.set, binding.binding, element)
         combined = binding.type == D.COMBINED_IMAGE_SAMPLER
-        if combined and spare > 0 and waiting and isinstance(sampler := waiting[0], Sampler):
-            placed, waiting, spare = replace(placed, sampler=sampler), waiting[1:], spare - 1
+        if combined and spare > 0 and waiting and isinstance(waiting[0], Sampler):
+            placed = replace(placed, sampler=waiting[0])
+            del waiting[0]
+            spare -= 1
         bound.append(placed)
     if waiting or len(bound) < len(slots):
         listed = ", ".join(binding.name or f"binding {binding.binding}" for binding in layout)
@@ -96,8 +98,13 @@ def describe(
 ) -> Record:
     """The descriptor as a launch has it. `binding` has the layout's type and the shader's needs."""
     place, resource = f"{_place(binding)} of {name}", bound.resource
-    block = binding.type in (*_UNIFORM, *_STORAGE)
-    if not isinstance(resource, Buffer if block else Image if binding.type else Sampler):
+    if binding.type in (*_UNIFORM, *_STORAGE):
+        fits = isinstance(resource, Buffer)
+    elif binding.type == D.SAMPLER:
+        fits = isinstance(resource, Sampler)
+    else:
+        fits = isinstance(resource, Image)
+    if not fits:
         kind = D(binding.type).name.lower().replace("_", " ")
         raise CaseError(f"{place} is a {kind}, but got {resource!r}")
     record = {"set": bound.set, "binding": bound.binding, "element": bound.element}
@@ -120,19 +127,28 @@ def describe(
 
 
 def _place(binding: Binding) -> str:
-    number = f"set {binding.set}, " * bool(binding.set) + f"binding {binding.binding}"
-    return f"{number} ({binding.name})" if binding.name else number
+    place = f"binding {binding.binding}"
+    if binding.set:
+        place = f"set {binding.set}, {place}"
+    if binding.name:
+        place += f" ({binding.name})"
+    return place
 
 
 def _check_buffer(context: Context, bound: Bound, size: int, binding: Binding, place: str) -> None:
-    limits, uniform = context.limits, binding.type in _UNIFORM
+    limits = context.limits
     if size < binding.size and "robustBufferAccess" not in context.required:
         raise CaseError(f"{place} needs at least {binding.size} bytes, but the buffer has {size}")
-    if size > (most := limits.max_uniform if uniform else limits.max_binding):
+    if binding.type in _UNIFORM:
+        most, limit = limits.max_uniform, "minUniformBufferOffsetAlignment"
+    else:
+        most, limit = limits.max_binding, "minStorageBufferOffsetAlignment"
+    if size > most:
         raise Unsupported(f"{place} got {size} bytes, and the device binds at most {most} there")
-    limit = f"min{'Uniform' if uniform else 'Storage'}BufferOffsetAlignment"
     alignment = context.driver.profile.raw.get(limit, limits.buffer_alignment)
-    start = bound.offset + (bound.resource.offset if isinstance(bound.resource, Buffer) else 0)
+    start = bound.offset
+    if isinstance(bound.resource, Buffer):
+        start += bound.resource.offset
     if start % alignment or bound.dynamic_offset % alignment:
         raise Unsupported(f"{place}: the device needs offsets that are multiples of {alignment}")
 
@@ -146,15 +162,20 @@ def _check_image(
     if not checked:
         return
     if wanted and (wanted.dimensions, wanted.layered) != (form.dimensions, form.layered):
-        shape = f"{'layered ' * wanted.layered}{wanted.dimensions}D"
+        shape = f"{wanted.dimensions}D"
+        if wanted.layered:
+            shape = f"layered {shape}"
         raise CaseError(f"{place} is a {shape} image, but got a {form}")
-    if wanted and isinstance(form.format, int) and (known := in_shaders(form.format)):
-        if wanted.kind != known[1]:
+    known = isinstance(form.format, int) and in_shaders(form.format)
+    if wanted and known:
+        spirv_format, kind = known
+        if wanted.kind != kind:
             raise CaseError(f"{place} reads {KINDS[wanted.kind]}, but got a {form}")
-        if wanted.format not in (0, known[0]):
+        if wanted.format not in (0, spirv_format):
             raise CaseError(f"{place} has a format qualifier that does not match a {form}")
     uses = STORAGE if binding.type in _WRITTEN else SAMPLED
-    uses |= LINEAR if sampler and sampler.linear else 0
+    if sampler and sampler.linear:
+        uses |= LINEAR
     if uses & ~image.uses:
         verb = "write" if uses == STORAGE else "sample, in this way,"
         raise Unsupported(f"{place}: the device cannot {verb} a {form}")

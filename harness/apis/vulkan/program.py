@@ -273,7 +273,10 @@ class VulkanKernel(Kernel):
         start = max(push.offset, min(each.offset for each in self._ranges))
         end = max(each.offset + each.size for each in self._ranges)
         data = push.data[start - push.offset : max(end - push.offset, 0)]
-        return Push(data + bytes(-len(data) % 4), start) if data else None
+        if not data:
+            return None
+        # Vulkan takes whole words.
+        return Push(data + bytes(-len(data) % 4), start)
 
     def _groups(self, geometry: Geometry, checked: bool) -> tuple[int, ...]:
         if any(geometry.offset or ()):
@@ -363,7 +366,8 @@ def _layout(interface: Interface, pipeline: Pipeline, name: str) -> dict[tuple[i
 
 def _subgroups_of(context: Context, size: int, local: Sequence[int]) -> tuple[int, bytes]:
     context.require(["subgroup_size_control"])
-    if count(size, "subgroup_size") not in (sizes := context.limits.subgroup_sizes):
+    sizes = context.limits.subgroup_sizes
+    if count(size, "subgroup_size") not in sizes:
         raise Unsupported(f"the device has subgroups of {sizes}, not of {size}")
     most = context.driver.profile.raw.get("maxComputeWorkgroupSubgroups")
     if most and math.prod(local) > most * size:

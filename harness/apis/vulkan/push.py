@@ -26,10 +26,11 @@ def pack_push(values: Sequence[object], interface: Interface, name: str) -> Push
             return Push(only.ljust(interface.push_size, b"\0"))
     numbers: list[np.generic] = []
     for value in values:
-        slot = slots[len(numbers)] if len(numbers) < len(slots) else None
         if not isinstance(value, np.generic | np.ndarray):
-            place = f"the push constant {slot.name} of {name}" if slot else name
-            raise untyped(value, place, slot.dtype.name if slot else None)
+            if len(numbers) >= len(slots):
+                raise untyped(value, name, None)
+            slot = slots[len(numbers)]
+            raise untyped(value, f"the push constant {slot.name} of {name}", slot.dtype.name)
         if value.size > max(len(slots), 1):
             raise CaseError(f"{name} got an array. Put it on the device with buffer()")
         numbers += list(np.asarray(value).flat)

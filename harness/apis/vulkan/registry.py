@@ -68,7 +68,12 @@ class Structure:
             if offset + struct.calcsize(form) > len(body):
                 break
             items = [plain(item) for item in struct.unpack_from(form, body, offset)]
-            values[name] = bool(items[0]) if code == "?" else items if items[1:] else items[0]
+            if code == "?":
+                values[name] = bool(items[0])
+            elif len(items) == 1:
+                values[name] = items[0]
+            else:
+                values[name] = items
         return values
 
 
@@ -95,7 +100,9 @@ def _rows(table: str) -> list[dict[str, Any]]:
 def _standing(structure: Structure) -> int:
     """Where names collide, the core's meaning comes first, then Khronos's, then a vendor's."""
     first = structure.providers[0].split("_")[1]
-    return 0 if structure.summary else {"VERSION": 1, "KHR": 2, "EXT": 3}.get(first, 4)
+    if structure.summary:
+        return 0
+    return {"VERSION": 1, "KHR": 2, "EXT": 3}.get(first, 4)
 
 
 @cache
@@ -166,7 +173,8 @@ def member_name(spelling: str) -> str | None:
 
 def features_in(stype: int, body: bytes) -> frozenset[str]:
     """The features that a captured structure turns on. `stype` 0 is VkPhysicalDeviceFeatures."""
-    stype = 0 if stype == _FEATURES_2 else stype
+    if stype == _FEATURES_2:
+        stype = 0
     for structure in structures("features").values():
         if structure.stype == stype:
             spelled = names("features")[structure.name]

@@ -17,7 +17,9 @@ def software_driver(name: str, version: str | None) -> DriverChoice | None:
         return _conda_lavapipe(conda.install(name, version))
     if name == "default":
         return _default_lavapipe()
-    return _system_lavapipe() if name == "system" else None
+    if name == "system":
+        return _system_lavapipe()
+    return None
 
 
 def _conda_lavapipe(mesa: conda.Installed) -> DriverChoice:
@@ -30,15 +32,18 @@ def _conda_lavapipe(mesa: conda.Installed) -> DriverChoice:
 
 
 def _system_lavapipe() -> DriverChoice:
-    if env := _vulkan_files(sorted(VULKAN_DRIVERS.glob("lvp_icd*.json"))):
+    env = _vulkan_files(sorted(VULKAN_DRIVERS.glob("lvp_icd*.json")))
+    if env:
         return DriverChoice(env, "^llvmpipe ")
     raise RackError(f"this system has no lavapipe. {apt_advice('mesa-vulkan-drivers')}")
 
 
 def _vulkan_files(manifests: list[Path]) -> dict[str, str]:
+    if not manifests:
+        return {}
     files = os.pathsep.join(map(str, manifests))
     # Loaders before 1.3.207 know only the second name.
-    return {"VK_DRIVER_FILES": files, "VK_ICD_FILENAMES": files} if files else {}
+    return {"VK_DRIVER_FILES": files, "VK_ICD_FILENAMES": files}
 
 
 def _default_lavapipe() -> DriverChoice:

@@ -94,7 +94,8 @@ def _add(line: Statement, script: Script, data: Data) -> None:
 
 
 def _only_one(keyword: str, line: Statement) -> None:
-    if (count := line.integer(keyword, 1)) > 1:
+    count = line.integer(keyword, 1)
+    if count > 1:
         raise line.place.skip(f"{keyword} {count}")
 
 
@@ -150,7 +151,9 @@ def _write_series(line: Statement, layout: Layout, content: Array) -> None:
         series[0] = first
         with np.errstate(over="ignore", invalid="ignore"):
             np.cumsum(series, dtype=series.dtype, out=series)
-        part[:], first = floats(series[:-1], column.dtype) if real else series[:-1], series[-1]
+        # The one extra value is the first of the next piece.
+        values, first = series[:-1], series[-1]
+        part[:] = floats(values, column.dtype) if real else values
 
 
 def _from_file(line: Statement, script: Script, layout: Layout) -> Array:

@@ -73,13 +73,20 @@ def _kernel(pipeline: Compute, program: VulkanProgram, gpu: Gpu) -> Kernel:
     entry = program.choose(pipeline.entry)
     interface = reflect(program.module, entry, pipeline.constants)
     _check_types(pipeline, interface)
-    pushed = -(-pipeline.push.content.size // 4) * 4 if pipeline.push else 0
+    push_ranges = None
+    if pipeline.push and pipeline.push.content.size:
+        whole_words = -(-pipeline.push.content.size // 4) * 4
+        push_ranges = [PushRange(0, max(whole_words, interface.push_size))]
+    stage_flags = 0
+    if pipeline.varying_subgroups:
+        stage_flags |= _VARYING_SIZE
+    if pipeline.full_subgroups:
+        stage_flags |= _FULL_SUBGROUPS
     size = _subgroup_size(pipeline, interface, gpu)
     spelled_out = Pipeline(
         bindings=[Binding(*at, bind.type, len(bind.items)) for at, bind in pipeline.binds.items()],
-        push_ranges=[PushRange(0, max(pushed, interface.push_size))] if pushed else None,
-        stage_flags=_VARYING_SIZE * pipeline.varying_subgroups
-        | _FULL_SUBGROUPS * pipeline.full_subgroups,
+        push_ranges=push_ranges,
+        stage_flags=stage_flags,
     )
     return program.kernel(
         entry, constants=pipeline.constants, subgroup_size=size, pipeline=spelled_out
@@ -112,6 +119,7 @@ def _subgroup_size(pipeline: Compute, interface: Interface, gpu: Gpu) -> int | N
     if pipeline.full_subgroups:
         gpu.require("computeFullSubgroups")
         usual = ends["MAX"] if pipeline.varying_subgroups else gpu.limits.subgroup_size
-        if interface.local[0] % (width := size or usual or 1):
+        width = size or usual or 1
+        if interface.local[0] % width:
             raise Unsupported(f"a local size of {interface.local} cannot fill subgroups of {width}")
     return size

@@ -26,7 +26,9 @@ def parse_command(keyword: str, line: Statement, script: Script) -> Command:
     if keyword == "RUN":
         line.accept("TIMED_EXECUTION")
         return Run(line.place, line.declared("pipeline", script.pipelines), parse_groups(line))
-    return _copy(line, script) if keyword == "COPY" else _expect(line, script)
+    if keyword == "COPY":
+        return _copy(line, script)
+    return _expect(line, script)
 
 
 def parse_repeat(line: Statement, reader: Reader, script: Script) -> None:
@@ -53,7 +55,9 @@ def parse_groups(line: Statement) -> tuple[int, ...]:
 def parse_tolerances(line: Statement) -> tuple[Tolerance, ...]:
     found: list[Tolerance] = []
     while not found or (line.has_number() and len(found) < 4):
-        if not (amount := line.number("a tolerance")) >= 0:
+        amount = line.number("a tolerance")
+        # Not `amount < 0`, which would let NaN through.
+        if not amount >= 0:
             raise line.place.error(f"a tolerance cannot be {amount}.")
         found.append(Tolerance(amount, line.accept("%")))
     return tuple(found)
@@ -84,8 +88,12 @@ def _expect(line: Statement, script: Script) -> Command:
     offset = line.integer("IDX")
     if line.has_number():
         return _pixels(line, data, (offset, line.integer("a row")))
-    tolerances = parse_tolerances(line) if line.accept("TOLERANCE") else ()
-    comparator = line.one_of("EQ", *(() if tolerances else ("NE", "LT", "LE", "GT", "GE")))
+    if line.accept("TOLERANCE"):
+        tolerances = parse_tolerances(line)
+        comparator = line.one_of("EQ")
+    else:
+        tolerances = ()
+        comparator = line.one_of("EQ", "NE", "LT", "LE", "GT", "GE")
     values = tuple(line.numbers())
     return ExpectValues(line.place, data, data.layout, offset, comparator, values, tolerances)
 
@@ -94,7 +102,9 @@ def _buffers(line: Statement, data: Data, other: Data, how: str) -> ExpectBuffer
     shapes = [(each.layout.slots, each.layout.size, each.content.size) for each in (data, other)]
     if shapes[0] != shapes[1] or not data.content.size:
         raise line.place.error(f"{how} takes two buffers of one type and size, which is not 0.")
-    tolerance = 0.0 if how == "EQ_BUFFER" else line.number(line.one_of("TOLERANCE"))
+    tolerance = 0.0
+    if how != "EQ_BUFFER":
+        tolerance = line.number(line.one_of("TOLERANCE"))
     four_bytes = [dtype for _, dtype in data.layout.slots] == [np.uint8] * 4
     if how == "EQ_HISTOGRAM_EMD_BUFFER" and not four_bytes:
         raise line.place.error(f"{how} takes buffers with four 8-bit channels.")
@@ -111,7 +121,8 @@ def _pixels(line: Statement, data: Data, corner: tuple[int, int]) -> ExpectPixel
         raise line.place.skip(f"EQ_{channels} on {name or 'a type that is no image format'}")
     # Amber passes over these, which would leave an expected value unchecked.
     for channel, value in zip(channels, colour, strict=True):
-        if channel not in name.partition("_")[0] and value != (lacking := 255 * (channel == "A")):
+        lacking = 255 if channel == "A" else 0
+        if channel not in name.partition("_")[0] and value != lacking:
             raise line.place.error(
                 f"{name} has no {channel}, which so reads as {lacking} and never as {value}."
             )

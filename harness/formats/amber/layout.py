@@ -71,7 +71,8 @@ class Layout:
         return -(-values // len(self.slots)) * self.size
 
     def pack(self, values: Sequence[Number], place: Place) -> Array:
-        place.check_size(nbytes := self.bytes_for(len(values)))
+        nbytes = self.bytes_for(len(values))
+        place.check_size(nbytes)
         content = np.zeros(nbytes, np.uint8)
         for at, column in enumerate(self.columns(content)):
             own = values[at :: len(self.slots)]
@@ -125,11 +126,17 @@ def _grid(dtype: np.dtype[Any], columns: int, rows: int, stride: int) -> Layout:
 def _texel(name: str) -> Layout:
     bits, mode, *packed = name.split("_")
     widths = [int(width) for width in re.findall(r"\d+", packed[0] if packed else bits)]
-    kind = "u" if packed or mode[0] == "U" or mode == "SRGB" else "f" if mode == "SFLOAT" else "i"
+    if packed or mode.startswith("U") or mode == "SRGB":
+        kind = "u"
+    elif mode == "SFLOAT":
+        kind = "f"
+    else:
+        kind = "i"
     dtype, rows = np.dtype(f"{kind}{widths[0] // 8}"), len(widths)
-    layout = _grid(dtype, 1, rows, (4 if rows == 3 else rows) * dtype.itemsize)
-    # Amber gives three channels the room of four, which no Vulkan format does.
-    return layout if rows == 3 else replace(layout, format=name)
+    if rows == 3:
+        # Amber gives three channels the room of four, which no Vulkan format does.
+        return _grid(dtype, 1, rows, 4 * dtype.itemsize)
+    return replace(_grid(dtype, 1, rows, rows * dtype.itemsize), format=name)
 
 
 def struct_of(members: Sequence[Member], stride: int | None, place: Place) -> Struct:
@@ -140,7 +147,8 @@ def struct_of(members: Sequence[Member], stride: int | None, place: Place) -> St
 
 def _struct(members: Sequence[Member], stride: int | None, place: Place, std140: bool) -> Layout:
     slots: list[tuple[int, np.dtype[Any]]] = []
-    end, alignment = 0, 16 if std140 else 1
+    end = 0
+    alignment = 16 if std140 else 1
     for member in members:
         part = _member(member, std140)
         start = _round_up(end, part.alignment) if member.offset is None else member.offset

@@ -69,8 +69,10 @@ def parse_shader(line: Statement, reader: Reader, script: Script) -> None:
     elif written == "SPIRV-BIN":
         raise line.place.error("SPIRV-BIN comes only from a FILE.")
     else:
-        virtual = line.accept("VIRTUAL_FILE")
-        start, text = line.declared("VIRTUAL_FILE", script.files) if virtual else reader.text(line)
+        if line.accept("VIRTUAL_FILE"):
+            start, text = line.declared("VIRTUAL_FILE", script.files)
+        else:
+            start, text = reader.text(line)
         data = encode(text)
     if written == "SPIRV-HEX":
         data = from_hex(data, start)
@@ -87,7 +89,8 @@ def from_hex(text: bytes, place: Place) -> bytes:
 
 
 def parse_pipeline(line: Statement, reader: Reader, script: Script) -> None:
-    if (kind := line.one_of("compute", "graphics", "raytracing", "ray_tracing")) != "compute":
+    kind = line.one_of("compute", "graphics", "raytracing", "ray_tracing")
+    if kind != "compute":
         raise line.place.skip(f"PIPELINE {kind}")
     _body(line, reader, script, Compute(line.new_name("pipeline", script.pipelines), line.place))
 
@@ -130,7 +133,8 @@ def _check_attached(line: Statement, script: Script, pipeline: Compute) -> None:
 
 
 def _pass(line: Statement) -> str:
-    if not _PASS.fullmatch(word := line.word("a pass")):
+    word = line.word("a pass")
+    if not _PASS.fullmatch(word):
         raise line.place.error(f"{quoted(word)} is not a pass of spirv-opt.")
     return word
 

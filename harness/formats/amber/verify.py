@@ -35,17 +35,22 @@ def _holds(got: Number, expected: Number, comparator: str, tolerance: Tolerance 
 
 
 def _for_component(tolerances: Sequence[Tolerance], component: int) -> Tolerance | None:
-    """The first stands for those that are left out."""
-    return tolerances[component if component < len(tolerances) else 0] if tolerances else None
+    """The first tolerance also applies to the components that have none of their own."""
+    if not tolerances:
+        return None
+    if component < len(tolerances):
+        return tolerances[component]
+    return tolerances[0]
 
 
 def _expected(values: Sequence[Number], dtype: np.dtype[Any], place: Place) -> Iterator[Any]:
     """-1 may stand for all bits set, but a number that needs more bits is not cut to fit."""
-    half = 1 << 8 * dtype.itemsize - 1
-    return (
-        cast if dtype.kind == "f" or -half <= value < 2 * half else np.array(int(value), object)
-        for value, cast in zip(values, typed(values, dtype, place), strict=True)
-    )
+    half = 1 << (8 * dtype.itemsize - 1)
+    for value, cast in zip(values, typed(values, dtype, place), strict=True):
+        if dtype.kind == "f" or -half <= value < 2 * half:
+            yield cast
+        else:
+            yield np.array(int(value), object)
 
 
 def check_values(expect: ExpectValues, content: Array) -> str | None:
@@ -71,7 +76,11 @@ def check_values(expect: ExpectValues, content: Array) -> str | None:
     if first is None:
         return None
     byte, got, expected, tolerance = first
-    within = f" within {tolerance.amount}{'%' * tolerance.percent}" if tolerance else ""
+    within = ""
+    if tolerance:
+        within = f" within {tolerance.amount}"
+        if tolerance.percent:
+            within += "%"
     return (
         f"at byte {byte} is {got!s}, expected {expect.comparator} {expected!s}{within}"
         f" ({wrong} of {len(expect.values)} values are wrong)"
@@ -87,12 +96,14 @@ def check_pixels(expect: ExpectPixels, content: Array) -> str | None:
     for channel, column in zip(
         re.findall("[RGBA]", bits), data.layout.columns(content), strict=True
     ):
-        if (component := "RGBA".index(channel)) >= len(expect.colour):
+        component = "RGBA".index(channel)
+        if component >= len(expect.colour):
             continue
         stored = column.reshape(-1, row)[y : y + height, x : x + width]
         scale = partial(_scaled, mode=mode, channel=channel)
         tolerance = _for_component(expect.tolerances, component) or _TEXEL
-        if wrong := first_wrong(partial(_near, expect.colour[component], tolerance, scale), stored):
+        wrong = first_wrong(partial(_near, expect.colour[component], tolerance, scale), stored)
+        if wrong:
             down, across = divmod(wrong[0], width)
             got = scale(stored[down, across:][:1])[0]
             return (

@@ -59,7 +59,8 @@ def parse_vkscript(path: Path, text: str) -> Script:
             if test.pipeline.shader:
                 raise place.error("only the last compute shader would run. Keep one.")
             data = encode(body.removeprefix("\n"))
-            data = from_hex(data, place) if name.endswith("hex") else data
+            if name.endswith("hex"):
+                data = from_hex(data, place)
             source = Source("shader", _SHADERS[name], data)
             test.pipeline.shader = Shader(place, "compute", source, Place(path, line + 1))
             test.pipeline.place = place
@@ -74,9 +75,12 @@ def parse_vkscript(path: Path, text: str) -> Script:
             raise place.skip(f"[{name}]")
         elif name != "comment":
             raise place.error(f"there is no section [{name}].")
-        elif hidden := _MISSPELT.search(body):
-            at = Place(path, line + body.count("\n", 0, hidden.start()))
-            raise at.error("this would be part of [comment]. A section's name stands as in [test].")
+        else:
+            for hidden in _MISSPELT.finditer(body):
+                at = Place(path, line + body.count("\n", 0, hidden.start()))
+                raise at.error(
+                    "this would be part of [comment]. A section's name stands as in [test]."
+                )
         line += body.count("\n")
     return test.finished()
 
@@ -103,7 +107,8 @@ def _layout(line: Statement, std140: bool = False) -> Layout:
 
 def _binding(line: Statement) -> tuple[int, int]:
     word = line.word("a binding")
-    if not (match := re.fullmatch(r"(?:([0-9]{1,9}):)?([0-9]{1,9})", word)):
+    match = re.fullmatch(r"(?:([0-9]{1,9}):)?([0-9]{1,9})", word)
+    if not match:
         raise line.place.error(f"expected a binding such as 1 or 0:1, not {quoted(word)}.")
     return int(match[1] or 0), int(match[2])
 
@@ -122,8 +127,10 @@ class _Test:
             data.content = np.zeros(size, np.uint8)
         if self.pipeline.shader:
             self._script.pipelines["compute"] = self.pipeline
-        elif runs := [each for each in self._script.commands if isinstance(each, Run)]:
-            raise runs[0].place.error("there is no [compute shader] to run.")
+        else:
+            for command in self._script.commands:
+                if isinstance(command, Run):
+                    raise command.place.error("there is no [compute shader] to run.")
         return self._script
 
     def read(self, line: Statement) -> None:

@@ -25,7 +25,9 @@ _BLOCK_END = re.compile(r"(?:^|(?<=[;}]))\s*END\s*(?:#.*)?$")
 def as_number(word: str) -> Number | None:
     if _INTEGER.fullmatch(word):
         return int(word, 16 if "x" in word.lower() else 10)
-    return float(word) if _REAL.fullmatch(word) else None
+    if _REAL.fullmatch(word):
+        return float(word)
+    return None
 
 
 class Statement:
@@ -44,13 +46,15 @@ class Statement:
         if not self._next:
             raise self.place.error(f"the line ends where {what} should follow.")
         word, self._next = self._next, next(self._words, "")
-        within_quotes = word[0] == word[-1] == '"' and len(word) > 1
-        return re.sub(r"\\(.)", r"\1", word[1:-1]) if within_quotes else word
+        if word[0] == word[-1] == '"' and len(word) > 1:
+            return re.sub(r"\\(.)", r"\1", word[1:-1])
+        return word
 
     def accept(self, keyword: str) -> bool:
-        if found := self._next == keyword:
-            self.word(keyword)
-        return found
+        if self._next != keyword:
+            return False
+        self.word(keyword)
+        return True
 
     def one_of(self, *known: str, skipping: Collection[str] = ()) -> str:
         """`skipping` are words of the format that the harness does not support."""
@@ -69,7 +73,8 @@ class Statement:
         return names[name]
 
     def new_name(self, kind: str, names: Collection[str]) -> str:
-        if (name := self.word(f"a {kind}'s name")) in names:
+        name = self.word(f"a {kind}'s name")
+        if name in names:
             raise self.place.error(f"there is already a {kind} {quoted(name)}.")
         return name
 
@@ -78,7 +83,8 @@ class Statement:
 
     def number(self, what: str) -> Number:
         word = self.word(what)
-        if (value := as_number(word)) is None:
+        value = as_number(word)
+        if value is None:
             raise self.place.error(f"expected {what}, not {quoted(word)}.")
         return value
 
@@ -120,7 +126,10 @@ class Reader:
     def rows(self) -> Iterator[Statement]:
         """Lines of data, of which there may be any number."""
         for number, line in self._lines:
-            if line and (row := Statement(Place(self._path, number), self._split(line))).peek():
+            if not line:
+                continue
+            row = Statement(Place(self._path, number), self._split(line))
+            if row.peek():
                 yield row
                 row.end()
 
@@ -129,7 +138,8 @@ class Reader:
         while True:
             last = ""
             for match in _WORD.finditer(line):
-                if (word := match[0])[0] != "#":
+                word = match[0]
+                if not word.startswith("#"):
                     if last:
                         yield last
                     last = word
@@ -168,9 +178,10 @@ class Reader:
         for number, line in self._lines:
             first = first or number
             end = _BLOCK_END.search(line) if "END" in line else None
-            text.write(f"{line[: end.start()] if end else line}\n")
             if end:
+                text.write(f"{line[: end.start()]}\n")
                 return Place(self._path, first), text.getvalue()
+            text.write(f"{line}\n")
         raise _unended(opening)
 
 

@@ -57,11 +57,14 @@ def integer(word: str, place: Place) -> int:
     """As C reads it, so 010 is 8."""
     if not _INTEGER.fullmatch(word):
         raise place.error(f"{quoted(word)} is not a whole number.")
-    return int(word, 8) if re.fullmatch(r"[+-]?0[0-7]+", word) else int(word, 0)
+    if re.fullmatch(r"[+-]?0[0-7]+", word):
+        return int(word, 8)
+    return int(word, 0)
 
 
 def natural(word: str, place: Place, least: int = 0) -> int:
-    if not least <= (value := integer(word, place)) < 1 << 63:
+    value = integer(word, place)
+    if not least <= value < 1 << 63:
         raise place.error(f"{value} is out of range: the least here is {least}.")
     return value
 
@@ -140,7 +143,8 @@ def _memory(words: list[str], place: Place, image: bool) -> Memory | Null:
 
 def _filled(data: Data, words: list[str], place: Place) -> Data:
     repeated = _is(words[:1], "repeat")
-    words = words[repeated:]
+    if repeated:
+        words = words[1:]
     read = _real if data.dtype.kind == "f" else integer
     values: list[Number] = [read(word, place) for word in words]
     wanted = data.count * data.lanes

@@ -54,7 +54,8 @@ def _require(file: ProgramTest, gpu: Gpu) -> None:
         if not re.search(pattern, gpu.raw.get(fact, "")):
             raise Unsupported(f"it is only for a {fact} that matches {quoted(pattern)}")
     offered = gpu.raw.get("CL_PLATFORM_EXTENSIONS", "").split()
-    if missing := [name for name in file.platform_extensions if name not in offered]:
+    missing = [name for name in file.platform_extensions if name not in offered]
+    if missing:
         raise Unsupported(f"the platform lacks {', '.join(missing)}")
     gpu.require(*file.features)
 
@@ -92,12 +93,13 @@ def _run(test: Test, kernel: Kernel, gpu: Gpu) -> bool:
             f"{test.kernel} takes {len(kernel.parameters)} arguments, numbered from 0,"
             f" and the test gives {', '.join(map(str, given)) or 'none'}"
         )
-    arguments = [
-        _argument(test.inputs[index], parameter, gpu)
-        if index in test.inputs
-        else _upload(test.outputs[index], unwritten(test.outputs[index]), gpu)
-        for index, parameter in enumerate(kernel.parameters)
-    ]
+    arguments = []
+    for index, parameter in enumerate(kernel.parameters):
+        if index in test.inputs:
+            arguments.append(_argument(test.inputs[index], parameter, gpu))
+        else:
+            output = test.outputs[index]
+            arguments.append(_upload(output, unwritten(output), gpu))
     uneven = any(size % part for size, part in zip(test.grid, test.local or (), strict=False))
     if uneven and re.search(r"-cl-std=CL[23]", kernel.program.build.options):
         gpu.require("non_uniform_groups")
@@ -139,7 +141,8 @@ def _argument(argument: Argument, parameter: Parameter, gpu: Gpu) -> object:
 
 
 def _upload(memory: Memory, content: Array, gpu: Gpu) -> Buffer | Image:
-    if texels := memory.texels:
+    texels = memory.texels
+    if texels:
         return gpu.image(content.reshape(texels.height, texels.width, -1), format=texels.format)
     # As bytes, since a test may name any type for a buffer.
     return gpu.buffer(content.reshape(-1).view("u1"))

@@ -110,8 +110,10 @@ def _header(path: Path, text: str) -> tuple[int, str]:
     if not found:
         raise Place(path, 1).error('a piglit test needs [config] between "/*!" and "!*/".')
     # Tests in another comment that starts or ends as a header does were not meant to be left out.
-    lost = _TESTING.search(text, end, max(text.rfind("!*/"), end))
-    if lost := _TESTING.search(text, text.find("/*!"), start) or lost:
+    before = _TESTING.search(text, text.find("/*!"), start)
+    after = _TESTING.search(text, end, max(text.rfind("!*/"), end))
+    lost = before or after
+    if lost:
         place = Place(path, text.count("\n", 0, lost.start()) + 1)
         raise place.error("this is outside the header, so it would not be tested. Move it there.")
     return found[0]
@@ -125,7 +127,8 @@ def _lines(path: Path, text: str) -> Iterator[tuple[str, Place]]:
         line = raw.partition("#")[0].rstrip()
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
-            if joined := "".join(parts).strip():
+            joined = "".join(parts).strip()
+            if joined:
                 yield joined, Place(path, number - len(parts) + 1)
             parts = []
 
@@ -135,7 +138,8 @@ def _sections(path: Path, text: str) -> list[_Section]:
     for count, (line, place) in enumerate(_lines(path, text), 1):
         place.check_count(count)
         if line[0] == "[" and line[-1] == "]":
-            kind, wanted = line[1:-1].strip(), "test" if sections else "config"
+            kind = line[1:-1].strip()
+            wanted = "test" if sections else "config"
             if kind in _ELSEWHERE:
                 raise place.skip(f"[{kind}]")
             if kind != wanted:
@@ -149,7 +153,8 @@ def _sections(path: Path, text: str) -> list[_Section]:
         section = sections[-1]
         if key in _ELSEWHERE:
             raise place.skip(key)
-        if key not in (known := _KEYS[section.kind]):
+        known = _KEYS[section.kind]
+        if key not in known:
             raise place.error(f"[{section.kind}] has no {quoted(key)}. {suggestion(key, known)}")
         if not value:
             raise place.error(f"{key} has no value.")
@@ -178,7 +183,8 @@ def _test(own: _Section, config: _Section, number: int) -> Test:
     if kernel.lower() == "null":
         raise own.place.error("this test has no kernel_name, and [config] has none either.")
     word, at = section.get("dimensions", "1")
-    if (dimensions := natural(word, at, 1)) > 3:
+    dimensions = natural(word, at, 1)
+    if dimensions > 3:
         raise at.error("there are at most 3 dimensions.")
     # The format's notes give NULL as the default local size, but its tester uses 1.
     grid = _sizes(*section.get("global_size", "1 1 1"), dimensions, 1)
@@ -205,8 +211,10 @@ def _test(own: _Section, config: _Section, number: int) -> Test:
 def _sizes(text: str, place: Place, dimensions: int, least: int) -> tuple[int, ...] | None:
     if text.lower() == "null":
         return None
-    if not dimensions <= len(words := text.split(maxsplit=3)) <= 3:
+    words = text.split(maxsplit=3)
+    if not dimensions <= len(words) <= 3:
         raise place.error(f"expected three sizes, not {quoted(text)}.")
+    # The size of an axis that is not used may be 0.
     sizes = [natural(word, place, least * (axis < dimensions)) for axis, word in enumerate(words)]
     return tuple(sizes[:dimensions])
 
@@ -227,7 +235,8 @@ def _arguments(section: _Section) -> tuple[dict[int, Argument], dict[int, Memory
                 raise place.error("only an arg_out has a tolerance.")
             inputs[index] = argument
         elif isinstance(argument, Memory) and argument.data.pattern is not None:
-            if argument.data.pattern.size > (room := argument.data.count * argument.data.lanes):
+            room = argument.data.count * argument.data.lanes
+            if argument.data.pattern.size > room:
                 raise place.error(f"only {room} of the values after repeat would be checked.")
             outputs[index] = argument
         else:
