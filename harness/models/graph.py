@@ -80,5 +80,7 @@ class Model:
     """Files that must lie beside it, such as its weights."""
     outputs: tuple[str, ...] = ()
     """Their names, where the format has them."""
-    index_nodes: frozenset[str] = frozenset()
-    """The names of the operators that work on sizes and indices alone."""
+    index_nodes: frozenset[tuple[str, str]] = frozenset()
+    """The type and name of each operator that works on sizes and indices alone."""
+    other_signatures: tuple[str, ...] = ()
+    """The names of the entry points besides the one that is described here."""

@@ -20,6 +20,8 @@ MEANINGLESS = 0.25
 """An error too large to pass, even where rounding explains it."""
 
 _HUGE = 9e3
+_LEAST_SPREAD = 0.1
+"""Of an output's values, as a share of their size. With less, its error is much diluted."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Difference:
     broken: str | None = None
     """What no tolerance excuses."""
     near_zero: bool = False
+    blunt: bool = False
+    """Whether it would hide a fault, as indices do, and values that are saturated or all alike."""
     undefined: bool = False
     """Whether the expected values hold NaN, which says nothing of what a GPU should give."""
 
@@ -128,6 +132,7 @@ def difference(
         wanted=float(theirs[worst]),
         cosine=float(ours @ theirs) / norms if norms else 0.0,
         near_zero=near_zero,
+        blunt=wanted.dtype.kind != "f" or bool(theirs.std() < _LEAST_SPREAD * rms(theirs)),
         undefined=undefined,
     )
 

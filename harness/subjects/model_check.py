@@ -16,7 +16,7 @@ from harness.models import values
 from harness.models.formats import read_model
 from harness.models.graph import Precision, Tensors
 from harness.models.inputs import inputs_for
-from harness.models.search import SPREAD, Culprit, Search
+from harness.models.search import Culprit, Search
 from harness.results import models as names
 from harness.results.cell import Artifact, Measurement, Observation, Outcome, Stage
 from harness.subjects.advice import with_advice
@@ -83,6 +83,10 @@ class _Check:
                 terms = replace(self._terms, self_check=None)
                 return self._advised(judge(timed.evidence, terms), timed)
             finding = self._drifted(timed.outputs, main, compared) or finding
+        if finding.comparison.outcome is Outcome.PASS and self._model.other_signatures:
+            others = ", ".join(self._model.other_signatures)
+            message = f"its first signature is right, but these did not run: {others}"
+            finding = Finding(Comparison(Outcome.UNVERIFIED, message))
 
         evidence = replace(main.evidence, comparison=finding.comparison)
         seen = judge(evidence, self._terms)
@@ -170,16 +174,14 @@ class _Check:
         self, last: Tensors, main: Result, compared: dict[Precision, Outputs]
     ) -> Finding | None:
         """Whether the timed run gave other values than the run that was judged."""
-        if not (compared and self._cpu.outputs and main.outputs):
+        wanted = self._wanted if self._model.graph else self._cpu.outputs
+        if not (compared and wanted and main.outputs):
             return None
-        first = compared[self._precisions[0]]
-        after = values.differences(last, self._cpu.outputs, first.limits)
-        for early, late in zip(first.differences, after, strict=False):
-            allowed = max(first.limits.unexamined, SPREAD * early.size)
-            if late.size > allowed and _size(last, main.outputs) > values.FP32.plainly_right:
-                message = f"right at first, but in a later inference {late}"
-                return Finding(Comparison(Outcome.WRONG, message))
-        return None
+        late = compared[self._precisions[0]].drift(last, wanted)
+        if late is None or _size(last, main.outputs) <= values.FP32.plainly_right:
+            return None
+        message = f"right at first, but in a later inference {late}"
+        return Finding(Comparison(Outcome.WRONG, message))
 
     def _on_cpu(self, placement: Placement) -> str | None:
         """What stays on the CPU and may not."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from harness.errors import InputError, RackError, did_you_mean
 from harness.models import values
 from harness.models.graph import Model, Precision, Tensors
-from harness.models.search import CannotRun, Culprit, Innocent, Search
-from harness.models.tolerance import Tolerance, tolerance_for
+from harness.models.search import SPREAD, CannotRun, Culprit, Innocent, Search
+from harness.models.tolerance import Tolerance, TopK, tolerance_for
 from harness.models.values import Difference, Limits
 from harness.results.cell import Outcome
 from harness.subjects.evidence import Comparison
@@ -15,6 +15,7 @@ from harness.subjects.workload import Workload
 
 _REAL_INPUT = 'Give it a real input, with --input or "inputs"'
 _OWN_LIMIT = 'say what error is acceptable, with --tolerance or "tolerance"'
+_HIDDEN = "the model's outputs hide that on this input"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Outputs:
         half = precision is Precision.FP16 or model.coarse
         self.limits = limits or (values.FP16 if half else values.FP32)
         self.differences = values.differences(got, wanted, self.limits)
+        # Rounding adds up in a model's state, and one that has a graph has no state.
+        self._least_drift = self.limits.plainly_right if model.graph else self.limits.unexamined
         self._against = case.reference_file.name if case.reference_file else "the CPU"
         self._where = f"against {self._against}"
         # A quantised or fp16 model is not in fp32 for having been asked to be.
@@ -66,19 +69,33 @@ class Outputs:
         faint = [each for each in self.differences if each.near_zero]
         doubtful = worst.size > self.limits.plainly_right
         some_faint = 0 < len(faint) < len(self.differences)
-        found = self._examine(search) if doubtful or some_faint else None
+        blunt = any(each.blunt and not each.near_zero for each in ours)
+        found = self._examine(search) if doubtful or some_faint or blunt else None
         if isinstance(found, Culprit):
-            return self._wrong(str(worst), found)
+            return self._wrong(str(worst) if doubtful else _HIDDEN, found)
         if doubtful and (verdict := self._doubtful(worst, found)):
             return verdict
         examined = isinstance(found, Innocent) and found.certain
         if faint and not (some_faint and examined):
             name = faint[0].name
             return _unverified(f'the output "{name}" is too near zero to prove much. {_REAL_INPUT}')
+        if blunt and isinstance(found, Innocent) and not examined:
+            return _unverified(f"an operator is wrong in the model but not alone, and {_HIDDEN}")
         message = f"Outputs match {self._against}"
         if examined:
             message += ". Each operator is right on its own, and rounding explains the rest"
         return Finding(Comparison(Outcome.PASS, message))
+
+    def drift(self, later: Tensors, wanted: Tensors) -> Difference | None:
+        """The output of a later inference that is further off than this one accounts for."""
+        after = values.differences(later, wanted, self.limits)
+        for place, (early, late) in enumerate(zip(self.differences, after, strict=False)):
+            allowed = self._own(place)
+            if allowed is None or isinstance(allowed, TopK):
+                allowed = max(self._least_drift, SPREAD * early.size)
+            if late.size > allowed:
+                return late
+        return None
 
     def _doubtful(self, worst: Difference, found: Innocent | str | None) -> Finding | None:
         """None where the error can pass."""

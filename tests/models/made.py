@@ -68,7 +68,8 @@ class Tflite:
         self.operators.append(operator)
         return output
 
-    def save(self, path, *outputs):
+    def save(self, path, *outputs, signatures=()):
+        """Each signature gets a copy of the graph."""
         numbers = [OPERATORS.index(kind) for kind in self.codes]
         codes = [{0: min(number, 127), 3: number} for number in numbers]
         graph = {
@@ -77,8 +78,18 @@ class Tflite:
             2: _integers(outputs),
             3: self.operators,
         }
-        path.write_bytes(build({0: 3, 1: codes, 2: [graph], 4: self.buffers}, IDENTIFIER))
+        model = {0: 3, 1: codes, 2: [graph] * max(len(signatures), 1), 4: self.buffers}
+        if signatures:
+            ports = {0: self._named(self.inputs), 1: self._named(outputs)}
+            model[7] = [
+                ports | {2: Vector(name.encode()), 4: place}
+                for place, name in enumerate(signatures)
+            ]
+        path.write_bytes(build(model, IDENTIFIER))
         return path
+
+    def _named(self, tensors):
+        return [{0: self.tensors[each][3], 1: each} for each in tensors]
 
 
 def tflite_quantised(path):

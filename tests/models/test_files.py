@@ -82,6 +82,16 @@ def test_a_part_holds_none_of_the_other_weights(tmp_path, name, kind):
     assert alone.inputs[0].shape == (1, 4, 8)
 
 
+def test_sums_on_shapes_are_known_without_names_unless_floats_share_their_type(tmp_path):
+    two = np.int64([2])
+    steps = [("Mul", weights(32)), "Shape", ("Mul", two), ("Add", two)]
+    model = onnx.load(onnx_chain(tmp_path / "m.onnx", *steps))
+    for node in model.graph.node:
+        node.name = ""
+    onnx.save(model, tmp_path / "m.onnx")
+    assert read_model(tmp_path / "m.onnx").index_nodes == {("Shape", ""), ("Add", "")}
+
+
 def test_token_ids_stay_within_their_table(tmp_path):
     table = weights(50, 4)
     made = Tflite()

@@ -150,6 +150,26 @@ def test_outputs_near_zero_ask_for_a_real_input(tmp_path):
 
 
 @slow
+@pytest.mark.parametrize(
+    "end", [["ArgMax"], [("Add", np.float32([30])), "Sigmoid"], [("Add", np.float32([1e4]))]]
+)
+def test_outputs_that_hide_a_miscompile_do_not_pass_it(tmp_path, end):
+    model = onnx_chain(tmp_path / "m.onnx", "Sin", *end, shape=(100, 1))
+    assert check(model).outcome == "pass"
+    seen = check(model, miscompile_env("Sin", "Tanh"))
+    assert (seen.outcome, seen.op) == ("wrong", "node 0, Sin"), seen.message
+
+
+@slow
+def test_a_model_does_not_pass_for_signatures_that_never_ran(tmp_path):
+    made = Tflite()
+    y = made.add("TANH", made.input((1, 4, 4, 4)), name="y")
+    assert check(made.save(tmp_path / "a.tflite", y, signatures=["prefill"])).outcome == "pass"
+    seen = check(made.save(tmp_path / "b.tflite", y, signatures=["prefill", "decode"]))
+    assert (seen.outcome, seen.message.endswith("not run: decode")) == ("unverified", True)
+
+
+@slow
 def test_a_quantised_model_is_right_until_it_is_miscompiled(tmp_path):
     model = tflite_quantised(tmp_path / "m.tflite")
     assert check(model).outcome == "pass"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from harness.errors import InputError
-from harness.models.graph import Model, Precision
+from harness.models.graph import Graph, Model, Precision
 from harness.models.tolerance import TopK, parse_tolerance
 from harness.subjects.model_values import Outputs
 from harness.subjects.workload import Workload
@@ -21,11 +21,14 @@ def changed(values, place, value):
     return values
 
 
-def judged(got, wanted, precision="fp16", tolerances=None):
+def outputs(got, wanted, precision="fp16", tolerances=None, graph=None):
     case = Workload(name="m", file=Path("subject.yaml"), line=3, tolerances=tolerances or {})
     got, wanted = (each if isinstance(each, dict) else {"y": each} for each in (got, wanted))
-    outputs = Outputs(case, Model(Path("m.xml"), ()), Precision(precision), got, wanted)
-    return outputs.judge(None).comparison
+    return Outputs(case, Model(Path("m.xml"), (), graph), Precision(precision), got, wanted)
+
+
+def judged(*args, **keys):
+    return outputs(*args, **keys).judge(None).comparison
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,22 @@ def test_outputs_alone(got, wanted, precision, outcome, words):
 )
 def test_the_users_own_tolerance(got, tolerance, outcome):
     assert judged(got, SCORES, tolerances={"*": tolerance}).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("later", "keys", "drifted"),
+    [
+        (1.015, {}, False),
+        (1.03, {}, True),
+        (1.015, {"graph": Graph((), (), (), bytes)}, True),
+        (1.002, {"graph": Graph((), (), (), bytes)}, False),
+        (1.015, {"tolerances": {"*": 0.01}}, True),
+        (1.03, {"tolerances": {"*": 0.05}}, False),
+    ],
+)
+def test_a_later_inference_is_held_to_the_limits_of_the_first(later, keys, drifted):
+    first = outputs(RAMP * 1.001, RAMP, **keys)
+    assert bool(first.drift({"y": RAMP * later}, {"y": RAMP})) == drifted
 
 
 @pytest.mark.parametrize("key", ["scores", "1"])

@@ -90,19 +90,22 @@ def _has_halves(graph: onnx.GraphProto) -> bool:
     return not types.isdisjoint(_COARSE_TYPES)
 
 
-def _index_nodes(graph: onnx.GraphProto) -> frozenset[str]:
+def _index_nodes(graph: onnx.GraphProto) -> frozenset[tuple[str, str]]:
     indices = {each.name for each in graph.initializer if each.data_type in _INDEX_TYPES}
     indices.update(e.name for e in graph.input if e.type.tensor_type.elem_type in _INDEX_TYPES)
-    names = set()
+    chosen, others = set(), set()
     for node in graph.node:
         if node.op_type in ("Shape", "Size") or indices.issuperset(filter(None, node.input)):
-            names.add(node.name)
+            chosen.add((node.op_type, node.name))
             # A Cast or a Constant says what it makes, and that may be floats.
             made = [each.t.data_type for each in node.attribute if each.HasField("t")]
             made += [each.i for each in node.attribute if each.name == "to"]
             if _INDEX_TYPES.issuperset(made):
                 indices.update(node.output)
-    return frozenset(names)
+        else:
+            others.add((node.op_type, node.name))
+    # Operators need no names, so two of one type may not be told apart.
+    return frozenset(chosen - others)
 
 
 def _nodes(graph: onnx.GraphProto) -> list[Node]:

@@ -73,7 +73,8 @@ def read(path: Path) -> Model:
         coarse = half or any(node.quantised for node in nodes)
         results = subgraph.integers(_OUTPUTS)
         named = tuple(names.get(index) or tensors[index].text(_NAME) for index in results)
-        return Model(path, tuple(ports), graph, coarse, outputs=named)
+        others = tuple(each.text(2) for each in root.tables(_SIGNATURES) if each.number(4))
+        return Model(path, tuple(ports), graph, coarse, outputs=named, other_signatures=others)
 
 
 def output_types(path: Path) -> list[tuple[str | None, list[int]]]:

@@ -59,6 +59,6 @@ class OnnxRuntime(Runtime):
 
 def _by_design(kind: str, name: str, model: Model, log: str) -> bool:
     """Sums on sizes and indices stay on the CPU, where they are quicker."""
-    if name and (name in model.index_nodes or f"CPU execution for node: {name} " in log):
+    if name and f"CPU execution for node: {name} " in log:
         return True
-    return kind in ("Shape", "Size")
+    return (kind, name) in model.index_nodes or kind in ("Shape", "Size")
