@@ -35,11 +35,11 @@ SHARED = ("--help", "--inventory", "--results", "--expectations", "--format")
 LIBRARY_HEAD = """\
 # The built-in cases
 
-This page is generated from the code. To read what each case exposes, and the public report that it
-follows, run:
+This page is generated from the code. Each case's docstring says what it exposes, and links the public
+report that it follows. To print one:
 
 ```sh
-harness run builtin --full --collect-only -v --where api=vulkan
+harness run builtin --full --collect-only -v -k test_uniform_array
 ```
 
 `harness run` runs the files in bold. The rest are marked `library`, and run with `--full` or
