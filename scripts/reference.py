@@ -35,8 +35,8 @@ SHARED = ("--help", "--inventory", "--results", "--expectations", "--format")
 LIBRARY_HEAD = """\
 # The built-in cases
 
-This page is generated from the code. Each case's docstring says what it exposes, and links the public
-report that it follows. To print one:
+This page is generated from the code. Each case's docstring says what it exposes, and links the
+public report that it follows. To print one:
 
 ```sh
 harness run builtin --full --collect-only -v -k test_uniform_array

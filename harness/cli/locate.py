@@ -61,21 +61,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s {CASE | -- COMMAND} --device NAME --out DIR [options]"
     add = parser.add_argument
     add("words", nargs="+", metavar="CASE", help="or a program with its arguments, after --")
-    add("--device", required=True, metavar="NAME", help="the suspect")
+    add("--device", required=True, metavar="NAME", help="the device that gives wrong values")
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the launch")
     add("--reference", metavar="NAME", help="a device to trust (default: the CPU driver)")
-    add("--version", metavar="V", help="of a workload's subject (default: the latest)")
-    add("--runtime", metavar="SPEC", help="of a model, as for `harness run`")
-    add("--input", action="append", default=[], metavar="[NAME=]FILE", help="of a model")
+    add("--version", metavar="V", help="a workload's version (default: the latest)")
+    add("--runtime", metavar="SPEC", help="a model's runtime, as for `harness run`")
+    add("--input", action="append", default=[], metavar="[NAME=]FILE", help="a model's input")
     add(
         "--libraries",
         type=Path,
         action="append",
         default=[],
         metavar="DIR",
-        help="of a program: a folder of libraries that it needs",
+        help="a folder of libraries that a program needs",
     )
-    add("--timeout", type=duration.deadline, metavar="SECONDS", help="for one run on the suspect")
+    add("--timeout", type=duration.deadline, metavar="SECONDS", help="the time limit of one run")
     add_data_budget(parser)
     add_inventory(parser)
     add_format(parser)
