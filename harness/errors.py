@@ -30,6 +30,11 @@ class RackError(HarnessError):
     exit_code = 3
 
 
+def escaped(text: str) -> str:
+    """Spells out the characters that do not print, so that the text is inert in a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def nearest(word: str, known: Iterable[str], most: int = 1) -> list[str]:
     """The known words that `word` may be a slip for, the likeliest first."""
     by_lower = {name.lower(): name for name in known}

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import yaml
 
-from harness.errors import InputError, did_you_mean, nearest
+from harness.errors import InputError, did_you_mean, escaped, nearest
 from harness.textfile import decode, read_limited
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ _ODD_SPACE = re.compile("[^#'\"]*[\xa0\u202f]")
 
 def quoted(text: str) -> str:
     """A user's text for a message: short, on one line, and inert in a terminal."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:80])
+    shown = escaped(text[:80])
     if len(text) > 80:
         shown += "..."
     return f'"{shown}"'

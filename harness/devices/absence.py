@@ -51,7 +51,7 @@ def json_library(path: str, manifest: str) -> str:
 
 
 def in_libraries(loaded: Record, api: Api, vendors_own: bool) -> LoadFailed | None:
-    """The first library that was there and failed.
+    """Returns the failure of the first library that was there and would not load.
 
     A phone's libraries are its vendor's own and ship only with a GPU, so any error from one counts.
     """

@@ -128,10 +128,15 @@ class AndroidMachine(BoardMachine):
 
     def _runner_abi(self) -> str:
         abi = self.system().runner_abi
-        return abi if self._bionic else super()._runner_abi()
+        if self._bionic:
+            return abi
+        return super()._runner_abi()
 
     def _device_id(self, props: Mapping[str, str]) -> str:
-        """The same by USB and by Wi-Fi. Phones that share a serial differ by where they are."""
+        """Returns an id that is the same by USB and by Wi-Fi.
+
+        Phones that share a serial are told apart by where they are attached.
+        """
         serial = props.get("ro.serialno") or props.get("ro.boot.serialno", "")
         if android_text.is_placeholder(serial) or self._has_twin(serial):
             return linux.device_id(serial, str(self._adb.server), self._entry.address)

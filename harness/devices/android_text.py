@@ -32,7 +32,7 @@ _SENSOR = re.compile(r"Temperature\{mValue=(\d+(?:\.\d+)?), mType=[0-3],")
 
 
 def parse_props(text: str) -> dict[str, str]:
-    """Those that are set. A value may run over several lines."""
+    """Returns the properties that are set. A value may run over several lines."""
     found = re.findall(r"^\[([^\]\n]+)\]: \[((?:.|\n(?!\[))*?)\]\r?$", text, re.M)
     return {name: value.strip() for name, value in found if value.strip()}
 
@@ -87,7 +87,7 @@ def read_facts(props: Mapping[str, str], meminfo: str, device_id: str) -> Facts:
 
 
 def public_opencl(system_list: str, vendor_list: str, abi: str | None) -> PublicOpencl | None:
-    """From the text of each public.libraries.txt. None where that leaves it open."""
+    """Reads the two public.libraries.txt files. Returns None if they cannot tell."""
     # A library may be public to 32-bit or to 64-bit apps alone.
     other_size = "32" if "64" in (abi or "") else "64"
 
@@ -142,7 +142,10 @@ def read_health(answers: Mapping[str, str], usb: str | None) -> Health:
 
 
 def _thermal_status(thermal: str) -> int | None:
-    """Android prints 0 also with no HAL or no sensor, and with HAL 1.0, which has no status."""
+    """Returns the thermal status, or None where Android's 0 means nothing.
+
+    It prints 0 also with no HAL or no sensor, and with HAL 1.0, which has no status.
+    """
     status = _number(r"^[ \t]*Thermal Status: (\d+)", thermal)
     no_hal = "HAL Ready: false" in thermal or "ThermalHAL 1.0 connected" in thermal
     if status == 0 and (no_hal or "Temperature{" not in thermal):

@@ -65,7 +65,7 @@ def installed(package: str, version: str | None) -> Installed | None:
 
 
 def install(package: str, version: str | None) -> Installed:
-    """That version, or with None the newest at the time of the first call.
+    """Installs that version, or with None the newest at the time of the first call.
 
     The receipt is written last, so an installation that was cut short is never used.
     """

@@ -63,7 +63,8 @@ class Apt:
             settings += 'Dir::Etc::sourceparts "/dev/null";\n'
         (folder / "apt.conf").write_text(settings)
         # Of the host's sources, one that is down need not be the one that matters.
-        self.run("apt-get", "update", "-qq", *["--error-on=any"] * bool(source))
+        strictness = ["--error-on=any"] if source else []
+        self.run("apt-get", "update", "-qq", *strictness)
 
     def run(self, program: str, *arguments: str) -> str:
         command = [program, "-c", str(self._folder / "apt.conf"), *arguments]

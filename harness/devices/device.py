@@ -29,7 +29,7 @@ class Connection:
 
 
 class Device:
-    """Making one touches nothing."""
+    """A device in use. Creating one does not contact it."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry

@@ -33,7 +33,7 @@ def remember(entry: Entry, profile: Profile) -> None:
 
 
 def recall(entry: Entry) -> dict[Api, Profile]:
-    """The entry's name plays no part, so a renamed device is still known."""
+    """Returns the cached profiles. The entry's name is not in the key, so it may be renamed."""
     profiles = {}
     for api in Api:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, msgspec.MsgspecError):

@@ -18,7 +18,7 @@ _POLL = 2.0
 
 
 def unfit(health: Health) -> str | None:
-    """Why no verdict from the device could be trusted now, with the fix."""
+    """Returns why the device's results could not be trusted now, with the fix, or None."""
     if (health.thermal_status or 0) >= CRITICAL:
         return f"it is critically hot (thermal status {health.thermal_status}); let it cool"
     if health.battery is not None and health.battery < MIN_BATTERY:
@@ -60,7 +60,7 @@ class Fitness:
         return unfit(self.health)
 
     def free_storage(self) -> int | None:
-        """Asked anew. None where the machine does not say, or does not answer."""
+        """Asks for the free bytes now. None if the machine does not say, or does not answer."""
         try:
             self._read()
         except RackError:
@@ -70,7 +70,7 @@ class Fitness:
         return self.health.free_storage
 
     def cool_for_timing(self) -> bool:
-        """Whether it is cool now."""
+        """Waits for the device to cool, and returns whether it did."""
         self._read()
         return self._cool(warm)
 

@@ -10,7 +10,7 @@ from harness.results.profile import Named
 
 @dataclass(frozen=True)
 class Identity(Named):
-    """None where the strings don't say."""
+    """A GPU and its driver. A field is None where the strings do not say."""
 
     vendor: str | None = None
     family: str | None = None
@@ -100,7 +100,8 @@ def identify(raw: Mapping[str, object]) -> Identity:
     if _says_cpu(text) and not (found and found.software):
         # A processor's name may hold that of its graphics.
         name = next(iter(_values(text, _NAMES)), None)
-        found = Identity(found.vendor if found else None, gpu=name, software=True)
+        vendor = found.vendor if found else None
+        found = Identity(vendor, gpu=name, software=True)
     found = found or _installed(text)
     if found.gpu is None and found.family is None:
         found = replace(found, gpu=next(iter(_values(text, _NAMES)), None))

@@ -41,7 +41,9 @@ def default_inventory() -> tuple[Entry, ...]:
 def find_inventory(named: Path | None, *folders: Path) -> tuple[Entry, ...]:
     """The named file, else the first devices.yaml in these folders, else the default devices."""
     path = named or next(filter(None, map(inventory_in, folders)), None)
-    return load_inventory(path) if path else default_inventory()
+    if path:
+        return load_inventory(path)
+    return default_inventory()
 
 
 def load_inventory(path: Path) -> tuple[Entry, ...]:

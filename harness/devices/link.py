@@ -95,7 +95,7 @@ class Link:
         return self.lost is None
 
     def request(self, op: str, timeout: float, /, **fields: Any) -> Record:
-        """The fields of the runner's `ok`.
+        """Sends a request, and returns the fields of the runner's `ok`.
 
         Raises DriverFailed or Refused, after which the runner goes on, or RunnerLost or
         RackError, after which it is closed.
@@ -243,7 +243,7 @@ class Link:
         raise RunnerLost(message, Outcome.HANG, self._call)
 
     def _rest_of_reply(self, timeout: float) -> Record | None:
-        """A reply that has begun shows that the driver returned. Only the line is slow."""
+        """Waits for a reply that has begun: the driver returned, and only the link is slow."""
         while self._buffer:
             arrived = len(self._buffer)
             reply = self._reply(time.monotonic() + timeout, timeout)

@@ -52,7 +52,7 @@ _HEALTH = {
 
 
 def device_id(*identity: str) -> str:
-    """Stable for one identity, which it does not give away."""
+    """Returns a stable hash of a serial or machine id, which does not reveal it."""
     return hashlib.sha256("\0".join(["gpu-harness", *identity]).encode()).hexdigest()[:16]
 
 
@@ -96,7 +96,9 @@ def ask(
 def system(transport: Transport) -> System:
     answers = ask(transport, _SYSTEM)
     # Boards flashed from one image share a machine id, so their own serial comes first.
-    serial = answers["serial"] if answers["serial"].strip("0") else ""
+    serial = answers["serial"]
+    if not serial.strip("0"):
+        serial = ""
     machine = {"arm64": "aarch64", "amd64": "x86_64"}.get(answers["machine"], answers["machine"])
     processor = _find(r"^model name\s*:\s*(.+)", answers["cpu"])
     facts = Facts(
@@ -129,7 +131,7 @@ def health(transport: Transport) -> Health:
 
 
 def kill(transport: Transport, pid: int) -> bool:
-    """Whether the process is dead afterwards. One that only waits to be reaped is."""
+    """Kills the process, and returns whether it is dead. A zombie counts as dead."""
     if pid <= 1:
         return False
     alive = f"grep -q '^State:[^ZX]*(' /proc/{pid}/status"

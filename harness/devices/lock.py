@@ -61,8 +61,9 @@ class Lock:
         return self._descriptor is not None
 
     def acquire(self, timeout: float, waiting: Callable[[str], None] | None = None) -> str | None:
-        """None once the lock is held, else who has it. `waiting` is told that once, at the start.
+        """Takes the lock and returns None, or returns who still holds it after the timeout.
 
+        `waiting` is told the holder once, when the wait starts.
         Time behind another worker of the same run is not counted: that one is sure to finish.
         """
         if self.held:
@@ -179,7 +180,7 @@ class Cores:
         self._door.release()
 
     def take(self) -> bool:
-        """Whether no other software device runs now. An attempt waits for that only once."""
+        """Waits to have the cores alone, once in an attempt. Returns whether it got them."""
         if self._alone.held or self._gave_up:
             return self._alone.held
         self._shared.release()
@@ -204,7 +205,7 @@ class Cores:
             lock.release()
 
     def _wait(self, lock: Lock, timeout: float, why: str) -> bool:
-        """Whether the lock was got. A wait that someone would notice says what it is for."""
+        """Waits for the lock, with a notice if that takes long. Returns whether it got it."""
         quietly = min(timeout, UNNOTICED)
         holder = lock.acquire(quietly)
         if holder:

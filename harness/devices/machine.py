@@ -58,7 +58,7 @@ class Death:
 
 @dataclass(frozen=True)
 class Health(Named):
-    """None where the machine does not say."""
+    """A machine's heat, battery and free space. A field is None where it does not say."""
 
     thermal_status: int | None = None
     """Android's scale: 0 is cool, 1 and up is throttled, 4 and up is critical."""
@@ -72,7 +72,10 @@ class Health(Named):
 
 
 class Machine(Protocol):
-    """Making one touches nothing. Every method ends in bounded time or raises RackError."""
+    """A computer with a GPU. Creating one does not contact it.
+
+    Every method ends in bounded time or raises RackError.
+    """
 
     @property
     def transport(self) -> Transport: ...

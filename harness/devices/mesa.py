@@ -40,7 +40,7 @@ class Root:
 
 
 def installed(version: str | None, machine: str) -> Root | None:
-    """Needs no network."""
+    """Returns that version if it is installed. Needs no network."""
     cache = cache_folder("mesa")
     if version is None:
         link = cache / f"default-{machine}"
@@ -50,7 +50,7 @@ def installed(version: str | None, machine: str) -> Root | None:
 
 
 def install(version: str | None, machine: str) -> Root:
-    """That version, or with None the newest at the time of the first call. Raises RackError."""
+    """Installs that version, or with None the newest at the first call. Raises RackError."""
     root = installed(version, machine)
     if root:
         return root

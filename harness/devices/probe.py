@@ -123,7 +123,10 @@ def choose(
 def _with_facts(driver: Driver, name: str, system: System) -> Driver:
     raw = {**system.raw, **driver.profile.raw}
     own = identify(driver.profile.raw)
-    identity = own if own.vendor or own.software else identify(raw)
+    identity = own
+    if not own.vendor and not own.software:
+        # The driver's strings say too little, so the system's are read too.
+        identity = identify(raw)
     facts = replace(system.facts, api_version=driver.profile.facts.api_version, **identity)
     facts = replace(facts, gpu=facts.gpu or name or None, software=own.software)
     gpu_string, driver_string = own_strings(driver.profile.raw)

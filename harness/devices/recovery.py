@@ -32,7 +32,7 @@ class Recovery:
         self._notice = notice
 
     def first_contact(self) -> System | None:
-        """None, and quarantine, where the device is not there."""
+        """Returns the device's system. If it does not answer, quarantines it and returns None."""
         machine = self._device.machine
         try:
             return machine.system()
@@ -61,7 +61,10 @@ class Recovery:
         for doing, step in steps:
             self._notice(f"{doing}, since {problem}")
             result = step()
-            remaining = str(result) if isinstance(result, RackError) else check()
+            if isinstance(result, RackError):
+                remaining: str | None = str(result)
+            else:
+                remaining = check()
             if remaining is None:
                 return
             problem = remaining

@@ -40,7 +40,8 @@ def system_words(facts: Facts) -> str:
 
 
 def gpu_words(facts: Facts) -> str:
-    return (facts.gpu or "unknown") + " (CPU)" * bool(facts.software)
+    name = facts.gpu or "unknown"
+    return f"{name} (CPU)" if facts.software else name
 
 
 def health_words(health: Health) -> str:

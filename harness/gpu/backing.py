@@ -83,7 +83,10 @@ class Backing:
         sample.free()
 
     def prove(self, buffer: Buffer) -> None:
-        """All is written before any is checked, so that two addresses of one page are noticed."""
+        """Writes a pattern to the whole buffer, and checks it.
+
+        All is written before any is checked, so that two addresses of one page are noticed.
+        """
         total = buffer.nbytes - buffer.nbytes % 4
         base = secrets.randbits(32)
         windows = [

@@ -118,7 +118,9 @@ class Buffer:
         context = self._context
         element = self.dtype if dtype is None else device_dtype(dtype)
         rest = (self.nbytes - count(offset, "offset", 0)) // element.itemsize
-        extent = (max(rest, 1),) if shape is None else counts(shape, "a buffer's shape")
+        if shape is None:
+            shape = max(rest, 1)
+        extent = counts(shape, "a buffer's shape")
         size = math.prod(extent) * element.itemsize
         self._within(offset, size)
         alignment = context.limits.buffer_alignment
@@ -186,7 +188,7 @@ def new_buffer(
     memory_type: int | None = None,
     properties: Mapping[int, int] | None = None,
 ) -> Buffer:
-    """One whose content is undefined."""
+    """Creates a buffer whose content is undefined."""
     size = math.prod(shape) * dtype.itemsize
     if not size:
         raise CaseError("no API allows a buffer of 0 bytes")
@@ -206,7 +208,10 @@ def new_buffer(
 
 
 def _spare_the_host(context: Context, handle: Handle, size: int) -> None:
-    """A CPU driver hands out memory that is not there, and touching it would kill the machine."""
+    """Refuses a buffer larger than the host's free memory.
+
+    A CPU driver hands out memory that is not there, and touching it would kill the machine.
+    """
     if size <= _FILL or not context.driver.profile.facts.software:
         return
     available = context.memory().available

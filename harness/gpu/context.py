@@ -181,7 +181,7 @@ class Context:
 
     @_locked
     def alive(self, handle: Handle) -> int:
-        """Its id."""
+        """Returns the handle's id. Raises if it has been freed."""
         if self.handles.get(handle.id) is not handle:
             raise CaseError(f"this {handle.op} was freed, or belongs to another case or API")
         return handle.id

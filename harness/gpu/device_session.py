@@ -34,7 +34,7 @@ _MIN_LOAD_TIMEOUT = 20.0
 
 @dataclass(frozen=True)
 class Patience:
-    """In seconds."""
+    """How long to wait for each thing, in seconds."""
 
     case: float | None = None
     lock: float = 600.0
@@ -359,7 +359,10 @@ class DeviceSession:
                 self._system = self.device.machine.system()
 
     def _check(self, api: Api | None) -> str | None:
-        """Why the canary fails. It counts only on an API that has worked in this run."""
+        """Runs a trivial kernel, and returns why it fails, or None.
+
+        It is run only on an API that has worked in this run.
+        """
         if api is None or api not in self._known_good:
             return None
         try:

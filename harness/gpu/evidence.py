@@ -48,7 +48,7 @@ class Unwritten:
 
 
 def unwritten_in(array: Array) -> Unwritten | None:
-    """None where no more elements hold the pattern than real values would by chance."""
+    """Finds elements that still hold the fill pattern. None if chance would explain them."""
     width = array.dtype.itemsize
     if width in (1, 2, 4, 8):
         filled = bytes_of(array).view(f"u{width}") == int.from_bytes(bytes([POISON] * width))
@@ -66,7 +66,10 @@ def unwritten_in(array: Array) -> Unwritten | None:
 
 
 class Evidence:
-    """A `memory` is a whole buffer or image, whichever view of it was used."""
+    """Tracks what a case launched and read back.
+
+    A `memory` is a whole buffer or image, whichever view of it was used.
+    """
 
     def __init__(self) -> None:
         self.read_back = False

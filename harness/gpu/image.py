@@ -165,7 +165,7 @@ def _check_texel(dtype: np.dtype[Any], channels: int, normalized: bool) -> None:
 
 
 def new_image(context: Context, form: Form) -> Image:
-    """One whose content is undefined. Kernels can write it if the device allows that."""
+    """Creates an image of undefined content. Kernels can write it if the device allows."""
     uses, own = context.backend.image_fields(context, form)
     fields = {"extent": form.extent, "texel": form.texel, "layers": form.layers or None, **own}
     handle = Handle("image", fields, pieces=partial(_pieces, context, form))

@@ -177,7 +177,10 @@ class Kernel(ABC):
         """The program's binary on OpenCL, and the pipeline cache's data on Vulkan."""
 
     def free(self) -> None:
-        self._context.free(self.program.handle if self.owns_program else self.handle)
+        if self.owns_program:
+            self._context.free(self.program.handle)
+        else:
+            self._context.free(self.handle)
 
     @abstractmethod
     def _launch(self, args: Sequence[object], geometry: Geometry, checked: bool) -> Launch: ...
@@ -214,7 +217,10 @@ def check_divides(grid: Sequence[int], local: Sequence[int]) -> None:
 
 
 def check_elements(buffer: Buffer, wanted: str, parameter: str) -> None:
-    """numpy's default types are twice as wide as a kernel's, which would look like a wrong GPU."""
+    """Refuses a buffer whose elements do not fit its parameter.
+
+    numpy's default types are twice as wide as a kernel's, which would look like a wrong GPU.
+    """
     narrow = {"float64": ("float32", "float16"), "int64": ("int32", "uint32")}
     if wanted in narrow.get(buffer.dtype.name, ()):
         raise CaseError(
@@ -227,6 +233,7 @@ def untyped(value: object, parameter: str, wanted: str | None) -> CaseError:
     """The error for an argument that is nothing a kernel can take."""
     kind = type(value).__name__
     if isinstance(value, int | float):
-        fitting = wanted or ("float32" if isinstance(value, float) else "int32")
+        usual = "float32" if isinstance(value, float) else "int32"
+        fitting = wanted or usual
         return CaseError(f"{parameter}: a Python {kind} has no size. Pass np.{fitting}({value!r})")
     return CaseError(f"{parameter} cannot take a {kind}")

@@ -18,4 +18,6 @@ class MatrixShape:
 
     def __str__(self) -> str:
         types = f"{self.a} * {self.b} + {self.c} = {self.result}"
-        return f"{self.m}x{self.n}x{self.k} {types}{', saturating' if self.saturating else ''}"
+        if self.saturating:
+            types += ", saturating"
+        return f"{self.m}x{self.n}x{self.k} {types}"

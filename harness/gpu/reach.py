@@ -54,7 +54,9 @@ class Reach:
     ) -> None:
         test = inspect.unwrap(function)
         self.home = Path(test.__code__.co_filename).parent
-        self.root = project if project and self.home.is_relative_to(project) else self.home
+        self.root = self.home
+        if project and self.home.is_relative_to(project):
+            self.root = project
         self.code: list[tuple[Path, Code]] = []
         self.values: list[str] = []
         self.strings: set[str] = set()
@@ -192,7 +194,9 @@ def kernel_meaning(text: str) -> str:
 
 
 def _meaning(string: str) -> str:
-    return kernel_meaning(string) if _KERNEL_TEXT.search(string) else string
+    if _KERNEL_TEXT.search(string):
+        return kernel_meaning(string)
+    return string
 
 
 def _module_file(name: str) -> Path | None:

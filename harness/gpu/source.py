@@ -71,7 +71,9 @@ def load(source: object, api: Api, name: str | None = None) -> Source:
     languages = api.backend.languages
     native = languages[0]
     if isinstance(source, Path):
-        path = source if source.suffix else source.with_name(source.name + native.value)
+        path = source
+        if not path.suffix:
+            path = path.with_name(path.name + native.value)
         data = _read(path)
         language = next((kind for kind in Language if kind.value == path.suffix), native)
         if data.startswith(SPIRV_MAGIC):
@@ -200,7 +202,10 @@ class _Inliner:
                 else:
                     self.lines.append(_mark(number + 1, name))
                 continue
-            self.lines.append("" if _ONCE.match(code) and not runs_on else line)
+            if _ONCE.match(code) and not runs_on:
+                self.lines.append("")
+            else:
+                self.lines.append(line)
             # The `#line` after an include is skipped with the branch that it stands in.
             if shifted and not runs_on and _BRANCH.match(code):
                 self.lines.append(_mark(number + 1, name))
@@ -216,7 +221,11 @@ class _Inliner:
 
     def _include(self, match: re.Match[str], name: str, line: int, chain: tuple[Path, ...]) -> bool:
         rest = match.string[match.end() :].strip()
-        wanted = self._named_by(rest) if rest else match["quoted"] or match["angled"]
+        if rest:
+            # `#include NAME`, where NAME is a macro.
+            wanted = self._named_by(rest)
+        else:
+            wanted = match["quoted"] or match["angled"]
         if not wanted:
             return False
         folders = [*(path.parent for path in chain[-1:]), *self._folders]

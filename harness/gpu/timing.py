@@ -93,7 +93,7 @@ def measure(
 
 
 def plausible(spans: list[float], walls: list[float]) -> bool:
-    """A stuck or mis-scaled timer must not report more than the hardware can do."""
+    """Whether the device's timer agrees with the wall clock. It may be stuck or mis-scaled."""
     if len(spans) != len(walls):
         return False
     inside = all(0 < span <= wall * 1.1 + 1e-4 for span, wall in zip(spans, walls, strict=True))

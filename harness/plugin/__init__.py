@@ -63,7 +63,8 @@ def pytest_start_again(config: pytest.Config) -> int | None:
     if len(arguments) == len(config.invocation_params.args) or hasattr(config, "workerinput"):
         return None
     # It holds standard input already, which --pdb will need.
-    if capture := config.pluginmanager.get_plugin("capturemanager"):
+    capture = config.pluginmanager.get_plugin("capturemanager")
+    if capture:
         capture.stop_global_capturing()
     return int(pytest.main(arguments, config.invocation_params.plugins))
 

@@ -51,7 +51,10 @@ class Arguments:
         config.args = self._gather(list(dict.fromkeys(map(self._rewrite, given))))
 
     def _gather(self, arguments: list[str]) -> list[str]:
-        """pytest lists a file's whole folder for each file named, so `dir/*.cl` is quadratic."""
+        """Replaces many files of one folder by the folder.
+
+        pytest lists a file's whole folder for each file named, so `dir/*.cl` is quadratic.
+        """
         paths = {word: Path(os.path.normpath(self._here / word)) for word in arguments}
         folders: dict[Path, set[Path]] = {}
         for path in paths.values():
@@ -94,7 +97,7 @@ class Arguments:
         return f"{file}{colons}{test}"
 
     def narrow(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        """Of a test that was named with parameters, only those; a case's name holds no device."""
+        """Where a test was named with parameters, keeps only those, on every device."""
         if not self._wanted:
             return items
         kept = []

@@ -119,7 +119,7 @@ def _of_processes(processes: Iterable[BaseProcess]) -> Iterator[BaseException]:
 
 
 def still_running(threads: Iterable[threading.Thread]) -> threading.Thread | None:
-    """One of these that does not end soon, and so may have a check still to make."""
+    """Returns a thread that does not end soon, and so may have a check still to make."""
     for thread in threads:
         # Daemons and a pool's idle workers are meant to stay.
         if thread.daemon or thread.name.startswith("ThreadPoolExecutor"):

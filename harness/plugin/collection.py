@@ -154,7 +154,7 @@ class Collection:
         )
 
     def _is_model_case(self, path: Path) -> bool:
-        """A subject.yaml runs the models in its folder itself."""
+        """Whether a model is a case by itself. One beside a subject.yaml is run by that file."""
         if not is_model(path) or subject_file_over(path, self.root):
             return False
         here, config = self.config.invocation_params.dir, self.config
@@ -186,14 +186,15 @@ class Collection:
         return ModelFile.from_parent(parent, subjects=self._models[path], **where)
 
     def _check_model_options(self) -> None:
-        """Passed over in silence, they would seem to have been used."""
+        """Refuses model options in a run with no model, where they would seem to have been used."""
         for name in ("runtime", "input", "tolerance", "cpu-ops"):
             if option(self.config, name) and not self._models:
                 raise InputError(
                     f"--{name} is for a model file, and none is selected. "
                     f"A model in a {SUBJECT} has its settings there."
                 )
-        if runtimes := option(self.config, "runtime"):
+        runtimes = option(self.config, "runtime")
+        if runtimes:
             from harness.subjects.runtimes.choose import refuse_unused_files
 
             refuse_unused_files(list(self._models), runtimes, self.config.invocation_params.dir)

@@ -15,7 +15,7 @@ _GRACE = 5.0
 
 
 class OutOfTime(BaseException):
-    """No Exception, so that a loop with `except Exception` does not swallow it."""
+    """A BaseException, so that a loop with `except Exception` does not swallow it."""
 
 
 class Watched(Protocol):

@@ -37,7 +37,7 @@ class Sink(Listener, Protocol):
 
 
 class _AsNotices(logging.Handler):
-    """pytest captures standard error, where a wait would otherwise say what it is for."""
+    """Shows log records as notices, since pytest captures standard error."""
 
     def __init__(self, listener: Listener) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class Attempt:
         return deadline(seconds, self, expire)
 
     def gpu(self) -> Gpu:
-        """Stops the case where the device cannot take it."""
+        """Returns the case's Gpu, or stops the case if the device cannot take it."""
         assert self.plan.target.api
         begun = self.device_session.begin(self.plan.target.api)
         if isinstance(begun, Observation):

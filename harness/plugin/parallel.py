@@ -89,7 +89,7 @@ class Parallel:
             self._active[node] = lane
 
     def _handle(self, node: Node, name: str, details: dict[str, Any]) -> bool:
-        """Whether the worker has ended."""
+        """Handles one event from a worker. Returns whether the worker has ended."""
         lane = self._active[node]
         match name:
             case "connected":

@@ -132,7 +132,7 @@ class Recorder:
         return run
 
     def _wait_for_turn(self, run: str) -> None:
-        """Two that resume one run would each write over the attempts of the other."""
+        """Waits for any other process on this run. Two would overwrite each other's attempts."""
         turn = Turn(self._store.path(run))
         self._config.add_cleanup(turn.close)
         if turn.take():
@@ -211,7 +211,7 @@ class Recorder:
         self._meet(cell)
 
     def _write_log(self, cell: Cell) -> None:
-        """For people to open. The cell holds the same text, so a failure to write loses nothing."""
+        """Writes the log to a file for people to open. The cell has the same text if this fails."""
         path = self._store.path(self._settings.run) / log_name(cell)
         with contextlib.suppress(OSError):
             path.parent.mkdir(exist_ok=True)
@@ -289,7 +289,7 @@ class Recorder:
 
 @contextlib.contextmanager
 def _stopping_the_run() -> Iterator[None]:
-    """Where results cannot be written, as on a full disk."""
+    """Stops the run if results cannot be written, as on a full disk."""
     try:
         yield
     except InputError as error:

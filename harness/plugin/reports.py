@@ -104,7 +104,7 @@ def log_name(cell: Cell) -> str:
 
 
 def own_frames(item: pytest.Function, raised: pytest.ExceptionInfo[BaseException]) -> Any:
-    """For a mistake that the harness has put in words: where the case made it. Else None."""
+    """Returns where the case made a mistake that the harness has put in words, or None."""
     if not isinstance(raised.value, HarnessError) or item.config.getoption("fulltrace", False):
         return None
     frames = raised.traceback.cut(path=item.path).filter(lambda frame: not _ours(Path(frame.path)))

@@ -57,7 +57,10 @@ class Selection:
         return {name for name, answer in self._surveys.items() if answer.found}
 
     def before_keywords(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        """Asks the devices only where selection needs their answer."""
+        """Drops absent optional devices, applies --where, and gives each item its words for -k.
+
+        A device is asked what it is only where the selection needs its answer.
+        """
         plans = plans_of(items)
         used = {plan.target.entry.name for plan in plans.values()}
         asked = [
@@ -119,7 +122,7 @@ class Selection:
         return self._deselect(items, set(left))
 
     def why_nothing(self) -> list[str]:
-        """For a `-k` that left no cell."""
+        """Returns the lines that explain a `-k` which left no cell."""
         keyword = self._config.option.keyword
         lines = [f"-k {keyword!r} matches no device and no case. The devices are:"]
         for entry in self._entries:

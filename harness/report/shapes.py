@@ -65,9 +65,10 @@ def hide_paths(text: str, project: Path | None) -> str:
         text = re.sub(rf"{_PATH_START}{root}/(?=[^\s/])", "", text)
         text = re.sub(rf"{_PATH_START}{root}/?(?![\w.-])", ".", text)
     # The folders above the project are known, so their spaces cannot be taken for a path's end.
-    for folder in project.parents if project else ():
-        if " " in str(folder):
-            text = text.replace(str(folder), str(folder).replace(" ", "_"))
+    if project:
+        for folder in project.parents:
+            if " " in str(folder):
+                text = text.replace(str(folder), str(folder).replace(" ", "_"))
     return _PATH.sub(_file_name_only, text)
 
 

@@ -33,7 +33,10 @@ class Addition:
 
 
 def entries_for(failures: Sequence[Seen], run: Sequence[Seen], reason: str | None) -> Addition:
-    """Each is as narrow as the evidence: this GPU and driver, or this device if a twin passes."""
+    """Returns the entries that accept these failures.
+
+    Each is limited to the GPU and driver that failed, or to the device if an identical one passes.
+    """
     cases = {cell.case for cell in failures}
     passes: dict[str, list[Seen]] = {case: [] for case in cases}
     for cell in run:
@@ -66,7 +69,10 @@ def _default_reason(run: str, message: str) -> str:
 
 
 def _narrowed(entry: Expectation, message: str) -> Expectation:
-    """To this miss, or this error code. What a crash or a hang prints varies too much to bind."""
+    """Binds the entry to the failure's error code, or to how far its values were off.
+
+    What a crash or a hang prints varies too much to bind.
+    """
     if Outcome.WRONG in entry.outcomes:
         return replace(entry, like=trimmed(message))
     code = _ERROR_CODE.search(message)
@@ -76,7 +82,10 @@ def _narrowed(entry: Expectation, message: str) -> Expectation:
 
 
 def gone_entries(last_verdicts: Sequence[Seen], reason: str | None) -> Addition:
-    """Each names the run of the last verdict, so a cell that returns can be lost again."""
+    """Returns the entries that accept the loss of these cells.
+
+    Each names the run of the last verdict, so that a cell which returns can be lost again.
+    """
     texts = []
     for cell in last_verdicts:
         known = selectable(cell)
@@ -158,7 +167,7 @@ def extended(path: Path, addition: Addition) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    """The file is whole at every moment."""
+    """Replaces the file in one step, so that it is never half written."""
     try:
         with replacing(path) as draft:
             draft.write_bytes(text.encode())

@@ -53,7 +53,8 @@ def is_serial(kind: str, address: str) -> bool:
 def hide_addresses(text: str) -> str:
     def hidden(device: re.Match[str]) -> str:
         kind, address = device.groups()
-        return f"({kind} {SERIAL if is_serial(kind, address) else HOST})"
+        label = SERIAL if is_serial(kind, address) else HOST
+        return f"({kind} {label})"
 
     text = _DEVICE.sub(hidden, text)
     for wording, replacement in _WORDINGS:

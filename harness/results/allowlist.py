@@ -41,7 +41,7 @@ SILENT = (Outcome.ERROR, Outcome.SKIPPED)
 
 
 class Access(StrEnum):
-    """Most cautious first."""
+    """What an allow list says of a device. The most cautious comes first."""
 
     DENY = "deny"
     UNKNOWN = "unknown"
@@ -84,7 +84,7 @@ class Rule:
 
     @cached_property
     def passing(self) -> list[Track]:
-        """Those of the devices that did nothing but pass, even if a twin of theirs failed."""
+        """The tracks of devices that always passed, even if an identical device failed."""
         spoilt = {track.last.device for track in self.tracks if track.failures or track.others}
         return [track for track in self.tracks if track.passes and track.last.device not in spoilt]
 
@@ -131,7 +131,10 @@ def allow_lists(
 
 
 def tracks_of(cells: Sequence[Seen], runs: int | None = None) -> list[Track]:
-    """For the cells of one case, oldest first. `runs` keeps each device's last few answers."""
+    """Groups one case's cells, given oldest first, into tracks.
+
+    `runs` keeps only each device's last few answers.
+    """
     hashes = {c.api: c.case_hash for c in cells if c.case_hash and c.outcome not in SILENT}
     columns: dict[tuple[object, ...], list[Seen]] = defaultdict(list)
     for cell in cells:
@@ -162,7 +165,9 @@ def column_tracks(
     groups: dict[Match, list[Seen]] = defaultdict(list)
     facts: object = None
     match: Match = ()
-    for cell in current[-runs:] if runs else current:
+    if runs:
+        current = current[-runs:]
+    for cell in current:
         if cell.facts is not facts and cell.facts != facts:
             facts, match = cell.facts, _match(cell)
         groups[match].append(cell)
@@ -170,19 +175,21 @@ def column_tracks(
 
 
 def least_ram(tracks: Iterable[Track]) -> int | None:
-    """That of a device without a GPU is its host's, and does not count."""
+    """Returns the least RAM among these tracks. Devices without a GPU do not count."""
     sizes = (track.last.facts.get("ram_bytes") for track in tracks if track.on_hardware)
     return min((size for size in sizes if isinstance(size, int)), default=None)
 
 
 def oldest_drivers(tracks: Iterable[Track]) -> list[tuple[str, str]]:
-    """For each GPU family and API, since only within one are the numbers comparable."""
+    """Returns the oldest driver for each GPU family and API. Versions compare only within one."""
     drivers: dict[str, set[str]] = defaultdict(set)
     for track in tracks:
         facts, api = track.last.facts, track.last.api
         if facts.get("driver") not in (None, ""):
             family = str(facts.get("family") or facts.get("gpu") or "an unnamed GPU")
-            drivers[f"{family} ({api})" if api else family].add(text_of(facts["driver"]))
+            if api:
+                family += f" ({api})"
+            drivers[family].add(text_of(facts["driver"]))
     return [(family, min(drivers[family], key=natural)) for family in sorted(drivers)]
 
 
@@ -217,7 +224,7 @@ def _speedup(cell: Seen) -> float | None:
 
 
 def _failed(cell: Seen) -> bool:
-    """An app's user meets a flaky failure too."""
+    """Counts a flaky failure too, since an app's user would meet it."""
     return cell.flaky or cell.ever_wrong or cell.outcome.failed
 
 
@@ -287,7 +294,7 @@ def _agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
 
 @lru_cache(maxsize=16384)
 def _rule(match: Match, tracks: tuple[Track, ...], min_speedup: float | None) -> Rule:
-    """Cached for the site, where most cases have the same tracks."""
+    """Returns the rule for these tracks. Cached, since most cases on the site share them."""
     return Rule(match, *_judge(match, tracks, min_speedup), tracks)
 
 

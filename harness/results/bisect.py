@@ -31,7 +31,9 @@ def finding_of(cells: Iterable[Seen]) -> Finding:
     if any(cell.flaky for cell in every):
         return Finding.FLAKY
     outcomes = set(map(_as_far_as_it_goes, every)) - {Outcome.UNSUPPORTED, Outcome.SKIPPED}
-    return Finding.GOOD if outcomes == {Outcome.PASS} else Finding.SKIP
+    if outcomes == {Outcome.PASS}:
+        return Finding.GOOD
+    return Finding.SKIP
 
 
 def _as_far_as_it_goes(cell: Seen) -> Outcome:
@@ -126,7 +128,9 @@ class _Trials:
             return Finding.BAD
         # One try that the rack spoils does not undo several passes.
         tries = self.seen[index]
-        return Finding.GOOD if tries[Finding.GOOD] > tries[Finding.SKIP] else Finding.SKIP
+        if tries[Finding.GOOD] > tries[Finding.SKIP]:
+            return Finding.GOOD
+        return Finding.SKIP
 
     def first_that_runs(self, indices: Iterable[int]) -> int | None:
         return next((index for index in indices if self.finding(index) != Finding.SKIP), None)
@@ -176,7 +180,9 @@ def search(versions: Sequence[str], probe: Callable[[str], Finding]) -> Bisectio
 def _boundary(trials: _Trials, count: int) -> tuple[int | None, int | None]:
     """The indices of the last good version and of the first bad one."""
     known_bad = [index for index in trials.seen if trials.failures(index)]
-    bad = min(known_bad) if known_bad else trials.first_that_runs(reversed(range(count)))
+    bad = min(known_bad, default=None)
+    if bad is None:
+        bad = trials.first_that_runs(reversed(range(count)))
     if bad is None or trials.finding(bad) == Finding.GOOD:
         return bad, None
     known = sorted((index for index in trials.seen if index < bad), reverse=True)

@@ -127,9 +127,11 @@ def _checked(record: object, run: str | None) -> Cell:
             found = json.dumps(value)[:40]
             raise ValueError(f'"{name}" must be text in quotes, and not empty. It is {found}.')
     record |= {name: _keyword(record[name]) for name in _KEYWORDS if name in record}
-    if isinstance(stages := record.get("stages"), dict):
+    stages = record.get("stages")
+    if isinstance(stages, dict):
         record["stages"] = {_keyword(stage): _keyword(seen) for stage, seen in stages.items()}
-    if fault := run_id_fault(record["run"]):
+    fault = run_id_fault(record["run"])
+    if fault:
         raise ValueError(f"{quoted(record['run'])} cannot be a run id: {fault}.")
     # As the store will hold it, so that a second import sees the same cell.
     cell = cell_from_json(parse_object(dump(record)))

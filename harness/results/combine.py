@@ -10,7 +10,10 @@ from harness.results.records import cell_to_json
 
 
 def combined(here: Cell, given: Cell) -> Cell:
-    """The worse of the two decides, or else the given one. Returns `here` if nothing is new."""
+    """Merges two records of a cell. The worse one decides, and on a tie the imported one.
+
+    Returns `here` itself if nothing is new.
+    """
     ours, theirs = _attempts(here), _attempts(given)
     # One may be the other, exported again after a retry or a resume.
     if ours.keys() < theirs.keys() and (given.flaky or _weight(given) >= _weight(here)):
@@ -20,7 +23,9 @@ def combined(here: Cell, given: Cell) -> Cell:
     if _weight(here) and not _weight(given):
         return here
     if ours.keys() == theirs.keys():
-        return given if _weight(given) >= _weight(here) else here
+        if _weight(given) >= _weight(here):
+            return given
+        return here
     if _weight(here) > _weight(given):
         return replace(here, attempts=tuple((ours | theirs).values()))
     return replace(given, attempts=tuple((theirs | ours).values()))
@@ -32,11 +37,16 @@ def _weight(cell: Cell) -> int:
         return 3
     if cell.flaky:
         return 2
-    return 0 if cell.outcome in OUTCOMES - VERDICTS else 1
+    if cell.outcome in OUTCOMES - VERDICTS:
+        return 0
+    return 1
 
 
 def _attempts(cell: Cell) -> dict[tuple[bytes, int], Observation]:
-    """By content, and by how many just like it came before. A cell without any is its own."""
+    """Keys each attempt by its content and by how many like it came before.
+
+    A cell that lists no attempts counts as its own single attempt.
+    """
     if not cell.attempts:
         own = Observation(**{part.name: getattr(cell, part.name) for part in fields(Observation)})
         cell = replace(cell, attempts=(own,))

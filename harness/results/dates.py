@@ -42,13 +42,15 @@ def date_in(run: str, others: Iterable[str] = ()) -> str:
     01.02.2026 is read only where `others`, such as 31.01.2026, show which number is the day.
     """
     for layout in _ONE_WAY:
-        if found := layout.search(run):
+        found = layout.search(run)
+        if found:
             month = found["month"]
             number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
             with suppress(ValueError):
                 day = date(int(found["year"]), number, int(found["day"]))
                 return _with_time(day, run[found.end() :])
-    if found := _YEAR_LAST.search(run):
+    found = _YEAR_LAST.search(run)
+    if found:
         readings = _readings(found)
         if len(set(readings.values())) > 1:
             shown = set(_orders_shown(others, found[2]))
@@ -80,10 +82,13 @@ def _orders_shown(runs: Iterable[str], separator: str) -> Iterator[str]:
 
 def _with_time(day: date, rest: str) -> str:
     """What follows the time stays, so that two runs of one day keep the order of their names."""
-    if found := _TIME.match(rest):
+    found = _TIME.match(rest)
+    if found:
         hour = int(found["hour"])
         if found["half"]:
-            hour = hour % 12 + (12 if found["half"].lower() == "p" else 0)
+            hour %= 12
+            if found["half"].lower() == "p":
+                hour += 12
         zone = (found["zone"] or "Z").strip().upper()
         with suppress(ValueError):
             text = f"{day}T{hour:02}:{found['minute']}:{found['second'] or '00'}{zone}"

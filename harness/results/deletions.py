@@ -40,7 +40,9 @@ def names_in(store: Store) -> tuple[set[str], set[Line]]:
                 numbers[part.api, part.subject, part.version].update(history.contents(part)[0])
             names = history.case_names(run)
             lines.update((names[n], *rest) for rest, cases in numbers.items() for n in cases)
-            for key in store.plan(run) if info.state != State.FINISHED else ():
+            if info.state == State.FINISHED:
+                continue
+            for key in store.plan(run):
                 devices.add(key.device)
                 lines.add((key.case, key.api, key.subject, key.version))
     return devices, lines

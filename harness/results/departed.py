@@ -11,7 +11,7 @@ from harness.results.trails import CellKey, Run, Runs, Trail
 
 
 class Departed:
-    """Takes those cells out of `trails`."""
+    """Removes from `trails` the cells that were deleted or succeeded."""
 
     def __init__(self, runs: Runs, trails: dict[CellKey, Trail]):
         self._runs = runs
@@ -39,7 +39,7 @@ class Departed:
         return (trail[-1] for group in self._trails.values() for trail in group)
 
     def past_of(self, trail: Trail) -> Trail:
-        """For a new cell: the records of its device's old name, or of the versions it replaced."""
+        """Returns the records that a new cell inherits from an old device name or version."""
         first = trail[0]
         group = self._trails.get(_group(first))
         if not group or sum(row.outcome in VERDICTS for row in trail) > 1:
@@ -72,7 +72,7 @@ class Departed:
         return None
 
     def _speaks_for(self, run: Run, checkout: str, trail: Trail) -> bool:
-        """A short run by hand from another folder knows nothing of the nightly's project."""
+        """Whether a run can tell that a cell was deleted. One made in another folder cannot."""
         own = [self._runs.by_name[row.run] for row in trail]
         return (
             self._runs.origins[run.origin].selects_all

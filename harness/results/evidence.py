@@ -9,7 +9,7 @@ from harness.results.rows import Seen
 
 
 def _unedited(cells: Sequence[Seen]) -> list[Seen]:
-    """Those that ran the case as it is now, whichever scheme hashed it."""
+    """Returns the cells that ran the case as it is now, whichever scheme hashed it."""
     current: dict[object, list[str]] = {}
     edited: set[object] = set()
     for cell in reversed(cells):
@@ -55,7 +55,7 @@ class Evidence:
         return [turn for state, turn in self._turns.items() if fails(self._latest[state][-1])]
 
     def outdated(self) -> list[Seen]:
-        """Passes from before something unrecorded broke devices whose facts stayed the same."""
+        """Returns the passes that predate a failure which no change of facts explains."""
         if not self.turns:
             return []
         broke = min(self._age[failure.run] for _, failure in self.turns)

@@ -13,7 +13,7 @@ from harness.results.likeness import is_like
 from harness.results.profile import Facts
 from harness.results.rows import Row, Seen, selectable
 from harness.results.selector import Selector, Term, matches_pattern
-from harness.yamlfile import Node, quoted, read_yaml, suggestion
+from harness.yamlfile import Node, if_given, quoted, read_yaml, suggestion
 
 DEFAULT_PATH = Path("cases/expectations.yaml")
 _KEYS = ("case", "where", "outcome", "stage", "message", "like", "flaky", "gone", "reason")
@@ -24,7 +24,7 @@ _BETWEEN_BOUNDS = re.compile(r"(?<![, ])[, ]+(?=[<>]|!=)")
 
 
 class Verdict(StrEnum):
-    """Worst first."""
+    """What an outcome means for the job, given the expectations. The worst comes first."""
 
     NEW = "failed"
     ERROR = "error"
@@ -97,7 +97,7 @@ class Expectations:
 
 
 def deciding_failure(cell: Seen) -> Observation | Row:
-    """Wrong values in any attempt outweigh whatever the first attempt showed."""
+    """Returns the attempt to judge: one with wrong values if there is any, else the cell itself."""
     if not cell.ever_wrong or cell.outcome == Outcome.WRONG:
         return cell
     if isinstance(cell, Row) and cell.later_wrong:
@@ -174,7 +174,9 @@ def parse_expectations(root: Node) -> list[Expectation]:
 def _entry(node: Node) -> Expectation:
     keys = node.mapping(_KEYS, "this expectation", required=("case", "reason"), hints=_HINTS)
     flaky = "flaky" in keys and keys["flaky"].flag()
-    gone = _gone(keys) if "gone" in keys else None
+    gone = None
+    if "gone" in keys:
+        gone = _gone(keys)
     if gone:
         outcomes: frozenset[Outcome] = frozenset()
     elif "outcome" in keys:
@@ -190,9 +192,9 @@ def _entry(node: Node) -> Expectation:
         case=keys["case"].text(),
         reason=keys["reason"].text().strip(),
         outcomes=outcomes,
-        where=_where(keys["where"]) if "where" in keys else Selector(),
+        where=if_given(keys, "where", _where, Selector()),
         stage=Stage(keys["stage"].choice(list(Stage))) if "stage" in keys else None,
-        message=keys["message"].text() if "message" in keys else "",
+        message=if_given(keys, "message", Node.text, ""),
         like=keys["like"].text(empty=True) if "like" in keys else None,
         flaky=flaky,
         place=f"{node.path.name}:{node.line}",
@@ -206,7 +208,9 @@ def _gone(keys: Mapping[str, Node]) -> str | None:
         return None
     for key in sorted(keys.keys() - {"case", "where", "gone", "reason"}):
         raise keys[key].error(f'a cell that is gone has no "{key}". Delete one of the two keys.')
-    return "true" if text.lower() in ("true", "yes", "on") else text
+    if text.lower() in ("true", "yes", "on"):
+        return "true"
+    return text
 
 
 def _outcomes(node: Node) -> frozenset[Outcome]:

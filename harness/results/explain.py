@@ -85,7 +85,7 @@ def _changed_settings(cells: Sequence[Seen]) -> Iterator[str]:
 
 
 def _left_out(cells: Sequence[Seen], used: Sequence[Seen]) -> Iterator[str]:
-    """Devices that the evidence says nothing of, lest it be taken to cover them."""
+    """Names the devices that gave no evidence, so that no reader takes them to be covered."""
     heard = {cell.device for cell in used} | {cell.facts.get("device_id") for cell in used} - {None}
     others = [c for c in cells if c.device not in heard and c.facts.get("device_id") not in heard]
     stale = {cell.device for cell in others if cell.outcome in VERDICTS}
@@ -171,7 +171,7 @@ def explain(
 
 
 def _passing(found: AllowList) -> list[Track]:
-    """Where no GPU ran the case, the oldest software driver is what there is to know."""
+    """Returns the passing tracks. Software drivers count only where no GPU ran the case."""
     if found.rules:
         return found.passing
     clean = [one for one in found.tracks if one.passes and not one.failures and not one.others]

@@ -57,7 +57,7 @@ class Failure:
         return self.outcome == Outcome.FAIL and bool(self.diagnostics)
 
     def looks_like(self, other: "Failure") -> bool:
-        """Alike in all but what the compiler said."""
+        """Whether the two failures are the same, leaving aside what the compiler said."""
         names = ("outcome", "stage", "call", "signal", "code")
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
@@ -85,7 +85,7 @@ class Found:
 
 
 def find_failure(store: Store, case: str, device: str | None, where: str | None) -> Found:
-    """Of the cells whose latest verdict is a failure: the newest run's, at the oldest version."""
+    """Finds a cell whose latest verdict is a failure: the newest run's, at the oldest version."""
     store.resolve()
     terms = parse_side(store, where).terms if where else ()
     if device:

@@ -50,7 +50,7 @@ def _case_of_node(typed: str, names: Collection[str]) -> str | None:
 
 
 def _rows_of_node(typed: str, rows: list[Row]) -> list[Row]:
-    """Those on the device that a node id names, or all of them for a case's own name."""
+    """Keeps the rows of the device that a node id names. A case's plain name keeps them all."""
     if typed == rows[0].case:
         return rows
     inside = f"-{typed.removesuffix(']').partition('[')[2]}-"
@@ -63,7 +63,7 @@ def _rows_of_node(typed: str, rows: list[Row]) -> list[Row]:
 
 
 def case_history(history: History, typed: str, where: Selector) -> list[Row]:
-    """Oldest first, and never empty."""
+    """Returns the case's matching cells, oldest first. Raises InputError if there is none."""
     every = history.store.runs_with_cells()
     runs = [run for run in every if where.only("run").matches({"run": run})]
     names = {name for run in runs or every for name in history.case_names(run).values()}

@@ -216,7 +216,9 @@ def _new_cells(store: Store, part: _Part, prefix: str, merged: Merged) -> list[C
         latest[cell.key] = cell
     new: dict[Key, Cell] = {}
     for given in part.cells():
-        cell = replace(given, device=prefix + given.device) if prefix else given
+        cell = given
+        if prefix:
+            cell = replace(given, device=prefix + given.device)
         if cell.outcome not in OUTCOMES:
             merged.unknown_outcomes[cell.outcome] += 1
         if cell.api and cell.api not in _APIS:
@@ -243,7 +245,9 @@ def _write(store: Store, part: _Part, date: str, prefix: str, merged: Merged) ->
     artifacts: dict[str, Callable[[], bytes | None]] = {}
     if part.origin:
         origin, run = part.origin
-        here = store.notes(part.run) if _is_run(store.path(part.run)) else []
+        here = []
+        if _is_run(store.path(part.run)):
+            here = store.notes(part.run)
         for note in origin.notes(run):
             if "device" in note:
                 note["device"] = f"{prefix}{note['device']}"

@@ -49,7 +49,10 @@ class Pairing(NamedTuple):
 
 
 def hardware(facts: Mapping[str, Fact]) -> Hashable | None:
-    """What follows a device across renames. One host can hold several GPUs and CPU drivers."""
+    """Returns a key that identifies a device even after it is renamed.
+
+    The device id is not enough, since one host can hold several GPUs and CPU drivers.
+    """
     if not facts.get("device_id"):
         return None
     driver = facts.get("driver") if facts.get("software") else None
@@ -79,7 +82,7 @@ _OTHER_STEPS = [(signature, exact) for signature in _OTHER_DEVICE for exact in (
 
 
 def differences(before: Column, after: Column) -> dict[str, tuple[Fact, Fact]]:
-    """Every name and fact that differs. A fact that one side does not state is not one."""
+    """Returns every name and fact that differs. Facts that one side lacks are left out."""
     names = ("device", "api", "subject", "version")
     found = {name: (getattr(before, name), getattr(after, name)) for name in names}
     for name, old in without_aliases(before.facts).items():
@@ -106,13 +109,19 @@ def common_versions(before: Iterable[Column], after: Iterable[Column]) -> set[st
 
 
 def _apart(before: Column, after: Column, stayed: Collection[str]) -> bool:
-    """Where 1 and 2 give way to 2 and 3, the new version does not take the place of the oldest."""
+    """Whether a version that both sides have lies between the two.
+
+    Where 1 and 2 give way to 2 and 3, version 3 must not be paired with 1.
+    """
     low, high = sorted([natural(before.version), natural(after.version)])
     return any(low < natural(version) < high for version in stayed)
 
 
 def _comparable(before: Column, after: Column) -> bool:
-    """Mesa's compiler never stands for a phone. A device that never answered may be either."""
+    """Whether two columns may be paired. A compile-only device never pairs with a phone.
+
+    A device that never answered may be either.
+    """
     if not (before.facts.get("device_id") and after.facts.get("device_id")):
         return True
     return bool(before.facts.get("compile_only")) == bool(after.facts.get("compile_only"))
@@ -123,7 +132,7 @@ def _order(column: Column) -> tuple[object, ...]:
 
 
 class Pairer:
-    """Swapping the sides gives the same pairs. What it learns of two columns is remembered."""
+    """Pairs the columns of two sides. Swapping the sides gives the same pairs."""
 
     def __init__(self, *, nearest: bool = True):
         self._wants_nearest = nearest
@@ -132,7 +141,7 @@ class Pairer:
     def pair(
         self, before: Sequence[Column], after: Sequence[Column], stayed: Collection[str] = ()
     ) -> Pairing:
-        """For the cells of one case. No pair reaches over one of the versions that `stayed`."""
+        """Pairs the cells of one case. No pair spans one of the versions that `stayed`."""
         left, right = dict(enumerate(before)), dict(enumerate(after))
         pairs = []
         for signature, exact in _OWN_STEPS + _OTHER_STEPS:

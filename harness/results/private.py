@@ -129,21 +129,21 @@ class Mask:
         return text
 
     def cell(self, cell: Cell) -> Cell:
-        """Its names and facts stay, since they find it in the plan and pair it across runs."""
+        """Masks a cell, except for its names and facts, which pair it across runs."""
         return self._record(cell, but=_CELL_IDENTITY)
 
     def profile(self, profile: Profile) -> Profile:
-        """A board is often named for its hardware, as in `ssh: rk3588`, so names are left alone."""
+        """Masks a profile but not host names, since a board is often named for its hardware."""
         return Mask(replace(self.private, hosts=(), users=())).value(profile)
 
     def command(self, argv: Sequence[str]) -> list[str]:
-        """What selects cases and devices stays, since runs are told apart by it."""
+        """Masks a command line, except what selects cases and devices, which tells runs apart."""
         hidden = (_TX_ADDRESS.sub(rf"\1{HOST}", word) for word in argv)
         hidden = (_TX_VARIABLE.sub(rf"\1{SECRET}", word) for word in hidden)
         return [self._secrets.sub(SECRET, hide_tokens(word)) for word in hidden]
 
     def value(self, value: T, name: str = "") -> T:
-        """Any nesting of dataclasses, mappings and collections. `name` is its field or key."""
+        """Masks nested dataclasses, mappings and collections. `name` is its field or key."""
         hidden: Any = value
         if not value or isinstance(value, bool | Enum):
             return value
@@ -179,7 +179,7 @@ class Mask:
         return SERIAL if _SERIAL_FIELD.search(name) else None
 
     def _artifact(self, artifact: Artifact) -> Artifact:
-        """A kernel stays as it was compiled."""
+        """Masks an artifact. A kernel is left as it was compiled."""
         if artifact.data is None or artifact.kind not in ("log", "journal"):
             return artifact
         text = artifact.data.decode(errors="surrogateescape")
@@ -208,7 +208,7 @@ class Mask:
 
 
 def telling(names: Iterable[str]) -> list[str]:
-    """The names of hosts or users that are not ordinary words."""
+    """Returns the host and user names that are not ordinary words, and so can be hidden."""
     return [name for name in names if not _ORDINARY_WORD.fullmatch(name)]
 
 
@@ -226,7 +226,7 @@ def _serial_pattern(serial: str) -> str:
 
 
 def _name_pattern(name: str) -> str:
-    """Not as part of an identifier, nor as a function that is called."""
+    """Matches the name, but not inside an identifier or as a function that is called."""
     return rf"(?<!\w){re.escape(name)}(?![\w(])"
 
 
@@ -242,7 +242,7 @@ def _any_of(patterns: Iterable[str], flags: int = 0) -> re.Pattern[str]:
 
 @cache
 def _field_names(kind: Any) -> list[str]:
-    """Without those that are long and hold no text."""
+    """The fields to mask. Long ones that hold no text are left out."""
     return [part.name for part in fields(kind) if part.name not in ("samples", "times", "stages")]
 
 

@@ -62,7 +62,7 @@ _ALIASES = frozenset(
 
 
 def without_aliases(facts: Mapping[str, Fact]) -> dict[str, Fact]:
-    """For comparing devices: a new label is no change, and a second name no second suspect."""
+    """Drops labels and other second names, which are no difference between devices."""
     return {name: value for name, value in facts.items() if name not in _ALIASES}
 
 

@@ -21,7 +21,7 @@ def old_runs(
     now: datetime,
     expectations: Expectations | None = None,
 ) -> list[str]:
-    """Those that neither limit keeps.
+    """Returns the runs that neither `keep` nor `days` keeps.
 
     The latest run stays, as do one that is being written and those that the standing rests on.
     So does a damaged run, since nobody can tell what it holds.

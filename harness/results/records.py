@@ -91,7 +91,7 @@ def cell_to_json(cell: Cell) -> Record:
 
 
 def cell_to_stored(cell: Cell) -> Record:
-    """Without fields that hold their default, and without the deciding attempt's text twice."""
+    """The compact form: no fields at their default, and the deciding attempt's text only once."""
     return _written(cell, whole=False)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
-from harness.errors import InputError, did_you_mean
+from harness.errors import InputError, did_you_mean, escaped
 from harness.results.order import compare_versions, natural
 
 _KEY = r"[A-Za-z_][\w.-]*"
@@ -21,7 +21,7 @@ _LONGEST = 10_000
 
 
 def text_of(value: object) -> str:
-    """A fact as people type it."""
+    """Returns a fact as people type it, such as "true" for True."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value)
@@ -60,7 +60,7 @@ def listing(values: Iterable[str], most: int = _MOST_LISTED) -> str:
     text = ", ".join(every[:most])
     if len(every) > most:
         text += f" and {len(every) - most:,} more"
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return escaped(text)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Term:
     """Alternatives."""
 
     def accepts(self, found: object) -> bool:
-        """A fact that is not known is unequal to everything, and in no range."""
+        """Whether a fact meets this term. An unknown one equals nothing, and is in no range."""
         hit = any(self._holds(text, value) for text in _texts_of(found) for value in self.values)
         if self.operator == "!=":
             return not hit
@@ -135,7 +135,7 @@ class Selector:
         return Selector(tuple(term for term in self.terms if term.key not in keys))
 
     def why_nothing(self, mappings: Iterable[Mapping[str, object]]) -> str:
-        """For a selector that matches none of `mappings`: the term at fault, and what there is."""
+        """Explains why no mapping matches: which term is at fault, and what values there are."""
         left = every = list(mappings)
         keys = sorted({key for one in every for key, value in one.items() if value is not None})
         for index, term in enumerate(self.terms):

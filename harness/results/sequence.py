@@ -36,7 +36,7 @@ def date_of(run: str, place: Place) -> str:
 
 
 def next_entered(places: Mapping[str, Place], now: str) -> Entered:
-    """After every run in `places`, also where the clock has been put back since."""
+    """Returns a stamp that sorts after every run in `places`, even if the clock was put back."""
     time, count = max((_entered(run, place) for run, place in places.items()), default=("", 0))
     return max((now, 0), (time, count + 1))
 

@@ -63,7 +63,9 @@ def _plain_paths(paths: Iterable[str]) -> tuple[str, ...]:
     for path in paths:
         file, colons, test = path.partition("::")
         plain.add(posixpath.normpath(file) + colons + test)
-    return () if plain == {"."} else tuple(sorted(plain))
+    if plain == {"."}:
+        return ()
+    return tuple(sorted(plain))
 
 
 def series_of(argv: Sequence[str]) -> Series:

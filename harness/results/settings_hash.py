@@ -12,7 +12,7 @@ DEFAULT = "default"
 
 
 def settings_hash(results: Path, settings: Mapping[str, str]) -> str:
-    """Values may be secret and cells are published, so the hash has a key that never is."""
+    """Hashes the settings with a private key, since cells are public and values are not."""
     if not settings:
         return DEFAULT
     text = dump(sorted(settings.items()))
@@ -20,7 +20,7 @@ def settings_hash(results: Path, settings: Mapping[str, str]) -> str:
 
 
 def _key(folder: Path) -> bytes:
-    """It lies with the runs, since their hashes can be compared only while it stays the same."""
+    """Returns the store's key. Hashes compare only under one key, so it is kept with the runs."""
     path = folder / "key"
     if not path.exists() or not path.stat().st_size:
         folder.mkdir(parents=True, exist_ok=True)

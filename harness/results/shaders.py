@@ -10,7 +10,7 @@ SHADERS = "shaders.txt"
 
 
 def new_shaders(store: Store, change: Change) -> list[str] | None:
-    """Those that only the failing, later cell has. None unless both cells were captured."""
+    """Returns the shaders that only the failing cell built. None unless both were captured."""
     if not change.before or not change.after or not fails(change.after):
         return None
     after = _names(store, change.after)

@@ -35,7 +35,10 @@ class Side:
 def parse_side(store: Store, text: str) -> Selector:
     """A selector, or a run alone. Runs are resolved; the start of an id may name several."""
     named = any(sign in text for sign in "=<>")
-    selector = Selector.parse(text) if named else Selector((Term("run", "=", (text,)),))
+    if named:
+        selector = Selector.parse(text)
+    else:
+        selector = Selector((Term("run", "=", (text,)),))
     terms = []
     for term in selector.terms:
         if term.key == "run" and term.operator in ("=", "!="):
@@ -133,7 +136,7 @@ def diff_sides(
 
 
 def with_losses(diff: Diff, later: Side, standing: Diff) -> Diff:
-    """Adds what the standing has as lost, where an old verdict or `removed` would cover for it."""
+    """Adds the standing's lost cells, which an old verdict or `removed` would otherwise hide."""
     lost = {change.cell.key: change for change in standing.of_kind(Kind.LOST)}
     changes = []
     for change in diff.changes:

@@ -83,7 +83,7 @@ def total(kernels: Iterable[Figures]) -> Figures:
 
 
 def with_totals(measurements: tuple[Measurement, ...], whole: bool) -> list[Measurement]:
-    """With the statistics of all kernels replaced by their totals, which name no kernel.
+    """Replaces the statistics of each kernel by their totals over all kernels.
 
     A cell that is not `whole` lacks some kernels. Its totals would look good, so it has none.
     """
@@ -116,7 +116,7 @@ def _is_news(growth: Growth) -> bool:
 def _pairs(
     before: Mapping[str, Figures], after: Mapping[str, Figures]
 ) -> Iterator[tuple[str | None, Figures, Figures]]:
-    """By name; then by the name without its hash, in the order of creation; then all the rest."""
+    """Pairs kernels by name, then by name without its hash in order of creation, then the rest."""
     old, new = dict(before), dict(after)
     for kernel in after:
         if kernel in old:

@@ -170,7 +170,7 @@ def _pairs(
 def _rule(
     samples: Sequence[Sample], columns: Mapping[str, Sequence[str | None]], facts: tuple[str, ...]
 ) -> Suspect | None:
-    """The values under which most cells fail, if they account for most of the failures."""
+    """Returns a rule of the values under which most cells fail, if it covers most failures."""
     values = list(zip(*(columns[name] for name in facts), strict=True))
     counts = Counter(zip(values, (sample.failed for sample in samples), strict=True))
     bad = {

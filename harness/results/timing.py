@@ -97,10 +97,15 @@ def _usable(measurement: Measurement) -> list[float]:
 
 
 def _level(samples: Sequence[float], of: Measurement, software: bool) -> float:
-    """What stands for a run. Load only slows a software driver, so its best sample moves least."""
+    """Returns one figure for a run's samples: their median, or on a software driver the best.
+
+    Load only slows a software driver, so its best sample moves least.
+    """
     if not software:
         return median(samples)
-    return min(samples) if of.better == "lower" else max(samples)
+    if of.better == "lower":
+        return min(samples)
+    return max(samples)
 
 
 def _far_apart(old: Sequence[float], new: Sequence[float], ratio: float) -> bool:
@@ -111,7 +116,7 @@ def _far_apart(old: Sequence[float], new: Sequence[float], ratio: float) -> bool
 
 
 def _noise(levels: Sequence[float], software: bool) -> float:
-    """The ratio between two runs that is no news, given the levels of the earlier ones."""
+    """Returns the ratio between two runs that is still noise, judging by the earlier runs."""
     steps = sorted(abs(math.log(b) - math.log(a)) for a, b in pairwise(levels))
     known = len(levels) >= _ENOUGH_RUNS
     # The middle step, since a real change among the earlier runs must not hide the next.

@@ -20,7 +20,10 @@ def with_later_versions(
     declared: Mapping[str, Sequence[str]],
     expectations: Expectations,
 ) -> list[Change]:
-    """Adds a regression for each such cell, unless it has one that a pass of its own explains."""
+    """Adds a regression for each cell that fails where an earlier version passes.
+
+    A cell that regressed from a pass of its own keeps that regression.
+    """
     failing = {cell.case for cell in cells if fails(cell)}
     cells = [cell for cell in cells if cell.case in failing]
     found = {}

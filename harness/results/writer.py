@@ -28,7 +28,7 @@ def _now() -> str:
 
 
 class Turn:
-    """The right to run a run's cells, which one process has at a time. It ends with its holder."""
+    """A lock that lets one process at a time run a run's cells. It ends when its holder does."""
 
     def __init__(self, folder: Path):
         try:

@@ -57,7 +57,10 @@ def names_an_abi(name: str) -> bool:
 
 
 def folder_names(system: System) -> list[str]:
-    """Best first. x86_64 names an Android ABI and a Linux one, so a prefix may tell them apart."""
+    """Returns the names that this device's build folder may have, best first.
+
+    x86_64 names an Android ABI and a Linux one, so a prefix may tell them apart.
+    """
     abi = system.facts.abi or ""
     if system.facts.android is None:
         names = _BY_NAME[abi].names if abi in _BY_NAME else (abi,)

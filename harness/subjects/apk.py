@@ -87,7 +87,7 @@ def _installed(transport: Transport) -> dict[str, str]:
 
 
 def _install_all(transport: Transport, pushed: list[tuple[str, Path]]) -> str | None:
-    """The first refusal. All are tried, since a test APK tells which app it is for."""
+    """Tries every APK, since a test APK tells which app it is for. Returns the first refusal."""
     refusals = []
     for path, apk in pushed:
         size = str(apk.stat().st_size)

@@ -122,7 +122,7 @@ class _Session:
         return Ending(output, transcript.take_log(), status, death, app.crashed, lost, whole)
 
     def _await_marker(self, logcat: Process) -> None:
-        """Sent again until it shows, since logcat may start reading only after the first."""
+        """Logs a marker until it shows, since logcat may start reading only after the first."""
         deadline = time.monotonic() + shell.TIMEOUT
         while not self._app.begun:
             if time.monotonic() > deadline:

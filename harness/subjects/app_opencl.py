@@ -111,7 +111,7 @@ def _manifest_of(apk: Path) -> Manifest:
 
 
 def _denied(seen: Observation, outcome: Outcome, message: str) -> Observation:
-    """Nothing that the shell earned is kept, since the app would not have got that far."""
+    """Replaces the shell's whole result, since the app would not have got that far."""
     return Observation(
         outcome=outcome,
         stage=Stage.LOAD,

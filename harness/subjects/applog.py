@@ -12,7 +12,7 @@ _LONGEST_LINE = 1 << 16
 
 
 class AppLog:
-    """Nothing before the marker counts, nor anything that another app says."""
+    """Follows one app in logcat. Lines before the marker, and other apps' lines, are ignored."""
 
     def __init__(self, packages: list[str], marker: str) -> None:
         self.begun = False

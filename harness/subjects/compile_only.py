@@ -52,7 +52,10 @@ def compile_program(job: Job, terms: Terms, prepare: Prepare) -> Observation:
 def _ways(
     job: Job, terms: Terms, cpu: Device, prepare: Prepare
 ) -> Iterator[tuple[Job, Terms, str]]:
-    """From that in which a program chooses the shaders that it would on the GPU, to the surest."""
+    """Yields ways to run the program, the one that is most like the real GPU first.
+
+    The later ones are surer to run, but the program may choose other shaders there.
+    """
     machine = job.device.machine
     assert isinstance(machine, CompileOnlyMachine)
     # Rusticl works only from a folder of its own, so the first two are for Vulkan alone.
@@ -72,18 +75,20 @@ def _ways(
 
 
 def _cpu_driver() -> Device:
-    """Its compiler is not under test here, so what it built for one GPU serves the next."""
+    """A CPU device with its shader cache on, since its compiler is not under test here."""
     folder = str(cache_folder("lavapipe"))
     env = {"MESA_SHADER_CACHE_DISABLE": "false", "MESA_SHADER_CACHE_DIR": folder}
     return Device(Entry("the CPU driver", Kind.SOFTWARE, "default", env=env))
 
 
 def _shaders(evidence: Evidence) -> tuple[Shader, ...]:
-    return gather(evidence.calls.steps, local=True).shaders if evidence.calls else ()
+    if not evidence.calls:
+        return ()
+    return gather(evidence.calls.steps, local=True).shaders
 
 
 def _ran_through(evidence: Evidence, ran: Observation) -> bool:
-    """Where nothing runs, a program that checks its values finds them wrong."""
+    """Whether the program reached its end. It may fail its own check, since nothing ran."""
     ended_well = evidence.ending.exit == Exit(code=0) and not ran.call
     return ran.outcome is Outcome.WRONG or (ended_well and ran.outcome is not Outcome.ERROR)
 

@@ -80,7 +80,7 @@ def _rack_trouble(evidence: Evidence, terms: Terms) -> _Verdict | None:
 
 
 def _wrong_device(evidence: Evidence, terms: Terms) -> _Verdict | None:
-    """Whatever happened on another driver says nothing of this device's."""
+    """Returns a verdict if the program ran on another driver than this device's."""
     named = [each for each in _workers(evidence) if each.name]
     for each in named:
         if identify(each.raw).software and not terms.software:

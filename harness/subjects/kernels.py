@@ -79,7 +79,7 @@ def kernel_cases(version: Version) -> list[FileCase]:
 
 
 def _case(version: Version, name: Path) -> FileCase:
-    """A file with tests of its own must not pass by compiling alone."""
+    """Returns a file's own tests if it has any, so that it cannot pass by compiling alone."""
     path = version.declared[0] / name
     tests = collect(path)
     if tests:

@@ -79,7 +79,7 @@ def _element(body: bytes, pool: bytes, ids: tuple[int, ...]) -> tuple[str, _Attr
 
 
 def _string(pool: bytes, index: int) -> str:
-    """Only a short string is read rightly, which every tag and library name is."""
+    """Reads a string from the pool. It must be short, as every tag and library name is."""
     header, flags, start = struct.unpack_from("<2xH12xII", pool)
     at = start + struct.unpack_from("<I", pool, header + 4 * index)[0]
     if flags & _UTF8:

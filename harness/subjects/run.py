@@ -70,10 +70,13 @@ def _attempt(
         return api_absent(device.entry, str(error), _has_any_gpu(device))
     if device.entry.kind is Kind.COMPILE_ONLY:
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
-    if runtime := runtime_for(case, version):
+    runtime = runtime_for(case, version)
+    if runtime:
         seen = with_kernel(check_model(replace(job, timing=timing), terms, runtime), job)
         system = device.machine.system()
-        return as_in_an_app(seen, version, system, case.api) if system.facts.android else seen
+        if system.facts.android:
+            return as_in_an_app(seen, version, system, case.api)
+        return seen
     # Only a preset reads timings from a program's output.
     with timing() if case.framework else nullcontext():
         if case.component:
@@ -83,7 +86,7 @@ def _attempt(
 
 
 def job_for(case: Workload, version: Version, device: Device, timeout: float | None) -> Job | str:
-    """Text says why the workload does not run on that device. Raises InputError or RackError."""
+    """Returns the job, or why it does not run on that device. Raises InputError or RackError."""
     reason = _left_out(case, version, device)
     if reason:
         return reason
@@ -202,7 +205,7 @@ def _load_any(device: Device) -> None:
 
 
 def _has_any_gpu(device: Device) -> bool:
-    """One whose driver is broken counts."""
+    """Whether the device has a GPU on any API, counting one whose driver is broken."""
     try:
         _load_any(device)
     except ApiAbsent:

@@ -35,7 +35,7 @@ class _Parts(Sequence[str]):
 
 
 class Transcript:
-    """It only stores, so that the program never waits for its output to be judged."""
+    """Stores output without reading it, so that the program never waits for the judge."""
 
     def __init__(self) -> None:
         self.whole = True

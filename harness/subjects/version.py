@@ -82,7 +82,9 @@ class Version:
 
 def beside(file: Path, typed: str) -> Path:
     """A path that was typed in a file."""
-    return file.parent / (Path.home() / typed[2:] if typed.startswith("~/") else typed)
+    if typed.startswith("~/"):
+        return Path.home() / typed[2:]
+    return file.parent / typed
 
 
 def is_there(path: Path) -> bool:

@@ -59,6 +59,7 @@ class Workload:
             asked.append(self.self_check.pattern)
         if self.inputs or self.cpu_ops or self.fp32:
             asked.append(repr((self.inputs, self.cpu_ops, self.fp32)))
+        # A lone tolerance is hashed as a bare number, so that stored cells do not look edited.
         tolerance = self.tolerances if set(self.tolerances) - {"*"} else self.tolerances.get("*")
         text = json.dumps([asked, tolerance, dict(self.env)], sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()[:16]

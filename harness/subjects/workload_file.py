@@ -160,7 +160,7 @@ def _with_model_options(case: Workload, node: Node) -> Workload:
 
 
 def _refuse_model_keys(case: Workload, keys: dict[str, Node]) -> None:
-    """Left unread, they would seem to have been checked."""
+    """Refuses model options that nothing would read, lest they seem to have been checked."""
     unusable: list[str] = [key for key in ("inputs", "cpu_ops") if key in keys]
     if set(case.tolerances) - {"*"} or isinstance(case.tolerances.get("*"), TopK):
         unusable.append("tolerance")

@@ -29,7 +29,7 @@ _OWN = ".harness"
 
 
 class Workspace:
-    """Making one checks the files and touches nothing. `enter` puts them on the device."""
+    """A program's folder. Creating one checks the files, and `enter` puts them on the device."""
 
     def __init__(
         self,
@@ -191,7 +191,10 @@ class Workspace:
         return word, None
 
     def _refuse_namesake(self, word: str) -> None:
-        """The device's own program of that name would give every version the same cell."""
+        """Refuses a bare program name if the version has such a program somewhere unsearched.
+
+        The device's own program of that name would run, and give every version the same cell.
+        """
         case, build = self._job.case, self._build
         if not build or not _inner(word):
             return
@@ -255,7 +258,7 @@ class Workspace:
             shell.run(self._job.transport, "prepare a folder", script, self.folder)
 
     def _remove(self) -> None:
-        """A child that has left its process group is still known by its environment."""
+        """Removes the folder, and kills stray children, which it finds by their environment."""
         script = (
             'for f in $(grep -lszxF "HARNESS_WORKLOAD=$1" /proc/[0-9]*/environ); do\n'
             "  f=${f#/proc/}; kill -9 ${f%/*}\n"

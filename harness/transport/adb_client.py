@@ -50,7 +50,7 @@ class Connection(AdbConnection):  # type: ignore[misc]
 
     @property
     def conn(self) -> socket.socket:
-        """adbutils asks for this before each read, which so gets only the time that is left."""
+        """The socket. adbutils fetches it before each read, so the time left is set here."""
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise TimeoutError

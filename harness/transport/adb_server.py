@@ -71,7 +71,7 @@ class Server:
             raise RackError(message) from error
 
     def devices(self, timeout: float | None = None) -> list[Attached]:
-        """Those that are offline or unauthorized too."""
+        """Lists the server's devices, including those that are offline or unauthorized."""
         with self.client(timeout) as client, client.make_connection() as connection:
             connection.send_command("host:devices-l")
             connection.check_okay()

@@ -93,7 +93,10 @@ class AdbStream:
     def _pump(self, deadline: float) -> None:
         """Read while writing, so that a program that answers as it reads never blocks."""
         left = deadline - time.monotonic()
-        self._poller.modify(self._socket, select.POLLIN | (select.POLLOUT if self._unsent else 0))
+        wanted = select.POLLIN
+        if self._unsent:
+            wanted |= select.POLLOUT
+        self._poller.modify(self._socket, wanted)
         for _, events in self._poller.poll(max(0, min(left, _LONGEST_POLL)) * 1000):
             if events & ~select.POLLOUT:
                 self._read()

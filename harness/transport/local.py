@@ -88,7 +88,8 @@ class PipedProcess:
         while not self._received and self._output in self._reading:
             # A child of the program may hold the pipe open after the program has ended.
             ended = self._child.poll() is not None
-            if not self._pump(0 if ended else _glance(deadline)) and ended:
+            wait = 0 if ended else _glance(deadline)
+            if not self._pump(wait) and ended:
                 break
             if ended and time.monotonic() > deadline:
                 break

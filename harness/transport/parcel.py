@@ -55,7 +55,7 @@ class Parcel:
 
     @functools.cached_property
     def sums(self) -> dict[Item, Sums]:
-        """Of each file."""
+        """The checksums of each file."""
         return {item: read_sums(item, bool(self.tool)) for item in self.items if item.is_file}
 
     @functools.cached_property

@@ -161,6 +161,9 @@ def _sums_match(parcel: Parcel) -> str:
 
 def _sums_of(parcel: Parcel, items: Sequence[Item], redirection: str) -> str:
     files = redirection + shlex.join(f"./{item.name}" for item in items)
-    command = f"{_tool(parcel)} {files}" if parcel.tool else f"sha1sum {files} | cut -c1-40"
+    if parcel.tool:
+        command = f"{_tool(parcel)} {files}"
+    else:
+        command = f"sha1sum {files} | cut -c1-40"
     sums = "\n".join(parcel.sums[item].check for item in items)
     return f'{{ sums=$({command}); [ "$sums" = "{sums}" ]; }}'

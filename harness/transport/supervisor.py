@@ -80,7 +80,7 @@ exit 0"""
 
 
 class SupervisedProcess:
-    """A Process whose end is believed only when its script has vouched for it."""
+    """A Process that counts as ended only once its script has reported the exit status."""
 
     def __init__(
         self,

@@ -106,4 +106,5 @@ def quote(text: str, start: int, end: int) -> str:
             first = text.rfind(" ", start - QUOTE // 10, start) + 1 or start
         if last - first > QUOTE:
             last = max(end, text.rfind(" ", first, first + QUOTE))
-    return " ".join(text[first:last].split()) + " ..." * (last < len(text))
+    words = " ".join(text[first:last].split())
+    return f"{words} ..." if last < len(text) else words

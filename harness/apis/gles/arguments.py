@@ -155,7 +155,8 @@ def _word(number: np.generic, value: Value, name: str) -> bytes:
     scalar = value.type.scalar
     if scalar == "bool" and number.dtype.kind == "b":
         number = number.astype(np.uint32)
-    if number.dtype.kind not in ("f" if scalar == "float" else "iu") or number.dtype.itemsize != 4:
+    kinds = "f" if scalar == "float" else "iu"
+    if number.dtype.kind not in kinds or number.dtype.itemsize != 4:
         raise CaseError(
             f"the uniform {value.declared.name} of {name} is {value.declared.type}, not"
             f" {number.dtype}. Pass np.{_DTYPES[scalar]}(...)"

@@ -72,7 +72,9 @@ class GlesDecoder(Decoder):
             step.unreplayable = "loaded as a driver's binary, as from a cache"
 
     def launch(self, entry: Entry, launch: Launch) -> Launch:
-        return launch if launch.unrecorded else completed(launch, entry.fields)
+        if launch.unrecorded:
+            return launch
+        return completed(launch, entry.fields)
 
     def _compile(self, step: Step, fields: Record) -> _Compiled:
         code = fields["source"].partition(b"\0")[0]

@@ -83,7 +83,9 @@ def strings(device: Record, pointer_size: int) -> dict[str, Any]:
 
 def _version(raw: dict[str, Any]) -> tuple[int, int]:
     match = re.match(r"OpenGL ES (\d+)\.(\d+)", raw.get("GL_VERSION", ""))
-    return (int(match[1]), int(match[2])) if match else (0, 0)
+    if not match:
+        return 0, 0
+    return int(match[1]), int(match[2])
 
 
 def unusable(raw: dict[str, Any]) -> str | None:

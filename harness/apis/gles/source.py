@@ -86,7 +86,9 @@ def preprocessed(text: str, features: Set[str]) -> str:
 
     def statement(directive: re.Match[str]) -> str:
         # Joined, so that the name is not taken for the extension's macro.
-        return f"harness_require_{directive[1]};" if directive[2] == "require" else ""
+        if directive[2] == "require":
+            return f"harness_require_{directive[1]};"
+        return ""
 
     code = _EXTENSION.sub(statement, without_comments(text))
     if _NEEDS_PREPROCESSOR.search(_NUMBER_MACRO.sub("", code)):

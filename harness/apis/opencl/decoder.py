@@ -51,7 +51,9 @@ class OpenclDecoder(Decoder):
     def launch(self, entry: Entry, launch: Launch) -> Launch:
         name = text(entry.fields["name"]) or self.objects.get(("name", entry.fields["kernel"]), "")
         launch = replace(launch, kernel=name)
-        return launch if launch.unrecorded else completed(launch, entry.fields)
+        if launch.unrecorded:
+            return launch
+        return completed(launch, entry.fields)
 
     def decode(self, step: Step, entry: Entry, made: list[int]) -> None:
         fields = entry.fields

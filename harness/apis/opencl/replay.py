@@ -8,7 +8,9 @@ from harness.gpu.kernel import Program
 
 def built(shader: Shader, gpu: Gpu) -> Program:
     name = shader.name + shader.suffix
-    source = shader.code.decode(errors="surrogateescape") if shader.suffix == ".cl" else shader.code
+    source: str | bytes = shader.code
+    if shader.suffix == ".cl":
+        source = shader.code.decode(errors="surrogateescape")
     return gpu.program(source, options=shader.options, name=name, validate=False)
 
 

@@ -50,7 +50,8 @@ class VulkanDecoder(Decoder):
         """A pipeline gets its label after it is made, so the step that made it is mended."""
         if label and "module" in fields:
             self.objects[fields["device"], "label", fields["module"]] = label
-        elif label and (step := self.objects.get(("step", fields["kernel"]))):
+        elif label and self.objects.get(("step", fields["kernel"])):
+            step = self.objects["step", fields["kernel"]]
             old = self.objects["kernel", fields["kernel"]]
             new = self.objects["kernel", fields["kernel"]] = replace(old, label=label)
             step.shaders = tuple(new if each is old else each for each in step.shaders)
@@ -69,7 +70,8 @@ class VulkanDecoder(Decoder):
 
     def decode(self, step: Step, entry: Entry, made: list[int]) -> None:
         fields, objects = entry.fields, self.objects
-        device, own = fields.get("device"), made[0] if made else 0
+        device = fields.get("device")
+        own = made[0] if made else 0
         if step.call == "vkCreateDevice":
             links = [(0, fields["features"]), *_chain(fields["chain"]).items()]
             enabled = set(text(fields["extensions"]).split()).union(
@@ -109,11 +111,15 @@ class VulkanDecoder(Decoder):
             for row in _rows(described["bindings"] if described else [], 5)
         ]
         links = _chain(part["chain"]) | _chain(part["stage_chain"])
-        flags = int.from_bytes(links[_FLAGS_2], "little") if _FLAGS_2 in links else part["flags"]
+        flags = part["flags"]
+        if _FLAGS_2 in links:
+            # This structure replaces the flags of the create info.
+            flags = int.from_bytes(links[_FLAGS_2], "little")
         of_sets = {stype for each in sets or () if each for stype in _chain(each["chain"])}
         unknown = sorted((links.keys() | of_sets) - _UNDERSTOOD)
         omitted = [f"the structure with sType {stype}" for stype in unknown]
-        if others := flags & ~(_KEPT_FLAGS | _CACHE_FLAGS):
+        others = flags & ~(_KEPT_FLAGS | _CACHE_FLAGS)
+        if others:
             omitted.append(f"the pipeline flags {others:#x}")
         omitted += sorted(
             {f"the set layout flags {s['flags']:#x}" for s in sets or () if s and s["flags"]}

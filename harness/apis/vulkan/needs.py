@@ -228,7 +228,8 @@ def _atomics(module: Module) -> Iterator[str]:
             types[words[1]] = words[0]
         if op not in _ATOMICS or len(words) < 4:
             continue
-        pointer = module.types.get(types.get(words[0 if op == _ATOMIC_STORE else 2], 0))
+        operand = 0 if op == _ATOMIC_STORE else 2
+        pointer = module.types.get(types.get(words[operand], 0))
         if not pointer or pointer.op != Op.POINTER or len(pointer.operands) != 2:
             continue
         place = _ATOMIC_PLACES.get(pointer.operands[0], "Buffer")

@@ -231,7 +231,8 @@ class VulkanKernel(Kernel):
             for place, binding in self._layout.items()
             for element in range(binding.count if binding.type in descriptors.DYNAMIC else 0)
         ]
-        if push := self._within_ranges(pack_push(values, self.interface, self.name)):
+        push = self._within_ranges(pack_push(values, self.interface, self.name))
+        if push:
             record |= {"push": push.data, "push_offset": push.offset}
         uses = [part.handle for each in bound for part in (each.resource, each.sampler) if part]
         writable = (each for each in bound if self._layout[each.set, each.binding].writable)
@@ -244,7 +245,12 @@ class VulkanKernel(Kernel):
         return Launch(self.handle, record, self.handle.code, (*uses, *reached), (*writes, *reached))
 
     def _arguments(self, args: Sequence[object]) -> tuple[list[Bound], list[object]]:
-        flat = [part for arg in args for part in (arg if isinstance(arg, list) else [arg])]
+        flat: list[object] = []
+        for arg in args:
+            if isinstance(arg, list):
+                flat += arg
+            else:
+                flat.append(arg)
         bound = [arg for arg in flat if isinstance(arg, Bound)]
         resources = [arg for arg in flat if isinstance(arg, Buffer | Image | Sampler)]
         values = [arg for arg in flat if not isinstance(arg, Bound | Buffer | Image | Sampler)]
@@ -342,7 +348,9 @@ def _beyond_the_module(
         structures = (*pipeline.chain, *pipeline.stage_chain)
         record["chain"] = [[stype, body.hex()] for stype, body in structures]
     record = {key: value for key, value in record.items() if value}
-    return {PIPELINE: json.dumps(record).encode()} if record else {}
+    if not record:
+        return {}
+    return {PIPELINE: json.dumps(record).encode()}
 
 
 def _layout(interface: Interface, pipeline: Pipeline, name: str) -> dict[tuple[int, int], Binding]:

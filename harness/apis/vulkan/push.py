@@ -49,7 +49,9 @@ def _bytes(number: np.generic, slot: Pushed, name: str) -> bytes:
     # GLSL's bool is a uint in a block.
     if number.dtype.kind == "b" and slot.dtype == np.uint32:
         number = number.astype(np.uint32)
-    alike = number.dtype.kind in ("f" if slot.dtype.kind == "f" else "iu")
+    alike = number.dtype.kind in "iu"
+    if slot.dtype.kind == "f":
+        alike = number.dtype.kind == "f"
     if not alike or number.dtype.itemsize != slot.dtype.itemsize:
         raise CaseError(
             f"the push constant {slot.name} of {name} is {slot.dtype}, not {number.dtype}."

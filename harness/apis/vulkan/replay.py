@@ -30,7 +30,8 @@ def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
 
 
 def create_kernel(shader: Shader, gpu: Gpu) -> Kernel | None:
-    if kinds := {row[2] for row in shader.bindings or () if row[2] > _LAST_PLAIN_DESCRIPTOR}:
+    kinds = {row[2] for row in shader.bindings or () if row[2] > _LAST_PLAIN_DESCRIPTOR}
+    if kinds:
         raise Skipped(f"{shader.name} has the descriptor type {min(kinds)}, which is not replayed")
     asked = {
         "subgroupSizeControl": shader.stage_flags & _VARYING_SUBGROUPS or shader.subgroup_size,

@@ -87,7 +87,9 @@ def _specialized(shader: Shader, entry: str | None, constants: Sequence[str]) ->
 def _constant(text: str) -> tuple[int | str, object]:
     key, _, value = text.partition("=")
     try:
-        return int(key) if key.isdecimal() else key, json.loads(value)
+        if key.isdecimal():
+            return int(key), json.loads(value)
+        return key, json.loads(value)
     except ValueError:
         raise CaseError(f"--constant takes ID=VALUE, as in 0=64 or fast=true, not {text}") from None
 

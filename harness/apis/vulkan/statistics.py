@@ -48,7 +48,9 @@ def statistics(context: Context) -> Iterator[Measurement]:
     names: list[str] = []
     for handle, name in pipelines[:MAX_PIPELINES]:
         names.append(name)
-        kernel = name if names.count(name) == 1 else f"{name} #{names.count(name)}"
+        kernel = name
+        if names.count(name) > 1:
+            kernel += f" #{names.count(name)}"
         if context.driver.executes:
             reply = _of_second_compile(context, handle)
         else:
@@ -77,7 +79,9 @@ def measurements_of(records: list[Record], kernel: str) -> list[Measurement]:
             own = str(record["name"])
             name = _RENAMED.get(own.lower(), own)
             (value,) = struct.unpack_from(_LAYOUTS[record["format"]], record["value"])
-            values[own if name in values else name] = float(value)
+            if name in values:
+                name = own
+            values[name] = float(value)
     return [
         Measurement(name, value, "", kernel=kernel)
         for name, value in values.items()

@@ -125,7 +125,10 @@ def evaluate(module: Module, packed: Mapping[int, bytes]) -> dict[int, Value]:
     values: dict[int, Value] = {}
     for result, constant in module.constants.items():
         given = packed.get(ids.get(result, -1))
-        value = _value(constant, values) if given is None else int.from_bytes(given, "little")
+        if given is None:
+            value = _value(constant, values)
+        else:
+            value = int.from_bytes(given, "little")
         kind = module.types.get(constant.type)
         if isinstance(value, int) and kind and kind.op == Op.INT:
             span = 1 << min(kind.operands[0], 64)

@@ -108,7 +108,9 @@ def _stage(text: str, gpu: str | None) -> Stage | None:
     """Once the graph is built, pipelines and kernels take turns unseen, so no stage is named."""
     if not gpu or _SPLITS.search(text):
         return None
-    return Stage.ALLOCATION if "buffer size" in text else Stage.COMPILE
+    if "buffer size" in text:
+        return Stage.ALLOCATION
+    return Stage.COMPILE
 
 
 def _rates(text: str) -> tuple[Measurement, ...]:
