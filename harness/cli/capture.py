@@ -96,7 +96,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    argv = args.command[1:] if args.command[:1] == ["--"] else args.command
+    argv = args.command
+    if argv[:1] == ["--"]:
+        argv = argv[1:]
     if args.compare:
         if argv:
             raise InputError("--compare takes two folders, and no command.")

@@ -94,4 +94,6 @@ def _add(args: argparse.Namespace) -> int:
     notes += [f"Not added: {problem}" for problem in found.problems]
     for note in notes or ["No new phones are attached. One needs USB debugging to show up."]:
         print(one_line(note), file=sys.stderr)
-    return RackError.exit_code if found.problems else 0
+    if found.problems:
+        return RackError.exit_code
+    return 0

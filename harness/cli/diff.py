@@ -113,7 +113,8 @@ def run(args: argparse.Namespace) -> int:
         print(masked_markdown(diff_markdown(diff, title), mask_for(store, _runs_of(diff))))
     else:
         print(draw_diff(diff, title, *screen(), every=args.all))
-        for line in shader_lines(store, diff, screen()[0], None if args.all else 20):
+        most = None if args.all else 20
+        for line in shader_lines(store, diff, screen()[0], most):
             print(line)
     if args.fail_on_slower and diff.count(Kind.SLOWER):
         return 1

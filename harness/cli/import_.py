@@ -33,7 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     store = Store(args.results)
-    into = store.resolve(args.run) if args.run in ("latest", "previous") else args.run
+    into = args.run
+    if into in ("latest", "previous"):
+        into = store.resolve(into)
     with progress("checking and merging the results"):
         merged = merge(store, args.sources, into, args.prefix)
     runs = [run for run in store.runs() if run in merged.runs]

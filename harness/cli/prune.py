@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.dry_run:
         with progress(f"deleting {counted(len(old), 'run')}"):
             delete_runs(store, old)
-    summary = f"{'Would delete' if args.dry_run else 'Deleted'} {counted(len(old), 'run')}"
+    verb = "Would delete" if args.dry_run else "Deleted"
+    summary = f"{verb} {counted(len(old), 'run')}"
     print(*old, f"{summary}, leaving {left:,}.", sep="\n")
     return 0

@@ -73,4 +73,5 @@ def run(args: argparse.Namespace) -> int:
     for line in (*written.remarks, "Read the folder before you send it: it holds your source."):
         print(one_line(line))
     print(one_line(str(written.page)))
+    # None means that the command was not tried, which is no failure.
     return 1 if written.shown is False else 0

@@ -16,7 +16,10 @@ def inventory_path(named: Path | None) -> Path:
 
 def chosen_entries(inventory: Path | None, names: Sequence[str] = ()) -> list[Entry]:
     path = inventory_path(inventory)
-    entries = load_inventory(path) if inventory or path.exists() else default_inventory()
+    if inventory or path.exists():
+        entries = load_inventory(path)
+    else:
+        entries = default_inventory()
     known = [entry.name for entry in entries]
     # Tables mark software and compile-only devices with a last character of their own.
     names = [name if name in known else name.rstrip("*^") for name in names]

@@ -59,7 +59,10 @@ def _differences(
     ours: Profile, theirs: Profile, pairs: Sequence[tuple[Result, Result]]
 ) -> Iterator[str]:
     for feature in sorted(ours.features ^ theirs.features):
-        yield f"{feature} is {'present' if feature in theirs.features else 'missing'}"
+        if feature in theirs.features:
+            yield f"{feature} is present"
+        else:
+            yield f"{feature} is missing"
     # pyopencl cannot ask for every vendor's parameters.
     for name in sorted(ours.raw.keys() & theirs.raw.keys()):
         if theirs.raw[name] != ours.raw[name]:

@@ -153,7 +153,9 @@ def still_failing(diff: Diff) -> list[tuple[str, str, str]]:
 def update_texts(updates: Sequence[Update], most_names: int | None = None) -> list[str]:
     devices: dict[str, dict[str, None]] = {}
     for update in updates:
-        name = f"{update.device} ({update.api})" if update.api else update.device
+        name = update.device
+        if update.api:
+            name += f" ({update.api})"
         devices.setdefault(", ".join(differing(update.differs)), {})[name] = None
     return [
         f"{listing(names, most_names or len(names))}: {what}" for what, names in devices.items()

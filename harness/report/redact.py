@@ -63,7 +63,9 @@ class Redactor(Mask):
                 self._know(replace(self.private, serials=(*self.private.serials, word)))
 
     def text(self, text: str) -> str:
-        return self._cached_text(text) if len(text) < 2000 else self._hide(text)
+        if len(text) < 2000:
+            return self._cached_text(text)
+        return self._hide(text)
 
     def device(self, name: str) -> str:
         if ("device", name) in self._aliases:
@@ -113,7 +115,9 @@ class Redactor(Mask):
         return super().text(hide_shapes(hide_paths(self.data(text), self.project)))
 
     def _key(self, key: object) -> object:
-        return self.data(hide_paths(key, self.project)) if type(key) is str else key
+        if type(key) is str:
+            return self.data(hide_paths(key, self.project))
+        return key
 
     @staticmethod
     @lru_cache(maxsize=4096)

@@ -186,7 +186,9 @@ def _of_case(
         if cell.version and subject_file:
             gathering.add_subject(subject_file, versions)
     else:
-        named = amber.named_files(path, read_text(path)) if path.suffix.lower() == ".amber" else []
+        named = []
+        if path.suffix.lower() == ".amber":
+            named = amber.named_files(path, read_text(path))
         for each in (path, *named):
             gathering.reach.add_kernel(each)
     return gathering.finish(path, inner)
@@ -196,7 +198,10 @@ def _of_capture(folder: Path, name: str) -> Contents:
     """Only the shader of that name, or only the allocations."""
     capture = read_capture(folder)
     shaders = tuple(shader for shader in capture.shaders if shader.name == name)
-    part = Capture(shaders) if shaders else Capture((), capture.allocations, capture.largest)
+    if shaders:
+        part = Capture(shaders)
+    else:
+        part = Capture((), capture.allocations, capture.largest)
     files = {f"captured/{file}": data for file, data in files_of(part).items()}
     return Contents(f"captured/{MANIFEST}::{name}", files)
 

@@ -28,7 +28,9 @@ def launch_on_disk(typed: str) -> Chosen | None:
     file, name = typed, ""
     if not Path(typed).exists():
         file, _, name = typed.partition("::")
-    folder = Path(file).parent if Path(file).name == MANIFEST else Path(file)
+    folder = Path(file)
+    if folder.name == MANIFEST:
+        folder = folder.parent
     if not (folder / DATA).is_file() or (name and not name.startswith(PREFIX)):
         return None
     launches = read_launches(folder, read_capture(folder))

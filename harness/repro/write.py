@@ -78,7 +78,9 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
     large = {_safe(name, redactor): path for name, path in contents.large.items()}
     files |= {INVENTORY: setup.inventory, "pytest.ini": _pytest_ini(contents, redactor)}
     flags = _flags(store, cell)
-    arguments = [*_selection(cell, contents, redactor), *flags] if contents.case else []
+    arguments = []
+    if contents.case:
+        arguments = [*_selection(cell, contents, redactor), *flags]
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".harness-repro-", dir=out.absolute().parent) as name:
         draft = Path(name, "repro")
@@ -124,7 +126,9 @@ def _warning(contents: Contents, names: Sequence[str]) -> str | None:
     if contents.warning:
         return contents.warning
     data = next((name for name in names if Path(name).name == DATA), None)
-    return f"This report {HOLDS_DATA}, in {data}." if data else None
+    if not data:
+        return None
+    return f"This report {HOLDS_DATA}, in {data}."
 
 
 def _fill(folder: Path, files: Mapping[str, bytes], large: Mapping[str, Path]) -> None:

@@ -112,7 +112,9 @@ def _content(
     count: int | None,
     optional: bool,
 ) -> Array:
-    how = "" if optional and not line.peek() else line.one_of(*_INITIALIZERS)
+    how = ""
+    if line.peek() or not optional:
+        how = line.one_of(*_INITIALIZERS)
     if how == "DATA":
         values = (each.number("a value or END") for each in reader.words(line))
         return _packed(values, line, script, layout)

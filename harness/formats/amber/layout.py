@@ -151,7 +151,9 @@ def _struct(members: Sequence[Member], stride: int | None, place: Place, std140:
     alignment = 16 if std140 else 1
     for member in members:
         part = _member(member, std140)
-        start = _round_up(end, part.alignment) if member.offset is None else member.offset
+        start = member.offset
+        if start is None:
+            start = _round_up(end, part.alignment)
         # The two layouts are made at once, so an offset need only clear the numbers before it.
         if not std140 and slots and start < slots[-1][0] + slots[-1][1].itemsize:
             raise member.place.error(f"OFFSET {start} lies within the member before.")
@@ -160,12 +162,18 @@ def _struct(members: Sequence[Member], stride: int | None, place: Place, std140:
             raise place.error(f"a STRUCT can hold at most {MAX_STRUCT_VALUES} numbers.")
         # A scalar may lie in the room that a vector of three leaves.
         vector = isinstance(member.type, str) and member.type.startswith("vec")
-        end = slots[-1][0] + slots[-1][1].itemsize if vector else start + part.size
+        if vector:
+            end = slots[-1][0] + slots[-1][1].itemsize
+        else:
+            end = start + part.size
         alignment = max(alignment, part.alignment)
     used = max(offset + dtype.itemsize for offset, dtype in slots)
     if stride is not None and stride < used and not std140:
         raise place.error(f"STRIDE {stride} is less than the {used} bytes of the members.")
-    size = _round_up(max(end, used), alignment) if stride is None else max(stride, used)
+    if stride is None:
+        size = _round_up(max(end, used), alignment)
+    else:
+        size = max(stride, used)
     return Layout(tuple(slots), size, alignment)
 
 

@@ -62,8 +62,10 @@ def parse_shader(line: Statement, reader: Reader, script: Script) -> None:
     if line.accept("FILE"):
         start = Place(line.place.path.parent / line.word("a file's name"), 1)
         try:
-            binary = written == "SPIRV-BIN"
-            data = read_bytes(start.path) if binary else encode(read_text(start.path))
+            if written == "SPIRV-BIN":
+                data = read_bytes(start.path)
+            else:
+                data = encode(read_text(start.path))
         except InputError as error:
             raise line.place.error(str(error)) from None
     elif written == "SPIRV-BIN":

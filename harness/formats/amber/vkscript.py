@@ -100,7 +100,10 @@ def _layout(line: Statement, std140: bool = False) -> Layout:
     name = line.word("a type")
     shape = re.fullmatch(r"(\w*)(?:vec([234])|mat([234])(?:x([234]))?)", name)
     if shape and shape[1] in _PREFIXES:
-        form = f"vec{shape[2]}" if shape[2] else f"mat{shape[3]}x{shape[4] or shape[3]}"
+        if shape[2]:
+            form = f"vec{shape[2]}"
+        else:
+            form = f"mat{shape[3]}x{shape[4] or shape[3]}"
         name = f"{form}<{_PREFIXES[shape[1]]}>"
     return layout_of(_SCALARS.get(name, name.removesuffix("_t")), line.place, std140)
 

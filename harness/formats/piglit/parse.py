@@ -225,7 +225,8 @@ def _arguments(section: _Section) -> tuple[dict[int, Argument], dict[int, Memory
     total = 0
     for key, text, place in section.arguments:
         index, argument = parse_argument(text, place)
-        if index in (inputs if key == "arg_in" else outputs):
+        given_so_far = inputs if key == "arg_in" else outputs
+        if index in given_so_far:
             raise place.error(f"this test already has an {key} {index}.")
         if isinstance(argument, Memory):
             place.check_size(argument.data.nbytes, total)

@@ -50,10 +50,15 @@ def mismatch(output: Memory, content: Array) -> str | None:
     data, tolerance = output.data, output.tolerance
     got = content.reshape(-1).view(data.dtype).reshape(-1, data.slots)[:, : data.lanes]
     expected = data.array()[:, : data.lanes]
-    if not (wrong := first_wrong(partial(accepted, tolerance=tolerance), got, expected)):
+    wrong = first_wrong(partial(accepted, tolerance=tolerance), got, expected)
+    if not wrong:
         return None
     at, how_many = wrong
-    within = f" within {tolerance.amount}{' ulp' * tolerance.ulp}" if tolerance.amount else ""
+    within = ""
+    if tolerance.amount:
+        within = f" within {tolerance.amount}"
+        if tolerance.ulp:
+            within += " ulp"
     message = f"value {at} is {got.flat[at]!s}, expected {expected.flat[at]!s}{within} ({how_many})"
     if set(got.flat[at].tobytes()) == {POISON} and (fill := unwritten_in(got.copy())):
         return fill.explain(message)
