@@ -37,9 +37,13 @@ def as_in_an_app(
             manifest = _merged_manifest(apps)
         except ValueError as error:
             manifest = str(error)
-    if isinstance(manifest, Manifest) and (why := _why_not_installed(manifest, system)):
-        return _denied(seen, Outcome.UNSUPPORTED, f"the app cannot be installed here: {why}")
-    return _with_opencl(seen, manifest, system) if api is Api.OPENCL else seen
+    if isinstance(manifest, Manifest):
+        why = _why_not_installed(manifest, system)
+        if why:
+            return _denied(seen, Outcome.UNSUPPORTED, f"the app cannot be installed here: {why}")
+    if api is Api.OPENCL:
+        return _with_opencl(seen, manifest, system)
+    return seen
 
 
 def _why_not_installed(manifest: Manifest, system: System) -> str | None:

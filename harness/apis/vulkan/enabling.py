@@ -56,8 +56,9 @@ class Offer:
         if name.startswith("VK_VERSION_"):
             return tuple(map(int, name.split("_")[2:])) <= self.version
         known = registry.extensions().get(name)
-        promoted = known.promoted if known else None
-        return bool(promoted and promoted.startswith("VK_VERSION_") and self.is_core(promoted))
+        if not known or not known.promoted:
+            return False
+        return known.promoted.startswith("VK_VERSION_") and self.is_core(known.promoted)
 
     def to_enable(self, name: str) -> frozenset[str] | None:
         """The device extensions that make it usable, or None where it cannot be."""
@@ -69,8 +70,9 @@ class Offer:
         if name not in self.advertised:
             return None
         known = registry.extensions().get(name)
+        alternatives = known.needs if known else ()
         ways = []
-        for way in known.needs if known and known.needs else [()]:
+        for way in alternatives or [()]:
             parts = [part for part in map(self.to_enable, way) if part is not None]
             if len(parts) == len(way):
                 ways.append(frozenset({name}).union(*parts))
@@ -84,7 +86,8 @@ class Offer:
             # Not every structure of a promoted extension went into the core with it.
             if name.startswith("VK_VERSION_") and self.is_core(name):
                 return frozenset()
-            if needed := self.with_needs(name):
+            needed = self.with_needs(name)
+            if needed:
                 return needed
         return None
 
@@ -129,7 +132,8 @@ class Offer:
             extensions |= self.to_enable("VK_KHR_shader_float_controls") or set()
         chain = []
         for structure in self.structures("features"):
-            if any(body := registry.body_with(structure, names)):
+            body = registry.body_with(structure, names)
+            if any(body):
                 chain.append({"stype": structure.stype, "body": body})
                 extensions |= self.providing(structure) or set()
         return {

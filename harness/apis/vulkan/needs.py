@@ -206,8 +206,8 @@ def _needs(module: Module) -> Iterator[_Need]:
     yield from (_Need(_MODES[mode[1]]) for mode in module.modes if mode[1] in _MODES)
     yield from map(_Need, set(_atomics(module)))
     for op, words in module.code:
-        if op == _READ_CLOCK and words[2:] and (scope := module.constants.get(words[2])):
-            on_device = scope.operands == (_DEVICE_SCOPE,)
+        if op == _READ_CLOCK and words[2:] and words[2] in module.constants:
+            on_device = module.constants[words[2]].operands == (_DEVICE_SCOPE,)
             yield _Need("shaderDeviceClock" if on_device else "shaderSubgroupClock")
     for _, mode, *widths in module.modes:
         if mode in _FLOAT_CONTROLS and widths:

@@ -24,8 +24,10 @@ def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
     try:
         create_kernel(shader, gpu)
     except (DriverError, DeviceLost):
-        if remarks and (complaint := tools.examine(shader.code)[0]):
-            gpu.note(f"spirv-val rejects it: {complaint}")
+        if remarks:
+            complaint, _ = tools.examine(shader.code)
+            if complaint:
+                gpu.note(f"spirv-val rejects it: {complaint}")
         raise
 
 
@@ -76,7 +78,9 @@ def create_kernel(shader: Shader, gpu: Gpu) -> Kernel | None:
 
 def _check_full_subgroups(shader: Shader, gpu: Gpu) -> None:
     varying = shader.stage_flags & _VARYING_SUBGROUPS
-    size = max(gpu.limits.subgroup_sizes, default=0) if varying else gpu.limits.subgroup_size
+    size = gpu.limits.subgroup_size
+    if varying:
+        size = max(gpu.limits.subgroup_sizes, default=0)
     width = reflect(Module(shader.code), shader.entry, dict(shader.constants)).local[0]
     if size and width % size:
         raise Unsupported(f"{shader.name} needs full subgroups, and {size} does not divide {width}")
