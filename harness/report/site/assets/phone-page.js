@@ -179,7 +179,7 @@ const PhonePage = (() => {
       const own = rules.filter((rule) => term.test(rule.phone.byName));
       return h(
         "section.found",
-        h("h2", { class: terms.length > 1 && own.length ? null : "unseen" }, term.text),
+        h("h2", { class: terms.length > 1 ? null : "unseen" }, term.text),
         own.length ? cards(own, (rule) => card(rule, row)) : untested(term, known),
       );
     });
