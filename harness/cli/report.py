@@ -8,6 +8,7 @@ Example:
 """
 
 import argparse
+import gc
 from pathlib import Path
 
 from harness.cli import options
@@ -65,6 +66,8 @@ def run(args: argparse.Namespace) -> int:
         project=root,
         expectations=project_expectations(),
     )
+    # At the default of 700, the collector walks a large run's cells over and over.
+    gc.set_threshold(100_000)
     with progress(f"building the site in {args.out}"):
         built = build_site(Store(args.results), args.out, chosen)
     if not args.source:

@@ -29,7 +29,7 @@ from harness.results.regression import (
     unanswered,
     works,
 )
-from harness.results.rows import Row, Seen, proven_outcome
+from harness.results.rows import PASS, Row, Seen, proven_outcome
 from harness.results.statistics import Growth, compare_statistics
 from harness.results.timing import THRESHOLD, Shift, compare_timings
 
@@ -266,6 +266,7 @@ class Comparison:
         self._columns: dict[tuple[object, ...], Column] = {}
         self._pairings: dict[tuple[tuple[Column, ...], ...], Pairing] = {}
         self._relations: dict[tuple[Column, Column], tuple[Paired, Differences]] = {}
+        self._steady: dict[tuple[object, ...], Paired] = {}
         self._ways: Counter[Paired] = Counter()
         self._updates: dict[tuple[str, str | None], Update] = {}
         self._judged = 0
@@ -273,6 +274,7 @@ class Comparison:
     def diff(self, changes: Iterable[Change], later: Sequence[Seen]) -> Diff:
         changes = ordered(changes)
         regressed = {change.cell.key for change in changes if change.kind == Kind.REGRESSION}
+        later = [cell for cell in later if cell.outcome != PASS or cell.ever_wrong]
         failing = (cell for cell in later if fails_unexpectedly(cell, self._expectations))
         return Diff(
             changes,
@@ -315,6 +317,18 @@ class Comparison:
             return Change(Kind.REGRESSION, None, cell, cause=cause)
         return Change(Kind.ADDED, None, cell)
 
+    def steady(self, old: Row, new: Row) -> bool:
+        """A quick `change` for one cell's two records. It counts them only if it returns True."""
+        if new.packed_measurements or not _plain_passes(old, new):
+            return False
+        name = (new.device, new.api, new.subject, new.version, id(old.facts), id(new.facts))
+        paired = self._steady.get(name)
+        if paired is None:
+            paired = self._steady[name] = self._relation(old, new)[0]
+        self._ways[paired] += 1
+        self._judged += 1
+        return True
+
     def change(self, old: Seen, new: Seen) -> Change | None:
         paired, differs = self._relation(old, new)
         self._ways[paired] += 1
@@ -329,11 +343,12 @@ class Comparison:
             kind = _harmless_kind(old, new)
             if kind:
                 return Change(kind, old, new, paired, differs)
-        if paired == Paired.ANY or not (works(old) and works(new) and new.measurements):
+        figures = new.measurements
+        if not figures or paired == Paired.ANY or not (works(old) and works(new)):
             return None
         # Timings are one device's own, but any two with the same GPU compile for the same thing.
         moved = self._shifts(old, new) if paired == Paired.DEVICE else ()
-        growth = compare_statistics(old.measurements, new.measurements)
+        growth = compare_statistics(old.measurements, figures)
         kind = _measured_kind(moved, growth)
         if not kind:
             return None
@@ -379,4 +394,4 @@ def _plain_passes(old: Seen, new: Seen) -> bool:
     """Nearly every pair is two like passes, which need no judging."""
     alike = old.case_hash == new.case_hash and old.read_back == new.read_back
     steady = not (old.flaky or new.flaky or old.ever_wrong or new.ever_wrong)
-    return alike and steady and old.outcome == new.outcome == Outcome.PASS
+    return alike and steady and old.outcome == new.outcome == PASS

@@ -22,6 +22,10 @@ _NULL = msgspec.Raw(b"null")
 _ONE_ATTEMPT = msgspec.Raw(b'[{"same":true}]')
 # A run's changes rest on it and on the two before it.
 _RUNS_KEPT = 3
+# Reading one record costs as much as looking through this many rows.
+_ROWS_PER_READ = 100
+PASS = Outcome.PASS
+"""For loops over every cell: Python 3.11 is slow to look a member of an enum up."""
 
 
 class Row(msgspec.Struct, gc=False):
@@ -74,8 +78,7 @@ key_of = attrgetter(*Key._fields)
 
 def proven_outcome(cell: Seen) -> Outcome:
     """The outcome to compare. A stored pass that executed and read nothing back proves nothing."""
-    unread = cell.outcome == Outcome.PASS and not cell.read_back
-    if unread and cell.stages.get(Stage.EXECUTION) == Outcome.PASS:
+    if not cell.read_back and cell.outcome == PASS == cell.stages.get(Stage.EXECUTION):
         return Outcome.UNVERIFIED
     return cell.outcome
 
@@ -211,14 +214,14 @@ def _missing_rows(store: Store, run: str, written: list[Row]) -> list[Row]:
 
 def rows_at(store: Store, run: str, offsets: Iterable[int]) -> list[Row]:
     at_hand: list[Row] | None = store.recall("rows", run)
-    if at_hand is not None:
-        wanted = set(offsets)
+    wanted = set(offsets)
+    if at_hand is not None and len(wanted) * _ROWS_PER_READ > len(at_hand):
         return sorted((row for row in at_hand if row.offset in wanted), key=attrgetter("offset"))
     parse, rows = _Parser(run).parse, []
     path = store.path(run) / CELLS_FILE
     try:
         with path.open("rb") as file:
-            for offset in sorted(offsets):
+            for offset in sorted(wanted):
                 file.seek(offset)
                 rows.append(parse(file.readline()))
                 rows[-1].offset = offset

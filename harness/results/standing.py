@@ -6,6 +6,7 @@ docs/reference/results.md gives the rules.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from harness.results.cell import FAILURES, VERDICTS, Outcome
 from harness.results.departed import Departed
@@ -34,8 +35,12 @@ class Standing:
     """Each subject's versions, as they were last declared."""
     runs: frozenset[str]
     """Deleting one of these runs would take a verdict, a regression or a loss out of view."""
-    counts: Counter[Verdict]
-    """Of the cells. One that no run found is lost, and is not counted as an error too."""
+    expectations: Expectations
+
+    @cached_property
+    def counts(self) -> Counter[Verdict]:
+        """Of the cells. One that no run found is lost, and is not counted as an error too."""
+        return Counter(judge(c, self.expectations) for c in self.cells if c.message != NOT_FOUND)
 
 
 def exit_code(counts: Counter[Verdict], diff: Diff) -> int:
@@ -74,7 +79,7 @@ def diff_of_run(store: Store, run: str, expectations: Expectations | None = None
     with History(store) as history:
         series = runs.by_origin[own.origin]
         cases = {case for one in series for case in history.case_names(one.name).values()}
-    cases.update(key.case for key in store.plan(run))
+    cases.update(store.planned_cases(run))
     trails = read_trails(runs, cases)
     judging = _Judging(runs, expectations or Expectations(), THRESHOLD, only=own)
     return judging.standing(trails).diff
@@ -104,12 +109,16 @@ class _Judging:
         since = self._only or max(map(self._runs.latest, self._main), key=_position, default=None)
         if since is None:
             diff = Diff(doubts=[NOTHING_TESTED])
-            return Standing([], diff, {}, frozenset(self._in_use), Counter())
+            return Standing([], diff, {}, frozenset(self._in_use), self._expectations)
         recent = {run.name for run in self._runs.by_name.values() if run.position >= since.position}
 
         cells, changes = [], []
         succeeded: set[int] = set()
         for trail in trails.values():
+            if self._is_steady(trail):
+                if not self._only or trail[1].run in recent:
+                    cells.append(trail[1])
+                continue
             inherited = departed.past_of(trail)
             succeeded.update(map(id, inherited))
             shown, found = self._judge(inherited + trail, len(inherited))
@@ -135,8 +144,7 @@ class _Judging:
                 self._in_use.update(list(self._runs.by_name)[-2:])
         self._in_use.update(cell.run for cell in cells)
         diff = replace(self._comparison.diff(changes, cells), doubts=self._doubts(recent, cells))
-        counts = Counter(judge(c, self._expectations) for c in cells if c.message != NOT_FOUND)
-        return Standing(cells, diff, versions, frozenset(self._in_use), counts)
+        return Standing(cells, diff, versions, frozenset(self._in_use), self._expectations)
 
     def _lost_by_only(self, changes: Sequence[Change]) -> bool:
         assert self._only
@@ -205,8 +213,14 @@ class _Judging:
             shown = now
         return shown, list(filter(None, changes))
 
+    def _is_steady(self, trail: Trail) -> bool:
+        """Whether it is two like passes of one series, up to its latest run, as most trails are."""
+        if len(trail) != 2 or self._latest_of_series[trail[0].run] != trail[1].run:
+            return False
+        return self._comparison.steady(trail[0], trail[1])
+
     def _ran_twice(self, trail: Trail) -> bool:
-        """Whether it is two verdicts of one series, up to its latest run, as most trails are."""
+        """Whether it is two verdicts of one series, up to its latest run."""
         if len(trail) != 2:
             return False
         before, now = trail

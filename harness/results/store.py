@@ -304,14 +304,19 @@ class Store:
     def plan(self, run: str) -> list[Key]:
         return self.missing(run, ())
 
+    def planned_cases(self, run: str) -> set[str]:
+        return {cell[0] for record in self._planned(run) for cell in record.cells}
+
+    def _planned(self, run: str) -> Iterator[_Planned]:
+        parse = msgspec.json.Decoder(_Planned).decode
+        return (record for _, record in read_lines(self.path(run) / PLAN_FILE, parse))
+
     def missing(self, run: str, written: Iterable[tuple[object, ...]] | None = None) -> list[Key]:
         """Planned cells that were never written. Pass the keys of the cells if they are at hand."""
         if written is None:
             written = (cell.key for cell in self.cells(run))
         have = set(written)
-        parse = msgspec.json.Decoder(_Planned).decode
-        records = read_lines(self.path(run) / PLAN_FILE, parse)
-        keys = ((record.device, *rest) for _, record in records for rest in record.cells)
+        keys = ((record.device, *rest) for record in self._planned(run) for rest in record.cells)
         return list(dict.fromkeys(Key(*key) for key in keys if key not in have))
 
     def artifact(self, run: str, artifact: Artifact) -> bytes | None:

@@ -135,11 +135,14 @@ class _Sieve:
         picked = []
         for part in parts:
             numbers, places = history.contents(part)
-            cases = set(numbers) if scope is None else scope.intersection(numbers)
             column = self._column(part, run)
-            wanted = cases - self._settled[column] - self._had[column, part.outcome]
+            settled, twice = self._settled[column], self._twice[run.origin, column]
+            if settled.issuperset(numbers) and twice.issuperset(numbers):
+                continue
+            cases = set(numbers) if scope is None else scope.intersection(numbers)
+            wanted = cases - settled - self._had[column, part.outcome]
             if part.answered:
-                wanted |= cases - self._twice[run.origin, column]
+                wanted |= cases - twice
             if wanted:
                 offsets += [at for case, at in zip(numbers, places, strict=True) if case in wanted]
                 picked.append((column, part.outcome, wanted))

@@ -19,14 +19,12 @@ from harness.results.lines import dump
 from harness.results.order import natural, version_order
 from harness.results.records import profile_to_json
 from harness.results.regression import works
-from harness.results.rows import Row, Seen, wholes
+from harness.results.rows import PASS, Row, Seen, wholes
 from harness.results.statistics import with_totals
 from harness.results.store import RunInfo, State, Store
 
 CELLS_PER_CHUNK = 4000
 BUCKETS = 1024
-# Looking a member of an enum up takes longer than all else that is done for a plain pass.
-_PASS = Outcome.PASS
 
 
 class Setup(msgspec.Struct):
@@ -99,7 +97,7 @@ def known_among(rows: Sequence[Row], expectations: Expectations) -> set[tuple[st
 
 
 def _plain_pass(row: Row) -> bool:
-    return row.bare and row.outcome is _PASS and not row.flaky and row.stage is None
+    return row.bare and row.outcome is PASS and not row.flaky and row.stage is None
 
 
 def _short_hash(case_hash: str) -> str:
