@@ -51,7 +51,24 @@ void put_region(Record *item, const Memories *memories, const Region *argument) 
     put_number(item, "size", argument->end - argument->start);
 }
 
+// A table of embeddings may be larger than the budget, and must not use it up for nothing. Its size
+// alone does not tell, since zeros and what is stored already take no room.
+static void check_room(Launch *launch, const Memories *memories, ReadRegion read, void *state) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < memories->count; i++)
+        total += memories->all[i].end - memories->all[i].start;
+    if (has_room_for(total))
+        return;
+    Blob trial = {.is_trial = true};
+    for (size_t i = 0; i < memories->count && !launch->unrecorded; i++) {
+        cannot_record(launch, read(state, &memories->all[i], &trial));
+        cannot_record(launch, trial.trouble);
+    }
+    blob_free(&trial);
+}
+
 void read_before(Launch *launch, Memories *memories, ReadRegion read, void *state) {
+    check_room(launch, memories, read, state);
     for (size_t i = 0; i < memories->count && !launch->unrecorded; i++) {
         cannot_record(launch, read(state, &memories->all[i], &memories->before[i]));
         cannot_record(launch, memories->before[i].trouble);

@@ -41,6 +41,20 @@ const char *store_trouble(void) {
     return closed;
 }
 
+static bool is_within_budget(int file, uint64_t more) {
+    return (uint64_t)lseek64(file, 0, SEEK_END) + more <= budget;
+}
+
+bool has_room_for(uint64_t size) {
+    int saved = errno;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool has_room = file >= 0 && is_within_budget(file, size);
+    if (file >= 0)
+        close(file);
+    errno = saved;
+    return has_room;
+}
+
 static uint64_t stir(uint64_t state, uint64_t word) {
     state = (state ^ word) * 0x9E3779B97F4A7C15;
     return state ^ state >> 29;
@@ -96,7 +110,8 @@ static bool make_room(void) {
 }
 
 // Returns the trouble, or null and where the piece is. The file's size counts for all processes.
-static const char *store_piece(int file, const uint8_t *data, size_t size, uint64_t *offset) {
+static const char *store_piece(Blob *blob, int file, const uint8_t *data, size_t size,
+                               uint64_t *offset) {
     if (!make_room())
         return NO_MEMORY;
     uint64_t hash = hash_of(0, data, size);
@@ -108,7 +123,11 @@ static const char *store_piece(int file, const uint8_t *data, size_t size, uint6
             return NULL;
         }
     }
-    if ((uint64_t)lseek64(file, 0, SEEK_END) + size > budget)
+    if (blob->is_trial) {
+        blob->new_bytes += size;
+        return is_within_budget(file, blob->new_bytes) ? NULL : OVER_BUDGET;
+    }
+    if (!is_within_budget(file, size))
         return closed = OVER_BUDGET;
     if (write(file, data, size) != (ssize_t)size)
         return closed = NO_ROOM;
@@ -157,7 +176,7 @@ void blob_add(Blob *blob, const void *data, size_t size, uint64_t position) {
         uint64_t offset = ZEROS;
         if (!is_zeros(piece, length)) {
             take_latch(&known.latch);
-            blob->trouble = store_piece(file, piece, length, &offset);
+            blob->trouble = store_piece(blob, file, piece, length, &offset);
             drop_latch(&known.latch);
         }
         if (!blob->trouble)

@@ -15,6 +15,9 @@ typedef struct {
     size_t count, room;
     // Why it is incomplete, or null.
     const char *trouble;
+    // A trial stores nothing. It counts the new bytes, and has trouble once they are over budget.
+    bool is_trial;
+    uint64_t new_bytes;
 } Blob;
 #define ZEROS UINT64_MAX
 #define NO_MEMORY "there was no memory to record it"
@@ -29,6 +32,9 @@ void blob_free(Blob *blob);
 
 // Why nothing new can be stored any more, or null.
 const char *store_trouble(void);
+
+// Whether the budget has room for this many more bytes.
+bool has_room_for(uint64_t size);
 
 // A hash of `data` that goes on from an earlier one, or from 0.
 uint64_t hash_of(uint64_t earlier, const void *data, size_t size);

@@ -109,10 +109,10 @@ def test_weights_are_stored_once(cpu, tmp_path):
 
 
 @pytest.mark.slow
-def test_past_the_budget_launches_are_only_listed(cpu, tmp_path):
-    launches = recorded(cpu, tmp_path, PROGRAM, "local_memory", "weights", budget=1 << 20)
-    assert [bool(launch.unrecorded) for launch in launches.kept] == [False] + [True] * 8
-    assert launches.data.stat().st_size <= 1 << 20
+def test_launches_over_the_budget_are_only_listed_and_leave_it_to_others(cpu, tmp_path):
+    launches = recorded(cpu, tmp_path, PROGRAM, "weights", "local_memory", budget=1 << 20)
+    assert [bool(launch.unrecorded) for launch in launches.kept] == [True] * 8 + [False]
+    assert launches.data.stat().st_size < 1 << 16
 
 
 def launch_of(source, *arguments, options=""):
