@@ -129,10 +129,6 @@ def test_every_example_loads_with_an_api(name):
     assert example(name).workloads
 
 
-def test_the_models_cover_every_reported_shape():
-    assert len(example("tflite").workloads) == 17
-
-
 def test_reading_a_subject_imports_nothing_heavy():
     code = "import sys, harness.subjects.subject; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -154,7 +154,7 @@ def _name(item: Record) -> str:
 
 
 def _binding(item: Record) -> Binding:
-    changed = {"name": _name(item), "members": _members(item.get("members", []))}
+    changed: Record = {"name": _name(item), "members": _members(item.get("members", []))}
     if "extent" in item:
         changed["format"] = _format(item)
     return msgspec.convert(item | changed, Binding, strict=False)

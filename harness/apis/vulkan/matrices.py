@@ -37,14 +37,14 @@ def missing_matrix(
     """One of the module's matrices that is in none of these shapes. A driver may crash on it."""
     offered = set()
     for shape in shapes:
-        for use, rows, columns, name in (
+        for role, height, width, name in (
             (_USE_A, shape.m, shape.k, shape.a),
             (_USE_B, shape.k, shape.n, shape.b),
             (_USE_SUM, shape.m, shape.n, shape.c),
             (_USE_SUM, shape.m, shape.n, shape.result),
         ):
             # It is the product that says whether integers are signed.
-            offered.add((use, rows, columns, name.removeprefix("u")))
+            offered.add((role, height, width, name.removeprefix("u")))
     values = evaluate(module, constants)
     for number, *sizes in module.matrices:
         scope, rows, columns, use = (values[each] for each in sizes)

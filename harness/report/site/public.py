@@ -75,7 +75,7 @@ class Public:
         cases = {case: hide.case(case) for case in _distinct(rows, "case")}
         stored_facts = {id(row.facts): row.facts for row in rows}
         facts = {number: hide.facts(stored) for number, stored in stored_facts.items()}
-        shown = list(map(Row.__copy__, rows))
+        shown = list(map(Row.__copy__, rows))  # type: ignore[attr-defined]
         for row in shown:
             row.run, row.device, row.case = runs[row.run], devices[row.device], cases[row.case]
             row.subject = row.subject and hide.label("subject", row.subject)

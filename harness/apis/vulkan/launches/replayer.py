@@ -8,7 +8,14 @@ import numpy as np
 
 from harness.apis.vulkan.images import VIEW_TYPES, sampler_modes
 from harness.apis.vulkan.launches.addresses import PUSH, Move, moved, places_of
-from harness.apis.vulkan.launches.arguments import Arguments, Range, Sampling, Texels, arguments_of
+from harness.apis.vulkan.launches.arguments import (
+    Addressed,
+    Arguments,
+    Range,
+    Sampling,
+    Texels,
+    arguments_of,
+)
 from harness.apis.vulkan.launches.declared import contents_in, texel_of
 from harness.apis.vulkan.replay import create_kernel
 from harness.capture.launches.model import Launch
@@ -199,12 +206,13 @@ class _Run:
 
     def _may_be_written(self, given: Range) -> bool:
         arguments = self._arguments
-        written = [each for each in arguments.buffers if self._is_writable(each)]
+        written: list[Range | Addressed] = [*filter(self._is_writable, arguments.buffers)]
+        written += arguments.addresses
         return any(
             each.memory == given.memory
             and each.offset < given.offset + given.size
             and given.offset < each.offset + each.size
-            for each in (*written, *arguments.addresses)
+            for each in written
         )
 
     def _image(self, given: Texels) -> Image:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.apis.vulkan.images import VIEW_TYPES
-from harness.apis.vulkan.launches.arguments import Arguments, Sampling, Texels, arguments_of
+from harness.apis.vulkan.launches.arguments import Arguments, Range, Sampling, Texels, arguments_of
 from harness.apis.vulkan.launches.declared import contents_in, texel_of
 from harness.capture.launches.model import Expected, Launch
 from harness.capture.model import Shader
@@ -214,7 +214,8 @@ def _pipeline(shader: Shader, arguments: Arguments) -> Iterator[str]:
 def _bindings(shader: Shader, arguments: Arguments) -> Iterator[str]:
     declared = contents_in(shader).bindings
     samplers = {(each.set, each.binding) for each in arguments.samplers}
-    for each in (*arguments.buffers, *arguments.images):
+    resources: list[Range | Texels] = [*arguments.buffers, *arguments.images]
+    for each in resources:
         place = each.set, each.binding
         use = _USES[Descriptor(declared[place].type)]
         if place in samplers:
