@@ -135,15 +135,21 @@ const PhonePage = (() => {
   function untested(term, { rules, earlier, row, devices }) {
     const ofPhone = chipsOfPhone(term, devices);
     const chips = ofPhone.length ? ofPhone : chipsNamed(term, rules);
-    const similar = rules.filter((rule) => likeness(rule.phone, chips));
-    const drawn = cards(similar, (rule) => card(rule, row, likeness(rule.phone, chips)));
-    if (similar.length && !ofPhone.length) {
+    // Some phones are sold with "5G" in their name and without. For others it is another chip.
+    const [shorter] = Phones.terms(term.text.replace(/\(?\b[45]G\b\)?/i, ""));
+    const namesakes = rules.filter((rule) => shorter?.test(rule.phone.byName));
+    const like = (rule) => (namesakes.includes(rule) ? "similar name" : likeness(rule.phone, chips));
+    const similar = rules.filter(like);
+    const drawn = cards(similar, (rule) => card(rule, row, like(rule)));
+    if (similar.length && !ofPhone.length && !namesakes.length) {
       return [h("p.quiet", `Tested phones with ${term.text} or its GPU. ${HINT}`), drawn];
     }
     const said = [...new Set(chips.map((chip) => chip.socs[0] ?? chip.gpu).filter(Boolean))];
     const which = said.length && said.length <= 3 ? ` (${said.join(" or ")})` : "";
     let advice = "Type its SoC or GPU, such as Snapdragon 8 Gen 2, to see similar phones.";
-    if (similar.length) {
+    if (namesakes.length) {
+      advice = `“${shorter.text}” was tested. Its verdict is yours only if it has your model number.`;
+    } else if (similar.length) {
       advice = `The phones below share its SoC or GPU${which}. ${HINT}`;
     } else if (chips.length) {
       advice = `No tested phone shares its SoC or GPU${which}.`;

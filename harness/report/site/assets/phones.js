@@ -18,6 +18,7 @@ const Phones = (() => {
       .normalize("NFKC")
       .toLowerCase()
       .replace(/\((tm|r)\)/g, " ")
+      .replace(/\/ds\b/g, " ") // Samsung's mark for two SIM cards, which an app does not see.
       .replaceAll("+", " plus ");
     return [...plain.matchAll(TOKEN)].map((found) => ({
       text: found[0],
@@ -111,7 +112,7 @@ const Phones = (() => {
   function terms(query) {
     if (/^".+"$/s.test(query)) return [{ text: query, test: ({ name }) => name === query.slice(1, -1) }];
     return query
-      .split(",")
+      .split(/,|\s(?:and|or)\s/i)
       .map((text) => text.trim())
       .filter(Boolean)
       .map((text) => {
