@@ -64,6 +64,7 @@ class Difference:
     grade: Grade
     error: float
     """Of the worst element. It is 1 for NaN, and never above 2."""
+    mean_error: float
     count: int
     """Of the elements that are further off than plain rounding."""
     written: int
@@ -182,6 +183,7 @@ class _Memory:
             name=column.name,
             grade=grade,
             error=float(errors[worst]),
+            mean_error=float(errors.mean()),
             count=count,
             written=written,
             index=int(np.flatnonzero(changed)[worst // lanes]) * lanes + worst % lanes,
@@ -284,6 +286,9 @@ def explained(found: Comparison, noise: Comparison, margin: float) -> bool:
             continue
         other = by_place.get(difference.place)
         if other is None or difference.error > margin * other.error:
+            return False
+        # A few sums that cancel are no excuse for an error in most of the values.
+        if difference.mean_error > 2 * margin * other.mean_error:
             return False
         if difference.exact and difference.count > margin * other.count:
             return False

@@ -167,6 +167,11 @@ def wave(factor, shift=0.0):
     return lambda x: np.sin(x.astype(float) * factor * (1 + shift))
 
 
+def touchy(x):
+    """Only a few of its values are sensitive."""
+    return np.concatenate([wave(1e6)(x[:16]), x[16:]])
+
+
 def racing(x, random=np.random.default_rng(2)):  # noqa: B008
     return random.permutation(x)
 
@@ -179,6 +184,7 @@ def racing(x, random=np.random.default_rng(2)):  # noqa: B008
         (np.exp, np.exp(X) * 1.001, Kind.DOUBTFUL),
         (wave(3e3), wave(3e3, 6e-8)(X), Kind.AGREES),
         (wave(1e6), wave(1e6, 6e-8)(X), Kind.DOUBTFUL),
+        (touchy, touchy(X) * 1.01, Kind.DIFFERS),
         (racing, X, Kind.UNSTABLE),
         (np.zeros_like, np.zeros(N), Kind.NO_EFFECT),
         (np.exp, np.full(N, np.nan), Kind.NO_EFFECT),
