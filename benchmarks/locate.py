@@ -2,7 +2,7 @@
 
 Every run starts cold: a new process, and no cache of shaders. Times are of the processor, over all
 processes, since they drift less than the clock. A healthy driver is the worst case for `locate`,
-which then compares every launch.
+which then compares every launch. `benchmarks.capture` measures capture without data more finely.
 """
 
 import argparse
@@ -16,12 +16,14 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from urllib.request import urlretrieve
 
 from tabulate import tabulate
 
 from harness.cache import cache_folder
+from harness.capture.calls import Calls
 from harness.capture.launches.bench import cpu_driver
 from harness.capture.library import Keeping
 from harness.models.graph import Precision
@@ -57,16 +59,17 @@ def processor_time(work: Callable[[], object]) -> float:
     return used() - start
 
 
-def run_once(model: Path, data: Path | None = None) -> int:
-    """The program's peak memory. With `data` its launches go there; without, nothing watches it."""
+def run_once(model: Path, capture: bool = False, data: Path | None = None) -> int:
+    """The program's peak memory. With `data`, its launches go there."""
     [(case, version)] = model_workloads(model, [], [], Path.cwd())
     with closing(cpu_driver()) as device:
-        job = job_for(replace(case, capture=bool(data)), version, device, None)
+        job = job_for(replace(case, capture=capture), version, device, None)
         assert not isinstance(job, str), job
         keeping = Keeping(data) if data else None
         evidence = watch_once(replace(job, keeping=keeping), Precision.FP32)
     peak = re.search(r"^harness: memory (\d+)", "".join(evidence.ending.output), re.MULTILINE)
-    if not peak or (data and not data.stat().st_size):
+    watched = isinstance(evidence.capture, Calls)
+    if not peak or watched != capture or (data and not data.stat().st_size):
         raise SystemExit(f"the model did not run, or nothing was recorded:\n{evidence.ending.log}")
     return int(peak[1])
 
@@ -84,18 +87,24 @@ def locate(model: Path, folder: Path) -> int:
 
 def costs(model: Path, folder: Path, rounds: int) -> str:
     data = folder / "data"
-    works = (lambda: run_once(model), lambda: run_once(model, data), lambda: locate(model, folder))
-    run_once(model, data)
-    times = [[processor_time(work) for work in works] for _ in range(rounds)]
-    run, recorded, located = map(statistics.median, zip(*times, strict=True))
+    works = {
+        "one run": (partial(run_once, model), ""),
+        "captured": (partial(run_once, model, True), "1.05"),
+        "captured with data": (partial(run_once, model, True, data), "3"),
+        "locate": (partial(locate, model, folder), "10"),
+    }
+    # This fetches the runtime and builds the library.
+    run_once(model, True, data)
+    times = [[processor_time(work) for work, _ in works.values()] for _ in range(rounds)]
+    rows = []
+    for column, (name, (_, target)) in enumerate(works.items()):
+        seconds = statistics.median(each[column] for each in times)
+        ratios = sorted(each[column] / each[0] for each in times)
+        runs, spread = statistics.median(ratios), f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+        rows.append([name, f"{seconds:.1f} s", f"{runs:.2f} runs", spread, target])
     size, kept = model.stat().st_size, data.stat().st_size
-    rows = [
-        ["one run", f"{run:.1f} s", "", ""],
-        ["with data", f"{recorded:.1f} s", f"{recorded / run:.2f} runs", "3"],
-        ["its data", f"{kept / 1e6:.0f} MB", f"{kept / size:.2f} models", "2"],
-        ["locate", f"{located:.1f} s", f"{located / run:.2f} runs", "10"],
-    ]
-    return tabulate(rows, [model.name, "", "", "target"])
+    rows.append(["its data", f"{kept / 1e6:.0f} MB", f"{kept / size:.2f} models", "", "2"])
+    return tabulate(rows, [model.name, "", "", "range", "target"], disable_numparse=True)
 
 
 def memory(folder: Path) -> str:
@@ -103,7 +112,7 @@ def memory(folder: Path) -> str:
     for layers in (LAYERS, 10 * LAYERS):
         model = folder / f"stack{layers}.onnx"
         subprocess.run([sys.executable, "-c", _STACK, model, str(layers)], cwd=ROOT, check=True)
-        added = run_once(model, folder / "data") - run_once(model)
+        added = run_once(model, True, folder / "data") - run_once(model)
         sizes = model.stat().st_size, added, locate(model, folder)
         rows.append([f"{size / 1e6:.0f} MB" for size in sizes])
     return tabulate(rows, ["model", "added to the program's peak", "peak of locate"])
