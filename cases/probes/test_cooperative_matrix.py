@@ -9,6 +9,8 @@ import harness
 
 KERNELS = Path(__file__).parent / "kernels"
 
+pytestmark = pytest.mark.library
+
 
 @pytest.mark.parametrize("inputs", ["float16", "float32", "int8", "uint8"])
 def test_each_matrix_shape(vulkan, inputs):

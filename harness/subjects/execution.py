@@ -17,7 +17,7 @@ from harness.subjects import shell
 from harness.subjects.evidence import Ending
 from harness.subjects.job import Job
 from harness.subjects.transcript import Transcript, ends_of
-from harness.subjects.workload import fill
+from harness.subjects.workload import fill, refuse_values_as_code
 from harness.subjects.workspace import Workspace
 from harness.transport import Exit
 
@@ -120,6 +120,7 @@ class Execution:
             f"{exports(own)}{space.preamble()}rm -f {output}\n{exports(more)}"
             f'echo $$ >{output}.pid\nexec "$@" {redirect}'
         )
+        refuse_values_as_code(argv, space.values)
         words = [fill(word, space.values) for word in (space.program, *argv[1:])]
         process = shell.start(
             job.transport, script, *job.launcher, *words, env={**self._env, **job.env}

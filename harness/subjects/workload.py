@@ -1,18 +1,23 @@
 """A workload: a whole program and one of its models, as a case."""
 
 import hashlib
+import itertools
 import json
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.models.tolerance import Tolerances
 from harness.results.cell import Api
 from harness.subjects.version import beside
 
 PLACEHOLDERS = ("model", "stem", "output", "path", "version", "api")
 BRACES = re.compile(r"(?<!\$)\{(\w+)\}")
+_SHELL = re.compile(r"(.*/)?(ba|da|mk|z)?sh")
+_RUNS_CODE = re.compile(r"-[a-z]*c[a-z]*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,3 +102,19 @@ class Workload:
 def fill(word: str, values: Mapping[str, str]) -> str:
     """Other braces stay, and so do braces within the values."""
     return BRACES.sub(lambda found: values.get(found[1], found[0]), word)
+
+
+def refuse_values_as_code(words: Sequence[str], values: Mapping[str, str]) -> None:
+    """Raises InputError where `sh -c 'run {model}'` would make code of a value's characters."""
+    after_a_shell = False
+    for option, code in itertools.pairwise(words):
+        if after_a_shell and _RUNS_CODE.fullmatch(option):
+            for name in BRACES.findall(code):
+                value = values.get(name)
+                if value and shlex.quote(value) != value:
+                    raise InputError(
+                        f"the shell would read {{{name}}} as code, since it is {value!r}. Pass it "
+                        f"""as an argument, as in: sh -c 'run "$1"' sh {{{name}}}"""
+                    )
+            return
+        after_a_shell = after_a_shell or bool(_SHELL.fullmatch(option))

@@ -63,6 +63,17 @@ def test_a_program_that_overwrites_its_own_files_does_not_pass(tmp_path, local, 
     assert f"{file}: the program changed this file" in seen.message
 
 
+@pytest.mark.parametrize("shell", ["sh -c", "/bin/sh -e -c", "env A=1 bash -ec"])
+def test_a_models_name_never_becomes_a_shells_code(tmp_path, local, shell):
+    command = f"{shell} 'cat {{model}}; echo ran on GPU'"
+    write(tmp_path / "plain.bin", "weights")
+    write(tmp_path / "a;echo injected.bin", "weights")
+    assert "weights" in run_script(tmp_path, local, command=command, model="plain.bin").log
+    seen = run_script(tmp_path, local, command=command, model="a;echo injected.bin")
+    assert (seen.outcome, seen.log) == ("error", "")
+    assert "Pass it as an argument" in seen.message
+
+
 def test_a_shell_operator_is_an_argument_and_the_cell_says_so(tmp_path, local):
     seen = run_script(tmp_path, local, command="echo ran on GPU && false")
     assert "GPU && false" in seen.log
