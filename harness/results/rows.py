@@ -19,7 +19,7 @@ from harness.results.writer import CELLS_FILE
 NEVER_RAN = "planned, but the run ended before this cell"
 NOT_FOUND = "still in the project, but the run did not have this cell"
 _NULL = msgspec.Raw(b"null")
-_ONE_ATTEMPT = msgspec.Raw(b'[{"same":true}]')
+ONE_ATTEMPT = msgspec.Raw(b'[{"same":true}]')
 # A run's changes rest on it and on the two before it.
 _RUNS_KEPT = 3
 # Reading one record costs as much as looking through this many rows.
@@ -146,7 +146,7 @@ class _Parser:
         line = self._decode(text)
         if line.format != FORMAT:
             raise FutureFormat(line.format)
-        wrong, once, later_wrong = line.outcome == "wrong", line.attempts == _ONE_ATTEMPT, None
+        wrong, once, later_wrong = line.outcome == "wrong", line.attempts == ONE_ATTEMPT, None
         if not once and not wrong and b'"wrong"' in bytes(line.attempts):
             later_wrong = self._first_wrong(line.attempts)
         unmeasured = line.measurements is _NULL

@@ -290,15 +290,24 @@ class Store:
         return list({cell.key: cell for _, cell in read_lines(path, parse)}.values())
 
     def cells_at(self, run: str, offsets: Iterable[int]) -> Iterator[Cell]:
+        return (self.cell_in(run, line) for line in self.lines_at(run, offsets))
+
+    def cell_in(self, run: str, line: bytes) -> Cell:
+        try:
+            return cell_from_json(parse_object(line) | {"run": run})
+        except ValueError as error:
+            path = self.path(run) / CELLS_FILE
+            raise InputError(f"a record cannot be read ({error}).", path) from None
+
+    def lines_at(self, run: str, offsets: Iterable[int]) -> Iterator[bytes]:
         """The records that start at these offsets of the run's cells, as `Row.offset` gives."""
         path = self.path(run) / CELLS_FILE
-        for_run: dict[str, Any] = {"run": run}
         try:
             with path.open("rb") as file:
                 for offset in offsets:
                     file.seek(offset)
-                    yield cell_from_json(parse_object(file.readline()) | for_run)
-        except (OSError, ValueError) as error:
+                    yield file.readline()
+        except OSError as error:
             raise InputError(f"a record cannot be read ({error}).", path) from None
 
     def plan(self, run: str) -> list[Key]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from harness.report.site.alike import Own
 from harness.report.site.folder import Discarded, Folder
 from harness.report.site.kinds import Json, exact
 from harness.report.site.public import Public
@@ -66,11 +67,17 @@ class Details:
                 for count, one in enumerate(cell.attempts, 1)
             ]
         if cell.outcome != Outcome.PASS or cell.measurements:
-            entry["times"] = {str(stage): round(took, 4) for stage, took in cell.times.items()}
-            entry["health"] = exact(self._public.redactor.facts(cell.health))
+            entry |= self.circumstances(cell)
         if sources := [one for one in cell.artifacts if one.kind == "source"]:
             entry["sources"] = self._sources(stored.run, cell, sources)
         return entry
+
+    def circumstances(self, cell: Cell | Own) -> Json:
+        """The part of an entry in which cells of one kind differ."""
+        return {
+            "times": {str(stage): round(took, 4) for stage, took in cell.times.items()},
+            "health": exact(self._public.redactor.facts(cell.health)),
+        }
 
     def _text(self, text: str) -> str:
         return self._public.redactor.text(shortened(_COLOUR.sub("", text)))

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from harness.report.site.alike import Alike
 from harness.report.site.details import Details, device_option, rerun_command
 from harness.report.site.folder import Discarded, Folder
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, number, row_name
@@ -19,7 +20,7 @@ from harness.results.lines import dump
 from harness.results.order import natural, version_order
 from harness.results.records import profile_to_json
 from harness.results.regression import works
-from harness.results.rows import PASS, Row, Seen, wholes
+from harness.results.rows import PASS, Row, Seen
 from harness.results.statistics import with_totals
 from harness.results.store import RunInfo, State, Store
 
@@ -134,7 +135,8 @@ class NightWriter:
     ):
         self._store, self._info, self._folder = store, info, folder
         self._public, self._hide = public, public.redactor
-        self._details = Details(store, folder, public)
+        self._details = details = Details(store, folder, public)
+        self._alike = Alike(store, lambda cell: (details.entry(cell), public.measurements(cell)))
         self._run = self._hide.label("run", info.run)
         self._stored_runs = {self._hide.label("run", run): run for run in {r.run for r in stored}}
         self._known = {(self._hide.label("run", run), offset) for run, offset in known}
@@ -260,17 +262,18 @@ class NightWriter:
         rows = [row for row in rows if row.run != self._run or not _plain_pass(row)]
         points: dict[tuple[str, str, str | None], list[object]] = defaultdict(list)
         located = (msgspec.structs.replace(row, run=self._stored_runs[row.run]) for row in rows)
-        stored = wholes(self._store, located)
+        stored = self._alike.each(located)
         for row in rows:
             place = self._places[row.device]
             elsewhere = {} if row.run == self._run else {"run": row.run}
             if row.offset < 0:
                 at[place] = entries[dump({"message": row.message} | elsewhere)]
                 continue
-            cell = next(stored)
-            entry = self._details.entry(cell)
+            (entry, measurements), own = next(stored)
+            if own and "times" in entry:
+                entry = entry | self._details.circumstances(own)
             at[place] = entries[dump(entry | elsewhere)]
-            for found in with_totals(self._public.measurements(cell), whole=works(row)):
+            for found in with_totals(measurements, whole=works(row)):
                 name, unit = self._hide.text(found.name), self._hide.text(found.unit)
                 metric = (name, unit, found.better if found.better in ("higher", "lower") else None)
                 # The speed of a kernel that gave wrong values is no result.
@@ -290,8 +293,8 @@ class NightWriter:
             "at": at,
         }
         return details, [
-            {"name": name, "unit": unit, "better": better, "points": own}
-            for (name, unit, better), own in points.items()
+            {"name": name, "unit": unit, "better": better, "points": values}
+            for (name, unit, better), values in points.items()
         ]
 
     def _devices(self, traces: Sequence[Trace]) -> list[Device]:

@@ -44,7 +44,7 @@ def test_exports_hold_the_latest_run_and_match_their_schema(site):
 
 
 @pytest.mark.parametrize("source", [False, True])
-def test_like_cells_keep_their_own_fields_in_the_exports(tmp_path, source):
+def test_like_cells_keep_their_own_fields(tmp_path, source):
     def timed(number, *failure):
         started = f"2026-12-01T02:00:0{number}Z"
         times = {Stage.COMPILE: number / 8}
@@ -52,7 +52,7 @@ def test_like_cells_keep_their_own_fields_in_the_exports(tmp_path, source):
         return seen(*failure, started=started, times=times, **own)
 
     cells = [cell(0, "a", f"=skunk[{n}]", timed(n), case_hash=f"skunk {n}") for n in (2, 0, 1)]
-    cells += [cell(0, "a", f"f{n}", timed(n, "fail", "compile", "skunk")) for n in (1, 2)]
+    cells += [cell(0, "a", f"f{n}", timed(n, "fail", "compile", "skunk")) for n in (4, 5)]
     cells += [cell(0, "a", f"g{n}", timed(n, "hang", "load"), timed(3)) for n in (1, 2)]
     cells.append(cell(0, "a", "plain", case_hash=None))
     cells.append(cell(0, "a", "imported", seen(started="at /home/carol")))
@@ -64,6 +64,9 @@ def test_like_cells_keep_their_own_fields_in_the_exports(tmp_path, source):
         write(shown, expected := io.StringIO())
         assert (tmp_path / "site" / name).read_text() == expected.getvalue()
         assert "skunk" not in expected.getvalue()
+    shards = "".join(text for name, text in contents(tmp_path / "site").items() if "data/" in name)
+    for number in (4, 5):
+        assert f'"times":{{"compile":{number / 8}}},"health":{{"ram":{number},' in shards
 
 
 def colours(svg):
