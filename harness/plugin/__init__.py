@@ -102,7 +102,7 @@ def harness_target(request: pytest.FixtureRequest) -> "Gpu":
     """Parametrised with the inventory's devices; cases take `gpu` or an API's fixture."""
     if not hasattr(request, "param"):
         pytest.fail("a case must name its GPU fixture as an argument", pytrace=False)
-    from harness.plugin.execution import ATTEMPT
+    from harness.plugin.attempt import ATTEMPT
 
     return request.node.stash[ATTEMPT].gpu()  # type: ignore[no-any-return]
 

@@ -6,28 +6,24 @@ import time
 import warnings
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Protocol
 
 import pytest
 
 from harness import waits
-from harness.gpu import Gpu, Skipped, Unsupported
+from harness.gpu import Skipped
 from harness.gpu.device_session import DeviceSession, Listener
-from harness.gpu.errors import CaseError, Unverified
 from harness.gpu.timeouts import Timeouts
 from harness.internals import runtestprotocol
-from harness.plugin.background import background_errors, still_running
-from harness.plugin.deadline import deadline
+from harness.plugin.attempt import ATTEMPT, STOPS, Attempt
+from harness.plugin.background import background_errors
 from harness.plugin.reports import announce, own_frames
 from harness.plugin.settings import Settings
 from harness.plugin.targets import Planned, planned
-from harness.results.cell import Cell, Observation, Outcome, Stage, cell_of
+from harness.results.cell import Cell, Observation, Outcome, cell_of
 from harness.results.expectations import Verdict, judge
 from harness.results.private import Mask, Private
-
-_STOPS = (Skipped, Unsupported, Unverified)
-"""What ends a case without being a failure."""
 
 
 class Sink(Listener, Protocol):
@@ -45,115 +41,6 @@ class _AsNotices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._listener.notice(record.getMessage())
-
-
-@dataclass
-class Attempt:
-    device_session: DeviceSession
-    plan: Planned
-    seen: Observation | None = None
-    """Set where the attempt was decided without a Gpu."""
-    workload: bool = False
-    errors: list[BaseException] = field(default_factory=list)
-    set_up: bool = False
-    """Whether its fixtures were all made, so that the case itself began."""
-    in_body: bool = False
-    threads: set[threading.Thread] = field(default_factory=set)
-    """Those that the case's body started and left behind."""
-    debugging: bool = False
-    _gpu: Gpu | None = None
-
-    @property
-    def waiting(self) -> bool:
-        return self.device_session.waiting or self.debugging
-
-    @property
-    def in_driver(self) -> bool:
-        return self._gpu is not None and self._gpu.in_driver
-
-    def limited_to(self, seconds: float) -> AbstractContextManager[None]:
-        """Ends the case as an `error` after that long, whatever it catches."""
-
-        def expire() -> None:
-            error = CaseError(
-                f"the case did not end within {seconds:g} s. If it needs longer,"
-                " mark it with @pytest.mark.deadline(SECONDS)"
-            )
-            self.errors.append(error)
-            if self._gpu:
-                self._gpu.stop(error)
-
-        return deadline(seconds, self, expire)
-
-    def gpu(self) -> Gpu:
-        """Returns the case's Gpu, or stops the case if the device cannot take it."""
-        assert self.plan.target.api
-        begun = self.device_session.begin(self.plan.target.api)
-        if isinstance(begun, Observation):
-            self.seen = begun
-            pytest.skip(begun.message)
-        self._gpu = begun
-        return begun
-
-    def check_its_checks(self, reports: list[pytest.TestReport]) -> None:
-        """Adds an error where a case raised nothing, yet its pass cannot be trusted."""
-        if self.errors:
-            return
-        for report in reports:
-            if report.failed:
-                # Another plugin failed it without an exception, as a strict xfail does.
-                self.errors.append(CaseError(f"pytest failed it: {report.longreprtext}"))
-        thread = still_running(self.threads)
-        if thread:
-            self.errors.append(Unverified(f"it left {thread.name} running. Join that thread"))
-        mistake = self.plan.mistake()
-        if mistake:
-            self.errors.append(CaseError(mistake))
-
-    def finish(self) -> Observation:
-        # A failure anywhere, in a subtest, a thread or a teardown too, outweighs a skip.
-        error = min(self.errors, key=lambda error: isinstance(error, _STOPS), default=None)
-        if self._gpu:
-            seen = self._gpu.finish(error)
-            if not self.set_up and (seen.outcome, seen.stage) == (Outcome.WRONG, Stage.LOAD):
-                seen = _of_fixture(seen)
-            elif seen.outcome == Outcome.PASS and seen.read_back and self.plan.checks_nothing():
-                seen = _unchecked(seen)
-        elif self.seen:
-            seen = self.seen
-        elif isinstance(error, Skipped):
-            return Observation(outcome=Outcome.SKIPPED, message=error.reason)
-        elif error:
-            return Observation(outcome=Outcome.ERROR, message=f"{type(error).__name__}: {error}")
-        else:
-            return Observation(outcome=Outcome.ERROR, message="the case did not run")
-        return self.device_session.end(self.plan.target.api, seen, self.workload)
-
-
-def _unchecked(seen: Observation) -> Observation:
-    return replace(
-        seen,
-        outcome=Outcome.UNVERIFIED,
-        message="the case read its output and checks nothing. Compare it with expected values",
-        stage=Stage.EXECUTION,
-        stage_source="check",
-        stages={**seen.stages, Stage.EXECUTION: Outcome.UNVERIFIED},
-    )
-
-
-def _of_fixture(seen: Observation) -> Observation:
-    """A fixture's check failed before the driver had been given any work."""
-    return replace(
-        seen,
-        outcome=Outcome.ERROR,
-        message=f"in a fixture: {seen.message}",
-        stage=None,
-        stage_source=None,
-        stages={**seen.stages, Stage.LOAD: Outcome.PASS},
-    )
-
-
-ATTEMPT = pytest.StashKey[Attempt]()
 
 
 class Execution:
@@ -176,11 +63,9 @@ class Execution:
         if plan is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        started, device_session, case_hash = (
-            time.time(),
-            self._device_session_for(plan),
-            plan.hash(),
-        )
+        started = time.time()
+        device_session = self._device_session_for(plan)
+        case_hash = plan.hash()
         attempts: list[Observation] = []
         reports: list[list[pytest.TestReport]] = []
         properties = list(item.user_properties)
@@ -270,7 +155,7 @@ class Execution:
                 # `return np.allclose(...)` checks nothing, and would be green whatever it found.
                 warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
                 yield
-        except _STOPS as stop:
+        except STOPS as stop:
             # As a skip, so that --pdb does not stop here.
             raise pytest.skip.Exception(str(stop)) from stop
         finally:
@@ -307,6 +192,6 @@ class Execution:
 def _as_ours(error: BaseException) -> BaseException:
     if not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
         return error
-    if isinstance(error.__cause__, _STOPS):
+    if isinstance(error.__cause__, STOPS):
         return error.__cause__
     return Skipped(error.msg or "skipped")

@@ -9,7 +9,7 @@ import pytest
 from harness.devices.entry import Entry
 from harness.errors import InputError
 from harness.gpu.filecase import FileCase
-from harness.plugin.execution import ATTEMPT
+from harness.plugin.attempt import ATTEMPT
 from harness.plugin.targets import PLANNED, Planned, Target
 from harness.subjects.subject import (
     Subject,

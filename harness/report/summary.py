@@ -100,9 +100,10 @@ class Summary:
         sentences = [counts_text(self.counts)]
         if self.missing:
             sentences.append(f"Incomplete: {counted(self.missing, 'cell')} never ran")
-        if regressions := self.diff.count(Kind.REGRESSION):
+        regressions, lost = self.diff.count(Kind.REGRESSION), self.diff.count(Kind.LOST)
+        if regressions:
             sentences.append(counted(regressions, "regression"))
-        if lost := self.diff.count(Kind.LOST):
+        if lost:
             sentences.append(f"{counted(lost, 'cell')} lost")
         return ". ".join(sentences)
 
@@ -118,22 +119,28 @@ def counts_text(counts: Counter[Verdict]) -> str:
 
 def stage_outcomes(cell: Seen) -> tuple[Outcome | None, ...]:
     """Imported cells may name only the stage that failed."""
-    failed = cell.stage if cell.outcome.failed else None
-    return tuple(cell.outcome if s == failed else cell.stages.get(s) for s in SHOWN_STAGES)
+    stages = dict(cell.stages)
+    if cell.stage and cell.outcome.failed:
+        stages[cell.stage] = cell.outcome
+    return tuple(map(stages.get, SHOWN_STAGES))
 
 
 def _note(cell: Seen, verdict: Verdict, expectations: Expectations) -> str:
     if verdict not in (Verdict.NEW, Verdict.KNOWN, Verdict.FLAKY, Verdict.UNEXPECTED_PASS):
         return ""
-    if not (entry := expectation_for(cell, expectations)):
+    entry = expectation_for(cell, expectations)
+    if not entry:
         return ""
     if verdict in (Verdict.KNOWN, Verdict.FLAKY):
         return f"known: {entry.reason}"
-    expected = " or ".join(sorted(entry.outcomes)) + (f" in {entry.stage}" if entry.stage else "")
-    saying = f' saying "{entry.message}"' if entry.message else ""
+    expected = " or ".join(sorted(entry.outcomes))
+    if entry.stage:
+        expected += f" in {entry.stage}"
+    if entry.message:
+        expected += f' saying "{entry.message}"'
     if entry.like:
-        saying += f' like "{entry.like}"'
-    return f"{entry.place} expects {expected}{saying}: {entry.reason}"
+        expected += f' like "{entry.like}"'
+    return f"{entry.place} expects {expected}: {entry.reason}"
 
 
 def summarise(
@@ -152,7 +159,8 @@ def summarise(
         verdict, stages = judge(cell, expectations), stage_outcomes(cell)
         column = (cell.device, cell.api or "-")
         tally = tallies.get(column) or tallies.setdefault(column, Tally(*column))
-        tally.facts = tally.facts if tally.facts.get("gpu") else cell.facts
+        if not tally.facts.get("gpu"):
+            tally.facts = cell.facts
         tally.verdicts[verdict] += 1
         for stage, outcome in zip(SHOWN_STAGES, stages, strict=True):
             if outcome in (Outcome.PASS, Outcome.UNVERIFIED, *FAILURES):
@@ -213,12 +221,14 @@ def load_summary(
 def chosen_rows(store: Store, run: str, rows: list[Row], where: Selector | None) -> list[Row]:
     if not where:
         return rows
-    rows = with_last_facts(store, run, rows) if where.asks_facts else rows
+    if where.asks_facts:
+        rows = with_last_facts(store, run, rows)
     # Every cell is unequal to a key that nothing has, so `famly!=Mali` would select them all.
     unknown = where.without(*Facts(), "run", *Key._fields)
     if unknown.terms:
         unknown = unknown.without(*{name for row in rows for name in row.facts})
-    if unknown.terms or not (chosen := select(rows, where)):
-        why = (unknown if unknown.terms else where).why_nothing(map(selectable, rows))
-        raise InputError(f"no cell matches {where}. {why}")
-    return chosen
+    chosen = select(rows, where)
+    if chosen and not unknown.terms:
+        return chosen
+    at_fault = unknown if unknown.terms else where
+    raise InputError(f"no cell matches {where}. {at_fault.why_nothing(map(selectable, rows))}")

@@ -42,7 +42,7 @@ _UPDATED = (
 
 
 class Kind(StrEnum):
-    """Most pressing first."""
+    """The kinds of change, most pressing first."""
 
     REGRESSION = "regression"
     LOST = "lost"
@@ -114,10 +114,10 @@ class Change:
             shown = self.growth[:_MOST_FIGURES]
             if self.kind == Kind.SHRANK:
                 shown = self.growth[::-1][:_MOST_FIGURES]
-            more = (
-                [f"and {len(self.growth) - len(shown)} more"] if self.growth[len(shown) :] else []
-            )
-            return "; ".join(map(str, [*self.timings, *shown, *more]))
+            parts = [str(each) for each in (*self.timings, *shown)]
+            if len(self.growth) > len(shown):
+                parts.append(f"and {len(self.growth) - len(shown)} more")
+            return "; ".join(parts)
         return f"{_side_text(self.before, self.after)} -> {_side_text(self.after, self.before)}"
 
 
@@ -161,7 +161,7 @@ class Diff:
 
     @property
     def incomplete(self) -> bool:
-        """Whether the lack of a regression proves too little."""
+        """Whether so much is missing that finding no regression proves nothing."""
         return bool(self.count(Kind.LOST) or self.doubts or (self.unanswered and not self.judged))
 
     @property
@@ -391,7 +391,7 @@ class Comparison:
 
 
 def _plain_passes(old: Seen, new: Seen) -> bool:
-    """Nearly every pair is two like passes, which need no judging."""
+    """Whether both are like passes. Nearly every pair is, and then needs no judging."""
     alike = old.case_hash == new.case_hash and old.read_back == new.read_back
     steady = not (old.flaky or new.flaky or old.ever_wrong or new.ever_wrong)
     return alike and steady and old.outcome == new.outcome == PASS

@@ -165,7 +165,7 @@ class _Judging:
         return doubts
 
     def _main_series(self, trails: Iterable[Trail]) -> set[int]:
-        """Those that select the whole project, and the one with the most cells."""
+        """Returns the series that select the whole project, and the one with the most cells."""
         if len(self._runs.origins) == 1:
             return {0} if any(trails) else set()
         widths: Counter[int] = Counter()
@@ -238,7 +238,7 @@ class _Judging:
         return max(later, key=_position, default=None)
 
     def _silence(self, trail: Trail, now: Row, lacking: Run | None) -> Row | None:
-        """The record by which the cell is lost, if it is."""
+        """Returns the record that shows the cell to be lost, or None if it is not lost."""
         last = trail[-1]
         if lacking and lacking.deletions:
             # Only a run that came to its end shows that the cell is not there to be found.

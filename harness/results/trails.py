@@ -20,7 +20,7 @@ Trail = list[Row]
 
 
 class Origin(NamedTuple):
-    """A series. One of another rack is not ours, whatever it selected."""
+    """A series of runs. An imported series is never ours, even if it selected the same."""
 
     series: Series
     imported: bool
