@@ -25,11 +25,15 @@ from harness.waits import progress
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", type=Path, default=Path("site"), metavar="DIR", help="default: site"
+        "--out",
+        type=Path,
+        default=Path("site"),
+        metavar="DIR",
+        help="where it goes (default: site)",
     )
     options.add_results(parser)
     options.add_inventory(parser)
-    parser.add_argument("--title", default=Options.title, metavar="TEXT", help="of the site")
+    parser.add_argument("--title", default=Options.title, metavar="TEXT", help="the site's title")
     parser.add_argument(
         "--last",
         type=int,
