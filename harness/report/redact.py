@@ -97,6 +97,13 @@ class Redactor(Mask):
         """Equal facts give one shared mapping."""
         return self._cached_facts(tuple(facts.items()))
 
+    def health(self, health: Mapping[str, Fact]) -> Mapping[str, Fact]:
+        """As `value`. Its numbers differ in every cell, and only their names can hide them."""
+        like = {name: item if isinstance(item, str) else 1 for name, item in health.items()}
+        if self.facts(like) == like:
+            return health
+        return self.value(health)
+
     def cell(self, cell: Cell) -> Cell:
         """Artifacts keep their hash and lose their content: pass that through `text`."""
         return replace(

@@ -45,7 +45,7 @@ def _put(own: Own, record: Record, line: list[str], hide: Redactor) -> None:
         "served": own.served,
         "duration": own.duration,
         "times": own.times,
-        "health": hide.value(own.health),
+        "health": hide.health(own.health),
     }
     record.update(observed)
     record["attempts"][0].update(observed)

@@ -76,7 +76,7 @@ class Details:
         """The part of an entry in which cells of one kind differ."""
         return {
             "times": {str(stage): round(took, 4) for stage, took in cell.times.items()},
-            "health": exact(self._public.redactor.facts(cell.health)),
+            "health": exact(self._public.redactor.health(cell.health)),
         }
 
     def _text(self, text: str) -> str:

@@ -54,7 +54,8 @@ def test_like_cells_keep_their_own_fields(tmp_path, source):
     cells = [cell(0, "a", f"=skunk[{n}]", timed(n), case_hash=f"skunk {n}") for n in (2, 0, 1)]
     cells += [cell(0, "a", f"f{n}", timed(n, "fail", "compile", "skunk")) for n in (4, 5)]
     cells += [cell(0, "a", f"g{n}", timed(n, "hang", "load"), timed(3)) for n in (1, 2)]
-    cells.append(cell(0, "a", "plain", case_hash=None))
+    for at, name in enumerate(["ram", "serial", "skunk"]):
+        cells.append(cell(0, "a", f"plain{at}", seen(health={name: 5}), case_hash=None))
     cells.append(cell(0, "a", "imported", seen(started="at /home/carol")))
     private = Private(words=("skunk",))
     options = Options(source=source, private=private)
