@@ -10,7 +10,6 @@ beneath ONNX Runtime.
 import argparse
 import contextlib
 import importlib
-import io
 import json
 import os
 import statistics
@@ -18,21 +17,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
-from harness.cli import main as harness
 from harness.devices.device import Device
 from harness.devices.inventory import load_inventory
 from harness.models.formats import read_model
 from harness.models.inputs import inputs_for
 from harness.results.cell import Api, Cell
 from harness.results.store import Store
-from harness.subjects.execution import Execution
 from harness.subjects.runtimes.choose import versions_for
 
 LAVAPIPE = {"software": "mesa-lavapipe=26.2.3"}
@@ -90,31 +85,30 @@ while len(times) < 10 or sum(times) < 1:
     times.append(time.perf_counter() - start)
 print("\\n", 1000 * np.median(times))
 """
-
-
-@contextlib.contextmanager
-def timed_runs() -> Iterator[list[float]]:
-    """The seconds of each program that the harness starts meanwhile."""
-    seconds: list[float] = []
-    execute = Execution.execute
-
-    def timed(*args: Any) -> Any:
-        started = time.perf_counter()
-        status = execute(*args)
-        seconds.append(time.perf_counter() - started)
-        return status
-
-    with mock.patch.object(Execution, "execute", timed):
-        yield seconds
+_TIMED_COMMAND = """
+import sys, time
+from harness.cli import main
+from harness.subjects.execution import Execution
+execute = Execution.execute
+def timed(*args):
+    started = time.perf_counter()
+    status = execute(*args)
+    print(time.perf_counter() - started, file=runs)
+    return status
+Execution.execute = timed
+with open("runs.txt", "w") as runs:
+    main(sys.argv[1:])
+"""
 
 
 def check(model: Path, device: dict[str, Any]) -> tuple[Cell, float, list[float]]:
-    """The cell, the seconds of the whole command, and those of each run."""
+    """The cell, the seconds of the whole command from Python's start, and those of each run."""
     Path("devices.yaml").write_text(json.dumps({"devices": {"gpu": device}}))
+    command = [sys.executable, "-c", _TIMED_COMMAND, "run", str(model), "--retries=0"]
     started = time.perf_counter()
-    with timed_runs() as runs, contextlib.redirect_stdout(io.StringIO()):
-        harness(["run", str(model), "--retries=0"])
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     took, store = time.perf_counter() - started, Store(Path("results"))
+    runs = [float(line) for line in Path("runs.txt").read_text().split()]
     return store.cells(store.resolve())[0], took, runs
 
 
@@ -135,22 +129,35 @@ def bare_loop(model: Path) -> float:
 
 def cost_and_timing(model: Path, device: dict[str, Any], rounds: int) -> None:
     check(model, device)
-    ratios, ours, bare = [], [], []
+    ratios, own, ours, bare = [], [], [], []
     for _ in range(rounds):
         cell, took, runs = check(model, device)
         if not cell.measurements:
             sys.exit(f"{model.name}: {cell.outcome}: {cell.message}")
         ratios.append(took / sum(runs))
+        own.append(took - sum(runs))
         ours += [each.value for each in cell.measurements if each.name == "inference"]
         bare.append(bare_loop(model))
     print(
         f"{model.name}: {cell.outcome}, {len(runs)} runs of {sum(runs):.1f} s in all. The check "
-        f"takes {statistics.median(ratios):.2f} times that (target 1.3). Inference "
+        f"takes {statistics.median(ratios):.2f} times that (target 1.3), or "
+        f"{statistics.median(own):.2f} s more. Inference "
         f"{statistics.median(ours):.3f} ms, in a bare loop {statistics.median(bare):.3f} ms: "
         f"{statistics.median(ours) / statistics.median(bare):.3f} (target 0.95 to 1.05). "
         f"Rounds: {min(ours):.3f} to {max(ours):.3f}, and {min(bare):.3f} to {max(bare):.3f}",
         flush=True,
     )
+
+
+def sample_models() -> list[Path]:
+    """One so small that the harness's own start weighs most, and one with a MobileNet's work."""
+    made = importlib.import_module("tests.models.made")
+    large = made.Tflite()
+    last = large.input((1, 56, 56, 16))
+    for _ in range(30):
+        kernel, bias = made.weights(16, 3, 3, 16, scale=0.12), made.weights(16)
+        last = large.add("TANH", large.add("CONV_2D", last, kernel, bias))
+    return [made.tflite_network(Path("tiny.tflite")), large.save(Path("large.tflite"), last)]
 
 
 def search(counts: list[int]) -> None:
@@ -169,16 +176,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="only time these models")
     parser.add_argument("--local", action="store_true", help="this machine's GPU, not lavapipe")
-    parser.add_argument("--quick", action="store_true", help="one round, and short chains")
+    parser.add_argument("--quick", action="store_true", help="one round, one model, short chains")
     parser.add_argument("--rounds", type=int, default=3, help="of the check and the loop in turn")
     args = parser.parse_args()
     models = [path.absolute() for path in args.models]
     device: dict[str, Any] = {"local": True} if args.local else LAVAPIPE
-    made = None if models else importlib.import_module("tests.models.made")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for model in [made.tflite_network(Path("net.tflite"))] if made else models:
+        for model in models or sample_models()[: 1 if args.quick else None]:
             cost_and_timing(model, device, 1 if args.quick else args.rounds)
-        if made:
+        if not models:
             search([8] if args.quick else [8, 64, 512])
 
 

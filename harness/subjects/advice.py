@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.results.cell import Observation, Outcome
-from harness.triage import triage_text
 
 
 def with_advice(seen: Observation, output: Sequence[str]) -> Observation:
     if not seen.outcome.failed or seen.stage_source == "check":
         return seen
+    # Its rules are slow to compile, and a run that passes never needs them.
+    from harness.triage import triage_text
+
     # Where a line with an error code failed the cell, earlier complaints are beside the point.
     from_line = seen.outcome is not Outcome.FALLBACK and any(
         seen.message in part for part in output

@@ -1,8 +1,8 @@
 """Which variables of this process a workload gets. CI's environment is full of tokens."""
 
+import fnmatch
 import os
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from harness.results.secrets import names_a_secret
 
@@ -29,9 +29,7 @@ def needed_variables() -> dict[str, str]:
 
 def variables_named(patterns: Iterable[str]) -> dict[str, str]:
     """Those of this process that match one of the patterns, such as HF_TOKEN or GGML_*."""
+    names = list(os.environ)
     return {
-        name: os.environ[name]
-        for pattern in patterns
-        for name in os.environ
-        if fnmatchcase(name, pattern)
+        name: os.environ[name] for pattern in patterns for name in fnmatch.filter(names, pattern)
     }
