@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, external_data_helper, helper
 
 from harness.errors import InputError
+from harness.models.formats.protobuf import read_without
 from harness.models.graph import Graph, Model, Node, Part, Port
 from harness.models.parts import constants_for, table_rows, without_constants
 
@@ -19,6 +20,8 @@ _QUANTISED = ("Quant", "QLinear", "Integer", "NBits")
 _NO_TENSORS = ("Sequence", "Optional", "ZipMap")
 _DAMAGED = "is not an ONNX model, or is cut short. Export it again."
 _MAX_CUT_BYTES = 1 << 30
+_RAW_WEIGHTS = (7, 5, 9)
+"""The numbers of ModelProto.graph, its initializer, and that one's raw_data."""
 
 
 def read(path: Path) -> Model:
@@ -54,7 +57,10 @@ def _read(path: Path) -> Model:
 
 def _load(path: Path, weights: bool) -> onnx.ModelProto:
     try:
-        model = onnx.load(path, format="protobuf", load_external_data=weights)
+        if weights:
+            model = onnx.load(path, format="protobuf")
+        else:
+            model = onnx.load_from_string(read_without(path, _RAW_WEIGHTS))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}.", path) from None
     except DecodeError:
