@@ -2,15 +2,20 @@
 
 import json
 import shlex
+import shutil
 import sys
 
 import pytest
 
 from harness.cli import main
 from tests.capture.clients import SOURCES
-from tests.layers import miscompile_env, misread_env
+from tests.layers import READBACK, Fault, fault_env, miscompile_env, misread_env
+from tests.models.checking import check
 from tests.models.made import onnx_chain
+from tests.plugin.phones import PhoneProject
 from tests.project import Project
+from tests.rack import Rack
+from tests.subjects.workloads import TINY_GGUF
 
 WRONG_ON_BAD = {"bad": "wrong", "cpu": "pass"}
 NETWORK = ["--", sys.executable, SOURCES / "network.py"]
@@ -85,6 +90,36 @@ def test_a_wrong_models_cell_leads_to_a_report_with_an_amber_script(tmp_path):
     said = project.harness("repro", "small/gpu-capture.json::launch-", "--device=bad", env=fault)
     assert said.count("the command showed the same failure") == 2
     project.harness("run", "repro/script/launch.amber", "--device=cpu")
+
+
+@pytest.mark.slow
+def test_a_model_with_no_guilty_operator_has_its_kernel_named():
+    seen = check(TINY_GGUF, miscompile_env("Sin", "Cos"))
+    assert (seen.outcome, seen.op) == ("wrong", None)
+    assert seen.kernel.startswith("rope"), seen.notes
+
+
+@pytest.mark.slow
+def test_a_launch_that_differs_from_itself_is_reported_as_that(found, tmp_path):
+    once = Fault(READBACK, "corrupt", match="activate", once=tmp_path / "hit")
+    project = project_with(tmp_path, fault_env(once))
+    shutil.copytree(found[0].root / "found", tmp_path / "found")
+    project.harness("run", "found", "-k", "launch", "--device=bad", "--retries=0", status=1)
+    [cell] = project.cells()
+    assert "differs from itself between runs" in cell["message"]
+
+
+@pytest.mark.slow
+def test_on_a_phone_the_storage_is_checked_and_the_kernel_named(tmp_path):
+    with Rack(tmp_path / "rack") as rack:
+        [phone] = rack.phones
+        project = PhoneProject(tmp_path / "project", rack)
+        entry = phone.described() | {"env": misread_env("sin(", "cos(")}
+        project.write("devices.yaml", json.dumps({"devices": {"bad": entry}}))
+        options = "--device=bad", "--out=found", "--data-budget=900000T"
+        assert "MiB of free storage" in project.harness("locate", *options, *NETWORK, status=3)
+        assert located(project, *NETWORK, status=1)["kernel"] == "activate"
+        assert phone.leftovers() == []
 
 
 @pytest.mark.slow
