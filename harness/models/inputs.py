@@ -188,6 +188,9 @@ def _picture(file: Path, port: Port) -> Tensor:
     try:
         with Image.open(file) as image:
             upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I;16"):
+                # Pillow would clip such a picture to 8 bits, which leaves it white.
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
             colours = upright.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels])
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or "it is not a .npy, an .npz or a picture"

@@ -115,7 +115,8 @@ class Arguments:
         for test, wanted in self._wanted.items():
             for name in wanted:
                 if (test, name) not in found:
-                    raise pytest.UsageError(f"not found: {test[0]}::{name}")
+                    hint = ". Give the --runtime of that run too." if is_model(test[0]) else ""
+                    raise pytest.UsageError(f"not found: {test[0]}::{name}{hint}")
         return kept
 
 

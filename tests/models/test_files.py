@@ -11,6 +11,7 @@ from PIL import Image
 from harness.errors import InputError
 from harness.models import parts, tensorfile
 from harness.models.formats import read_model
+from harness.models.formats.flatbuffer import Vector
 from harness.models.graph import Model, Port
 from harness.models.inputs import inputs_for
 from tests.models.made import Tflite, onnx_chain, onnx_network, tflite_network, weights
@@ -90,6 +91,28 @@ def test_sums_on_shapes_are_known_without_names_unless_floats_share_their_type(t
         node.name = ""
     onnx.save(model, tmp_path / "m.onnx")
     assert read_model(tmp_path / "m.onnx").index_nodes == {("Shape", ""), ("Add", "")}
+
+
+@pytest.mark.parametrize(
+    ("saved", "signature", "made"),
+    [
+        ((1, 1, 1, 3), (-1, -1, -1, 3), (1, 224, 224, 3)),
+        ((1, 64, 48, 3), (1, -1, -1, 3), (1, 64, 48, 3)),
+        ((1, 1), (-1, -1), (1, 16)),
+    ],
+)
+def test_a_tflite_stand_in_of_1_is_an_open_size(tmp_path, saved, signature, made):
+    model = Tflite()
+    x = model.input(saved)
+    model.tensors[x][7] = Vector(np.int32(signature).tobytes(), 4)
+    path = model.save(tmp_path / "m.tflite", model.add("TANH", x))
+    assert inputs_for(read_model(path), [])["x"].shape == made
+
+
+def test_a_picture_of_16_bits_keeps_its_shades(tmp_path):
+    Image.fromarray(np.full((4, 4), 1 << 14, np.uint16)).save(tmp_path / "p.png")
+    model = Model(tmp_path / "m", (Port("x", "float32", (1, 4, 4, 1)),))
+    assert inputs_for(model, [(None, tmp_path / "p.png")])["x"] == pytest.approx(0.25, abs=0.01)
 
 
 def test_token_ids_stay_within_their_table(tmp_path):

@@ -104,13 +104,17 @@ def _check_weights(root: Table) -> None:
 
 
 def _shape(tensor: Table) -> tuple[int | str, ...]:
-    """An open size has a stand-in, usually 1, and the model runs with that unless it is resized."""
+    """An open size has a stand-in. The converter's is 1, which would test next to nothing."""
     shape, signature = tensor.integers(_SHAPE), tensor.integers(_SHAPE_SIGNATURE)
     if len(signature) != len(shape):
         return tuple(shape)
-    return tuple(
-        f"?{size}" if given < 0 else size for size, given in zip(shape, signature, strict=True)
-    )
+    sizes: list[int | str] = []
+    for size, given in zip(shape, signature, strict=True):
+        if given >= 0:
+            sizes.append(size)
+        else:
+            sizes.append(f"?{size}" if size > 1 else "?")
+    return tuple(sizes)
 
 
 def _signature_names(root: Table) -> dict[int, str]:
