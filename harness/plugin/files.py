@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -49,19 +50,21 @@ class CaseItem(pytest.Item):
         return self.path, 0, self.name
 
 
-class CaseFile(pytest.File):
+class _LabelledFile(pytest.File):
+    def __init__(self, *, label: str, entries: Sequence[Entry], **more: Any) -> None:
+        # pytest leaves the path out of the node id of a file that lies outside its root.
+        if Path(label).is_absolute():
+            more["nodeid"] = label
+        super().__init__(**more)
+        self._label, self._entries = label, entries
+
+
+class CaseFile(_LabelledFile):
     """A file that is one case, a capture, or a subject.yaml with the cases of all its versions."""
 
-    def __init__(
-        self,
-        *,
-        label: str,
-        entries: Sequence[Entry],
-        content: FileCase | Subject | list[FileCase],
-        **more: Any,
-    ) -> None:
+    def __init__(self, *, content: FileCase | Subject | list[FileCase], **more: Any) -> None:
         super().__init__(**more)
-        self._label, self._entries, self._content = label, entries, content
+        self._content = content
 
     def collect(self) -> Iterator[pytest.Item]:
         if isinstance(self._content, FileCase):
@@ -92,14 +95,12 @@ class CaseFile(pytest.File):
             )
 
 
-class ModelFile(pytest.File):
+class ModelFile(_LabelledFile):
     """A model is one case, with a cell for each device and each version of its runtime."""
 
-    def __init__(
-        self, *, label: str, entries: Sequence[Entry], subjects: Sequence[Subject], **more: Any
-    ) -> None:
+    def __init__(self, *, subjects: Sequence[Subject], **more: Any) -> None:
         super().__init__(**more)
-        self._label, self._entries, self._subjects = label, entries, subjects
+        self._subjects = subjects
 
     def collect(self) -> Iterator[pytest.Item]:
         for subject in self._subjects:

@@ -102,6 +102,13 @@ def test_a_mistake_on_the_command_line_stops_before_anything_runs(project, argum
     assert words in project.harness("run", *arguments, status=4)
 
 
+def test_a_model_outside_the_project_is_printed_with_its_path(project, tmp_path_factory):
+    model = tflite_chain(tmp_path_factory.mktemp("downloads") / "m.tflite", "TANH")
+    name = project.harness("run", "--collect-only", "-q", str(model)).splitlines()[0]
+    assert name.startswith(f"{model}::litert[")
+    assert project.harness("run", "--collect-only", "-q", name).splitlines()[0] == name
+
+
 @slow
 def test_what_is_partly_on_the_cpu_is_compared_timed_and_passes_only_if_allowed(tmp_path):
     model = tflite_chain(tmp_path / "m.tflite", "TANH", "LOG_SOFTMAX", shape=(1, 16))
