@@ -42,12 +42,16 @@ _FEATURES = {
     4434: "Storage16BitFeatures.uniformAndStorageBuffer16BitAccess",
     4448: "Storage8BitFeatures.storageBuffer8BitAccess",
     4449: "Storage8BitFeatures.uniformAndStorageBuffer8BitAccess",
+    5345: "VulkanMemoryModelFeatures.vulkanMemoryModel",
+    6022: "CooperativeMatrixFeaturesKHR.cooperativeMatrix",
 }
 _EXTENSIONS = {
     "Float16Int8Features": "VK_KHR_shader_float16_int8",
     "Storage16BitFeatures": "VK_KHR_16bit_storage",
     "Storage8BitFeatures": "VK_KHR_8bit_storage",
     "SubgroupSizeControl": "VK_EXT_subgroup_size_control",
+    "VulkanMemoryModelFeatures": "VK_KHR_vulkan_memory_model",
+    "CooperativeMatrixFeaturesKHR": "VK_KHR_cooperative_matrix",
 }
 # In the order of Vulkan's numbers.
 _FILTERS = ("nearest", "linear")
