@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -110,14 +111,18 @@ class Comparisons:
         subject = axis.subject and hide.label("subject", axis.subject)
         return Axis(axis.key, subject, [hide.label(axis.key, value) for value in axis.values])
 
-    def _side(self, axis: Axis, at: int) -> Side:
-        return load_side(self.store, axis.selector(axis.values[at]), rows=self.latest)
-
-    def _shard(self, earlier: Side, later: Side) -> str:
+    def _side(self, axis: Axis, at: int) -> Side | None:
+        """None where it has no cell, as in a run that broke before it had planned any."""
         try:
-            diff = self.differ.between(earlier, later)
+            return load_side(self.store, axis.selector(axis.values[at]), rows=self.latest)
         except NothingToCompare:
-            diff = Diff()
+            return None
+
+    def _shard(self, earlier: Side | None, later: Side | None) -> str:
+        diff = Diff()
+        if earlier is not None and later is not None:
+            with suppress(NothingToCompare):
+                diff = self.differ.between(earlier, later)
         return self.folder.shard(diff_to_json(self.public.diff(diff)))
 
 
