@@ -139,10 +139,10 @@ def test_the_best_width_of_each_of_clpeaks_tests_counts():
 @pytest.mark.parametrize(
     ("opencl", "vulkan", "met"),
     [
-        ((98.5, 99.5), (96, 96), True),
-        ((97, 97), (96, 96), False),
-        ((99, 99), (94, 94), False),
-        ((99, 102), (96, 96), False),
+        ((98.5, 99.5), (99, 99), True),
+        ((97, 97), (99, 99), False),
+        ((99, 99), (97, 97), False),
+        ((99, 102), (99, 99), False),
     ],
 )
 def test_a_gpu_has_to_reach_its_share_of_clpeak_and_agree_with_itself(opencl, vulkan, met):

@@ -19,7 +19,8 @@ DEVICE_PROFILE, DEVICE_VERSION, DEVICE_SVM = 0x102E, 0x102F, 0x1053
 
 def test_opencl_is_embedded_1_2_and_holds_to_its_limits():
     names = [DEVICE_PROFILE, DEVICE_VERSION, DEVICE_SVM]
-    with Opened("opencl", strict_env(), device_info=names) as wire:
+    # The layer asks the driver for a kernel's local memory, which PoCL 6.0 always gives as 0.
+    with Opened("opencl", strict_env(), software="system", device_info=names) as wire:
         profile, version = (item["data"] for item in wire.loaded["devices"][0]["device"])
         assert (profile, version[:11]) == (b"EMBEDDED_PROFILE\0", b"OpenCL 1.2 ")
         assert failure(wire.compile(options="-cl-std=CL2.0"))[1] == -43
