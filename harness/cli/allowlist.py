@@ -78,7 +78,8 @@ def run(args: argparse.Namespace) -> int:
 def _chosen(
     case: str, lists: Sequence[AllowList], subject: str | None, version: str | None
 ) -> AllowList:
-    there = listing(" ".join(filter(None, (one.subject, one.version))) for one in lists)
+    titles = (" ".join(filter(None, (one.subject, one.version))) for one in lists)
+    there = listing(filter(None, titles))
     there = f"It ran on: {there}." if there else "It has no subject, and so no versions."
     if subject is not None:
         lists = [one for one in lists if one.subject == subject]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from harness.apis.opencl.layouts import Layouts
 from harness.apis.opencl.macros import resolved
 from harness.apis.opencl.memory import CHANNEL_TYPES, FILTERS
 from harness.apis.opencl.signature import Parameter, Signatures, Takes
@@ -23,6 +24,7 @@ _COARSE = re.compile(
 )
 _TRANSCENDENTAL = re.compile(r"\b(?:a?(?:sin|cos|tan)h?|(?:exp|log)(?:2|10)?|powr?)\s*\(")
 _RELAXED = re.compile(r"-cl-(?:fast-relaxed-math|unsafe-math-optimizations)")
+_PACKED = re.compile(rb"pragma\s+pack\b")
 _ATOMICS = re.compile(r"\batom(?:ic)?_\w+\s*\(")
 _SUBGROUPS = re.compile(r"\b(?:(?:get|intel|qcom|arm)_\w*)?sub_group")
 _PROGRAM_VARIABLE = re.compile(r"^\s*(?:\w+\s+)*?(?:__)?global\s[^;(),*]*[;=]", re.MULTILINE)
@@ -73,6 +75,7 @@ def arguments_of(launch: Launch) -> Arguments:
 @dataclass(frozen=True)
 class _Code:
     signatures: Signatures
+    layouts: Layouts
     float_bits: int = 32
     atomics: bool = False
     subgroups: bool = False
@@ -83,7 +86,7 @@ class _Code:
 def _code_of(shader: Shader) -> _Code:
     if shader.suffix == ".spv":
         # Nothing is read from SPIR-V, so it is given every benefit of the doubt.
-        return _Code(Signatures("", ()), float_bits=16, atomics=True)
+        return _Code(Signatures("", ()), Layouts(""), float_bits=16, atomics=True)
     code = resolved(shader.code.decode(errors="replace"), shader.options)
     float_bits = 32 if _FLOATS.search(code) else 0
     relaxed = _RELAXED.search(shader.options) and _TRANSCENDENTAL.search(code)
@@ -92,6 +95,7 @@ def _code_of(shader: Shader) -> _Code:
     may_have_variables = re.search("-cl-std=CL[23]", shader.options)
     return _Code(
         Signatures(code, ()),
+        Layouts("" if _PACKED.search(shader.code) else code),
         float_bits,
         atomics=bool(_ATOMICS.search(code)),
         subgroups=bool(_SUBGROUPS.search(code)),
@@ -150,7 +154,7 @@ def declared(launch: Launch) -> Declared:
     code, arguments = _code_of(launch.shader), arguments_of(launch).arguments
     parameters = code.signatures.of(launch.kernel, len(arguments))
     views = [
-        _view(argument, parameter, index)
+        _view(argument, parameter, index, code.layouts)
         for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=True))
         if argument.memory is not None
     ]
@@ -163,12 +167,15 @@ def declared(launch: Launch) -> Declared:
     return Declared(tuple(views), float_bits, code.atomics)
 
 
-def _view(argument: Argument, parameter: Parameter, index: int) -> View:
+def _view(argument: Argument, parameter: Parameter, index: int, layouts: Layouts) -> View:
     assert argument.memory is not None
-    dtype, normalized = parameter.dtype, False
+    dtype: str | np.dtype[Any] | None = parameter.dtype
+    normalized = False
     if argument.image:
         by_number = {number: kind for kind, number in CHANNEL_TYPES.items()}
         dtype, normalized = by_number.get(argument.image.data_type, (None, False))
+    elif layout := layouts.pointed_to(parameter.text):
+        dtype = layout
     elif dtype in ("int8", "uint8") and not re.search(r"char\d", parameter.text):
         # Frameworks pass bytes, and cast them to what they are.
         dtype = None

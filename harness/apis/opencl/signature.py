@@ -19,13 +19,13 @@ _ACCESS = re.compile(r"(?:read|write)_image(f|h|i|ui)")
 _KINDS = {"f": "f", "h": "f", "i": "i", "ui": "u"}
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(")
 _KERNEL = re.compile(r"\b(?:(?:__)?kernel\s+void|void\s+(?:__)?kernel)\s+(\w+)\s*\(")
-_NUMBER = re.compile(r"(u?(?:char|short|int|long)|half|float|double)(2|3|4|8|16)?")
+NUMBER = re.compile(r"(u?(?:char|short|int|long)|half|float|double)(2|3|4|8|16)?")
 _IMAGE = re.compile(r"image([123])d(_array|_buffer)?_t")
-_QUALIFIERS = {"const", "volatile", "restrict", "private", "global", "constant", "local", "signed"}
-_QUALIFIERS |= {"read_only", "write_only", "read_write"}
-_DTYPES = {"char": "int8", "short": "int16", "int": "int32", "long": "int64"}
-_DTYPES |= {f"u{name}": f"u{dtype}" for name, dtype in _DTYPES.items()}
-_DTYPES |= {"half": "float16", "float": "float32", "double": "float64"}
+QUALIFIERS = {"const", "volatile", "restrict", "private", "global", "constant", "local", "signed"}
+QUALIFIERS |= {"read_only", "write_only", "read_write"}
+DTYPES = {"char": "int8", "short": "int16", "int": "int32", "long": "int64"}
+DTYPES |= {f"u{name}": f"u{dtype}" for name, dtype in DTYPES.items()}
+DTYPES |= {"half": "float16", "float": "float32", "double": "float64"}
 
 
 class Takes(Enum):
@@ -126,12 +126,12 @@ class Signatures:
         raw = re.findall(r"\w+", re.sub(r"\[.*", "", text))
         words = [word.removeprefix("__") for word in raw]
         hidden = not self._macros.keys().isdisjoint(raw)
-        named = [word for word in words if word not in _QUALIFIERS][:-1]
+        named = [word for word in words if word not in QUALIFIERS][:-1]
         base = " ".join(named).replace("unsigned ", "u").replace("unsigned", "uint")
-        number = None if hidden else _NUMBER.fullmatch(base)
+        number = None if hidden else NUMBER.fullmatch(base)
         dtype, lanes = None, 1
         if number:
-            dtype, lanes = _DTYPES[number[1]], int(number[2] or 1)
+            dtype, lanes = DTYPES[number[1]], int(number[2] or 1)
         if "(" in text:
             return Parameter(text)
         if "*" in text or "[" in text:

@@ -52,6 +52,7 @@ _MASK = 9e3
 """Values this large may stand for infinity, and must not set the scale of the rest."""
 _LEAST_HALF = 2.0**-14
 _LEAST_SINGLE = 2.0**-126
+_DENORMAL_ROUNDING = 4 * 2.0**-149
 
 
 @dataclass(frozen=True)
@@ -69,18 +70,19 @@ class Difference:
     """Of the elements that are further off than plain rounding."""
     written: int
     index: int
-    got: float
-    wanted: float
+    got: float | int
+    wanted: float | int
     exact: bool = False
     """Whether they are integers, so that it is their count that matters."""
     reordered: bool = False
     """Whether both runs wrote the same values, in other places."""
 
     def __str__(self) -> str:
+        digits = "d" if self.exact else ".9g"
         return (
             f"{self.count:,} of the {self.written:,} values written to {self.name} differ, with an "
-            f"error of {self.error:.2g}: element {self.index} is {self.got:.9g}, "
-            f"not {self.wanted:.9g}"
+            f"error of {self.error:.2g}: element {self.index} is {self.got:{digits}}, "
+            f"not {self.wanted:{digits}}"
         )
 
 
@@ -114,10 +116,13 @@ def compare(
         views = [view for view in declared.views if view.memory == index and view.writable]
         for start, end, covering in segments(views, before.size):
             part = slice(start, end)
-            if np.array_equal(memory.got[part], memory.wanted[part]):
-                agreed |= not np.array_equal(memory.got[part], before[part])
-            else:
-                differences += memory.differences(covering, start, end)
+            found = []
+            if not np.array_equal(memory.got[part], memory.wanted[part]):
+                found = memory.differences(covering, start, end)
+            differences += found
+            # Runs that differ only in padding agree too.
+            sides = memory.got[part], memory.wanted[part]
+            agreed |= not found and not any(np.array_equal(side, before[part]) for side in sides)
     if declared.atomics and agreed:
         # Atomics hand out places in any order, and their counter has come out the same.
         differences = [each for each in differences if not each.reordered]
@@ -187,8 +192,8 @@ class _Memory:
             count=count,
             written=written,
             index=int(np.flatnonzero(changed)[worst // lanes]) * lanes + worst % lanes,
-            got=float(got[worst]),
-            wanted=float(wanted[worst]),
+            got=got[worst].item(),
+            wanted=wanted[worst].item(),
             exact=dtype.kind != "f",
             reordered=self.declared.atomics and self._same_values(column, dtype),
         )
@@ -210,11 +215,19 @@ class _Memory:
         # NaN comes of what no API defines, such as padding, so a GPU may give anything for it.
         defined = ~np.isnan(theirs)
         errors = _errors(ours, theirs)
-        # Denormals may be flushed to zero.
+        errors[~defined] = 0.0
+        # Denormals may be flushed to zero. But where there is nothing else, that proves nothing.
         least = _LEAST_HALF if limits is _HALF else _LEAST_SINGLE
-        errors[~defined | (np.abs(ours - theirs) <= least)] = 0.0
+        flushed = np.abs(ours - theirs) <= least
+        grade = limits.grade(errors.max(where=~flushed, initial=0.0))
+        if (np.abs(theirs) > least).any():
+            errors[flushed] = 0.0
+        if got.dtype == np.float32:
+            errors = np.maximum(errors, _errors_of_denormals(ours, theirs))
         count = int(np.count_nonzero(errors > limits.plain))
-        return errors, limits.grade(errors.max()), count, int(np.count_nonzero(defined))
+        if count:
+            grade = max(grade, Grade.DOUBTFUL)
+        return errors, grade, count, int(np.count_nonzero(defined))
 
     def _integers(
         self, got: Array, wanted: Array, view: View, rounds: bool
@@ -266,6 +279,15 @@ def _errors(got: Array, wanted: Array) -> Array:
         errors: Array = np.abs(got - wanted) / (np.maximum(np.abs(got), sizes) + scale)
     errors[got == wanted] = 0.0
     errors[np.isnan(errors)] = 1.0
+    return errors
+
+
+def _errors_of_denormals(got: Array, wanted: Array) -> Array:
+    """Of those that neither run flushed. An integer that is stored among floats looks like one."""
+    errors = np.zeros(got.size)
+    kept = (np.abs(wanted) < _LEAST_SINGLE) & (np.abs(got) < _LEAST_SINGLE) & (got != 0)
+    kept &= (wanted != 0) & (np.abs(got - wanted) > _DENORMAL_ROUNDING)
+    errors[kept] = _errors(got[kept], wanted[kept])
     return errors
 
 

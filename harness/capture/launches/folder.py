@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,7 @@ class _Head(msgspec.Struct):
     format: int
     total: _Count = 0
     source: str = ""
+    crc32: int | None = None
 
 
 class _Row(msgspec.Struct, omit_defaults=True):
@@ -51,7 +53,8 @@ def write_launches(launches: Launches, capture: Capture, folder: Path) -> None:
     """Moves their data file there. `write_capture` takes this as `add`."""
     names = {shader.digest: shader.name for shader in capture.shaders}
     with (folder / LAUNCHES).open("wb") as file:
-        file.write(msgspec.json.encode(_Head(FORMAT, launches.total, launches.source)) + b"\n")
+        head = _Head(FORMAT, launches.total, launches.source, _checksum(launches.data))
+        file.write(msgspec.json.encode(head) + b"\n")
         for launch in launches.kept:
             row = _Row(
                 name=launch.name,
@@ -120,7 +123,19 @@ def read_launches(folder: Path, capture: Capture) -> Launches | None:
         fields = msgspec.structs.asdict(row)
         fields.update(api=Api(row.api), shader=shaders.get(row.shader))
         kept[row.name] = Launch(**fields)
+    # Other bytes would be blamed on the GPU, or leave a launch nothing to get wrong.
+    if head.crc32 is not None and head.crc32 != _checksum(data):
+        message = f"is not the one that {LAUNCHES} was written with. Copy the whole folder again."
+        raise InputError(message, data)
     return Launches(tuple(kept.values()), data, max(head.total, len(kept)), head.source)
+
+
+def _checksum(data: Path) -> int:
+    crc = 0
+    with data.open("rb") as file:
+        for piece in iter(partial(file.read, 1 << 20), b""):
+            crc = zlib.crc32(piece, crc)
+    return crc
 
 
 def _decoded(line: bytes, kind: type[_Line], path: Path, number: int) -> _Line:

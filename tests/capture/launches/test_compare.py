@@ -49,6 +49,14 @@ def compared(got, wanted, before=None, **how):
 PIXELS = np.clip(X * 3 + 60, 0, 255).astype(np.uint8)
 PACKED = {"dtype": np.uint32, "float_bits": 16}
 MASKED = changed(X, slice(0, None, 2), -3e38)
+INDICES = np.arange(1, N + 1, dtype=np.int32)
+TINY = X * np.float32(1e-5)
+
+
+def with_indices(indices):
+    return changed(X, slice(3, None, 4), indices[::4].view(np.float32))
+
+
 TABLE = {
     "the last bits": (X * np.float32(1 + 1e-6), X, {}, ROUNDING),
     "a sum that cancels": (changed(X, 7, 1e-6), changed(X, 7, -1e-6), {}, ROUNDING),
@@ -58,7 +66,11 @@ TABLE = {
     "NaN": (changed(X, 7, np.nan), X, {}, WRONG),
     "infinity": (changed(X, 7, np.inf), X, {}, WRONG),
     "anything for NaN": (X, changed(X, 7, np.nan), {}, ROUNDING),
-    "a denormal flushed": (np.float32([0, 1e-40]), np.float32([1e-39, 0]), {}, ROUNDING),
+    "a denormal flushed": (np.float32([0, 1e-40, 1]), np.float32([1e-39, 0, 1]), {}, ROUNDING),
+    "a denormal rounded": (with_indices(INDICES + 1), with_indices(INDICES), {}, ROUNDING),
+    "zeros for nothing but denormals": (TINY * 0, TINY, {"float_bits": 16}, DOUBTFUL),
+    "integers as floats": (INDICES + 50, INDICES, {"dtype": np.float32}, DOUBTFUL),
+    "integers among floats": (with_indices(INDICES + 50), with_indices(INDICES), {}, DOUBTFUL),
     "fp16 arithmetic, declared": (H.astype(np.float32), X, {"float_bits": 16}, ROUNDING),
     "fp16 arithmetic, not declared": (H.astype(np.float32), X, {}, DOUBTFUL),
     "halves": (np.nextafter(H, np.float16(9)), H, {}, ROUNDING),
@@ -102,6 +114,18 @@ def test_the_worst_element_is_named():
     found = compared(changed(X, 7, 5), changed(X, 7, 1))
     assert str(found.worst).startswith("1 of the 4,096 values written to out differ")
     assert str(found.worst).endswith("element 7 is 5, not 1")
+
+
+def test_large_integers_are_named_exactly():
+    found = compared(np.int64([2**62 + 1]), np.int64([2**62]), float_bits=0)
+    assert str(found.worst).endswith(f"is {2**62 + 1}, not {2**62}")
+
+
+def test_runs_that_differ_only_in_padding_agree():
+    wanted = blocks(H[:128], BYTES)
+    found = compared(changed(raw(wanted), 2, 99), wanted)
+    assert found.wrote
+    assert not found.differences
 
 
 def test_large_values_that_the_launch_did_not_write_hide_nothing():

@@ -53,6 +53,11 @@ def edit(line, **keys):
     return apply
 
 
+def zero_the_end(folder):
+    data = folder / "launches.bin"
+    data.write_bytes(data.read_bytes()[:-20000] + bytes(20000))
+
+
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
@@ -60,6 +65,7 @@ def edit(line, **keys):
         (lambda folder: (folder / "launches.jsonl").unlink(), "launches.jsonl: cannot be read"),
         (lambda folder: (folder / "launches.bin").write_bytes(b"x"), ":2: .*copied in part"),
         (lambda folder: (folder / "launches.jsonl").write_bytes(b""), "launches.jsonl:1: "),
+        (zero_the_end, "launches.bin: is not the one that"),
         (edit(0, format=2), "has format 2, and this release reads 1"),
         (edit(1, shader="other"), ':2: the capture has no opencl shader "other"'),
         (edit(1, name="../x"), ":2: .*name"),
