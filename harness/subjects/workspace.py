@@ -15,8 +15,8 @@ from pathlib import Path, PurePosixPath
 
 from harness.errors import InputError, RackError
 from harness.subjects import abi, shell
-from harness.subjects.frameworks.wheel import PACKAGE
 from harness.subjects.job import Job
+from harness.subjects.scripts import PACKAGE
 from harness.subjects.version import beside, is_there
 from harness.subjects.workload import fill
 

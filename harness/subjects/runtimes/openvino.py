@@ -7,7 +7,7 @@ from harness.results.cell import Api
 from harness.subjects.frameworks.openvino import with_placement
 from harness.subjects.frameworks.preset import Reading
 from harness.subjects.runtimes.interface import Placement, Runtime, Start
-from harness.subjects.runtimes.script import start_script
+from harness.subjects.scripts import script_command
 from harness.subjects.version import Source, Version
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class OpenVino(Runtime):
         return (Api.OPENCL,) if version.source is Source.PIP else ()
 
     def start(self, job: "Job") -> Start:
-        return start_script("openvino", f"--gpu={job.request.gpu_name or ''}")
+        return Start((*script_command("openvino"), f"--gpu={job.request.gpu_name or ''}"))
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
         reading = with_placement(log, Reading())

@@ -1,13 +1,15 @@
 """One of MediaPipe's vision tasks on a picture."""
 
+import argparse
 import importlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import steps
+from .program import Tensor, compiling, say
 
 _BUNDLED = {
     "ImageSegmenter": "modules/selfie_segmentation/selfie_segmentation.tflite",
@@ -32,18 +34,28 @@ _TASKS: dict[str, tuple[str, Callable[[Any], list[Any]]]] = {
 }
 
 
-def main() -> None:
-    options = steps.parser()
+def _arguments() -> argparse.Namespace:
+    options = argparse.ArgumentParser(allow_abbrev=False)
+    options.add_argument("--model")
+    options.add_argument("--output", type=Path, required=True)
+    options.add_argument("--cpu", action="store_true")
+    options.add_argument("--input", action="append", default=[], help="a picture, as a .npy file")
+    options.add_argument("--runs", type=int, default=10)
     options.add_argument("--task", choices=_TASKS, default="ImageSegmenter")
     args = options.parse_args()
     if not args.model and args.task not in _BUNDLED:
         options.error(f"argument --task: {args.task} needs a model")
+    return args
+
+
+def main() -> None:
+    args = _arguments()
     mediapipe = importlib.import_module("mediapipe")
     tasks = importlib.import_module("mediapipe.tasks.python")
     model = args.model or Path(mediapipe.__path__[0], _BUNDLED[args.task])
     delegates = tasks.BaseOptions.Delegate
     base = tasks.BaseOptions(str(model), delegate=delegates.CPU if args.cpu else delegates.GPU)
-    with steps.compiling():
+    with compiling():
         settings = getattr(tasks.vision, f"{args.task}Options")(base_options=base)
         task = getattr(tasks.vision, args.task).create_from_options(settings)
 
@@ -55,10 +67,24 @@ def main() -> None:
         return [np.array(value, np.float32) for value in values(result)]
 
     with task:
-        steps.measure(infer, args)
+        _measure(infer, args)
 
 
-def _picture(files: list[str]) -> steps.Tensor:
+def _measure(infer: Callable[[], list[Any]], args: argparse.Namespace) -> None:
+    """Saves the outputs of the first inference, and times the ones after it."""
+    say("stage", "execution")
+    with args.output.open("wb") as file:
+        np.savez(file, *infer())
+    times = []
+    for _ in range(0 if args.cpu else args.runs):
+        start = time.perf_counter()
+        infer()
+        times.append((time.perf_counter() - start) * 1000)
+    say("inference", *times)
+    say("done")
+
+
+def _picture(files: list[str]) -> Tensor:
     """The user's, or a head and shoulders before a gradient. The GPU takes RGBA only."""
     if files:
         colours = np.load(files[0])[..., :3]
