@@ -1,17 +1,12 @@
 """LiteRT's compiled model, and TensorFlow Lite before it with its GPU delegate."""
 
 import re
-from typing import TYPE_CHECKING
 
 from harness.models.graph import Model
 from harness.results.cell import Api, Stage
 from harness.subjects.frameworks.preset import find
-from harness.subjects.runtimes import model_runner
-from harness.subjects.runtimes.interface import Placement, Runtime, Start
-from harness.subjects.version import Source, Version
-
-if TYPE_CHECKING:
-    from harness.subjects.job import Job
+from harness.subjects.runtimes.interface import Placement
+from harness.subjects.runtimes.model_runner import LibraryRuntime
 
 _SPLIT = r"(\d+) operations will run on the GPU, and the remaining (\d+)"
 _UNSUPPORTED = r"not supported by GPU delegate:\s*\n((?:.*\n)*?).*operations will run on the GPU"
@@ -24,19 +19,11 @@ _BACK_ENDS = {
 """What the delegate calls each API, and what LiteRT calls that API's delegate."""
 
 
-class LiteRt(Runtime):
+class LiteRt(LibraryRuntime):
     name = "litert"
     suffixes = (".tflite",)
     packages = ("ai-edge-litert", "ai-edge-litert-nightly")
     default = "ai-edge-litert==2.4.1"
-
-    def apis(self, version: Version) -> tuple[Api, ...]:
-        if version.source is Source.PIP:
-            return (Api.VULKAN,)
-        return model_runner.apis_of(version, self.name)
-
-    def start(self, job: "Job") -> Start:
-        return model_runner.start(job, self.name)
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
         return gpu_placement(log, model, api)

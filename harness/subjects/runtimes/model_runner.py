@@ -12,7 +12,7 @@ from harness.runner.build import build
 from harness.runner.products import MODEL_RUNNER
 from harness.subjects.libraries import Library, best_abi, is_app, libraries_in, with_dependencies
 from harness.subjects.runtimes.c_apis import C_APIS, c_api_in
-from harness.subjects.runtimes.interface import Start
+from harness.subjects.runtimes.interface import Runtime, Start
 from harness.subjects.version import Source, Version, is_there
 
 if TYPE_CHECKING:
@@ -21,7 +21,21 @@ if TYPE_CHECKING:
 _BENCHMARKS = ("benchmark_model", "litert_lm_main")
 
 
-def apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
+class LibraryRuntime(Runtime):
+    """A runtime whose C API the model runner calls."""
+
+    wheel_apis: tuple[Api, ...] = (Api.VULKAN,)
+
+    def apis(self, version: Version) -> tuple[Api, ...]:
+        if version.source is Source.PIP:
+            return self.wheel_apis
+        return _apis_of(version, self.name)
+
+    def start(self, job: "Job") -> Start:
+        return start(job, self.name)
+
+
+def _apis_of(version: Version, runtime: str) -> tuple[Api, ...]:
     """For a folder or a package: the APIs of the runtime's libraries in it, the default first.
 
     Empty for a folder that has none, which may serve a preset.

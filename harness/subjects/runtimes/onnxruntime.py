@@ -1,16 +1,11 @@
 """ONNX Runtime, through its WebGPU provider."""
 
 import re
-from typing import TYPE_CHECKING
 
 from harness.models.graph import Model, Precision
 from harness.results.cell import Api, Stage
-from harness.subjects.runtimes import model_runner
-from harness.subjects.runtimes.interface import Placement, Runtime, Start
-from harness.subjects.version import Source, Version
-
-if TYPE_CHECKING:
-    from harness.subjects.job import Job
+from harness.subjects.runtimes.interface import Placement
+from harness.subjects.runtimes.model_runner import LibraryRuntime
 
 _CPU = "CPUExecutionProvider"
 _LINE = re.compile(r"VerifyEachNodeIsAssignedToAnEp\] +(.*)")
@@ -18,21 +13,13 @@ _PROVIDER = re.compile(r"placed on \[(\w+)\]\. Number of nodes: (\d+)")
 _NODE = re.compile(r"(\w+) \((.*)\)")
 
 
-class OnnxRuntime(Runtime):
+class OnnxRuntime(LibraryRuntime):
     name = "onnxruntime"
     suffixes = (".onnx",)
     packages = ("onnxruntime-webgpu",)
     default = "onnxruntime-webgpu==1.27.0"
     # It computes in the types that the model names.
     precisions = (Precision.FP32,)
-
-    def apis(self, version: Version) -> tuple[Api, ...]:
-        if version.source is Source.PIP:
-            return (Api.VULKAN,)
-        return model_runner.apis_of(version, self.name)
-
-    def start(self, job: "Job") -> Start:
-        return model_runner.start(job, self.name)
 
     def placement(self, log: str, model: Model, api: Api | None) -> Placement:
         on_gpu, on_cpu = 0, 0
