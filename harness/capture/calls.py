@@ -1,6 +1,5 @@
 """The driver calls of a watched program, and the details that they give its cell. Pure."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -133,4 +132,4 @@ def kept(capture: Capture) -> list[Artifact]:
 def _artifact(name: str, data: bytes) -> Artifact:
     kind = "spirv" if name.endswith(".spv") else "source"
     kind = "journal" if name in (MANIFEST, SHADERS) else kind
-    return Artifact(name, kind, hashlib.sha256(data).hexdigest(), data)
+    return Artifact.of(name, kind, data)

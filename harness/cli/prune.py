@@ -11,7 +11,7 @@ Example:
 import argparse
 from datetime import UTC, datetime
 
-from harness.cli.options import add_results
+from harness.cli.options import add_results, positive
 from harness.errors import InputError
 from harness.report.text import counted
 from harness.results.expectations import project_expectations
@@ -20,16 +20,10 @@ from harness.results.store import Store
 from harness.waits import progress
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or len(text) > 9 or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
-    return int(text)
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keep", type=_count, metavar="N", help="keep the newest N runs")
+    parser.add_argument("--keep", type=positive, metavar="N", help="keep the newest N runs")
     parser.add_argument(
-        "--older-than", type=_count, metavar="DAYS", help="keep the runs of the last DAYS days"
+        "--older-than", type=positive, metavar="DAYS", help="keep the runs of the last DAYS days"
     )
     parser.add_argument("--dry-run", action="store_true", help="list the runs; delete nothing")
     add_results(parser)

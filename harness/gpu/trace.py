@@ -1,6 +1,5 @@
 """A case's requests to its runner, and all that its cell will say about them."""
 
-import hashlib
 import os
 import re
 import threading
@@ -49,7 +48,7 @@ class Code:
         artifacts = []
         for name, data in self.files.items():
             kind = "spirv" if name.endswith(".spv") else "source"
-            artifacts.append(Artifact(name, kind, hashlib.sha256(data).hexdigest(), data))
+            artifacts.append(Artifact.of(name, kind, data))
         return tuple(artifacts)
 
 

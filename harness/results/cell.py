@@ -1,8 +1,9 @@
 """What one case did on one device: the record that everything else stores, judges or draws."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from harness.apis import Api as Api
 from harness.enums import OpenEnum
@@ -68,6 +69,10 @@ class Artifact:
     data: bytes | None = field(default=None, compare=False, repr=False)
     """The content, on its way to the store. None in a cell that was read back."""
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+
+    @classmethod
+    def of(cls, name: str, kind: str, data: bytes) -> Self:
+        return cls(name, kind, hashlib.sha256(data).hexdigest(), data)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

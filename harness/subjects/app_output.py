@@ -1,9 +1,8 @@
 """The file in which an app leaves its result, and its comparison with a reference."""
 
-import tempfile
 from pathlib import Path
 
-from harness.errors import InputError, RackError
+from harness.errors import InputError
 from harness.results.cell import Outcome
 from harness.subjects import outputs, shell
 from harness.subjects.evidence import Comparison
@@ -26,7 +25,7 @@ class AppOutput:
         shell.run(self._job.transport, f"remove {self.path}", script, self.path)
 
     def compare(self, reference: Path) -> Comparison:
-        written = self._read()
+        written = shell.read_output(self._job.transport, self.path, outputs.MAX_BYTES)
         if written is None:
             return Comparison(Outcome.WRONG, f"the app wrote no output to {self.path}")
         tolerance = self._job.case.tolerances.get("*")
@@ -38,16 +37,3 @@ class AppOutput:
         if found:
             return Comparison(Outcome.WRONG, f"against {reference.name}, {found}")
         return Comparison(Outcome.PASS, f"Outputs match {reference.name}")
-
-    def _read(self) -> bytes | None:
-        transport = self._job.transport
-        there, size = shell.attempt(transport, 'wc -c <"$1"', self.path)
-        if not there:
-            return None
-        if int(size.split()[-1]) > outputs.MAX_BYTES:
-            raise RackError(
-                f"the output is over the {outputs.MAX_BYTES >> 20} MiB that is compared"
-            )
-        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-            transport.pull(self.path, Path(folder, "output"))
-            return Path(folder, "output").read_bytes()

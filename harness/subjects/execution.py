@@ -2,10 +2,8 @@
 
 import shlex
 import signal
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from harness.capture.calls import Calls
 from harness.capture.launch import exports
@@ -132,15 +130,7 @@ class Execution:
 
     def take_output(self, most: int = 256 << 20) -> bytes | None:
         """None where the program wrote none."""
-        transport, path = self._job.transport, self._space.output
-        written, size = shell.attempt(transport, 'wc -c <"$1"', path)
-        if not written:
-            return None
-        if int(size.split()[-1]) > most:
-            raise RackError(f"the output is over the {most >> 20} MiB that is compared")
-        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-            transport.pull(path, Path(folder, "output"))
-            return Path(folder, "output").read_bytes()
+        return shell.read_output(self._job.transport, self._space.output, most)
 
     def _pid(self) -> int | None:
         _, text = shell.attempt(self._job.transport, 'cat "$1.pid"', self._space.output)

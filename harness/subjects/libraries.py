@@ -4,13 +4,13 @@ import contextlib
 import functools
 import hashlib
 import re
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from harness.atomic import replacing
 from harness.cache import cache_folder
 from harness.devices.machine import System
 from harness.errors import InputError
@@ -139,10 +139,7 @@ def _unpacked(file: Path, member: str, _stamp: tuple[int, int]) -> Path:
     folder = cache_folder("libraries") / hashlib.sha256(content).hexdigest()[:32]
     path = folder / PurePosixPath(member).name
     if not path.exists():
-        folder.mkdir(exist_ok=True)
         # Several workers unpack at once, and none may see half a file.
-        with tempfile.TemporaryDirectory(dir=folder) as work:
-            draft = Path(work, path.name)
+        with replacing(path) as draft:
             draft.write_bytes(content)
-            draft.replace(path)
     return path

@@ -4,7 +4,6 @@ The runs are: the CPU; the GPU under capture, once in each precision; and the GP
 Each run on the GPU goes before the judge of workloads, and the worst verdict is the cell's.
 """
 
-import hashlib
 import io
 from collections.abc import Iterator
 from dataclasses import replace
@@ -228,10 +227,7 @@ class _Check:
         }
         if self._version.source is Source.PIP and len(self._version.locations) == 1:
             files[names.OPERATOR_RUNTIME] = self._version.locations[0].encode()
-        kept = [
-            Artifact(name, names.ARTIFACT_KIND, hashlib.sha256(data).hexdigest(), data)
-            for name, data in files.items()
-        ]
+        kept = [Artifact.of(name, names.ARTIFACT_KIND, data) for name, data in files.items()]
         if sum(map(len, files.values())) > _MOST_KEPT:
             kept = []
         return replace(seen, op=culprit.name, artifacts=(*seen.artifacts, *kept))

@@ -1,7 +1,9 @@
 """Shell scripts on a device, through any transport."""
 
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from harness.errors import RackError
 from harness.subjects.variables import needed_variables
@@ -56,3 +58,15 @@ def run(transport: Transport, what: str, script: str, *args: str, timeout: float
     if not succeeded:
         raise RackError(f"cannot {what}: {text[-500:]}")
     return text
+
+
+def read_output(transport: Transport, path: str, most: int) -> bytes | None:
+    """The file that a program wrote, or None if it wrote none. `most` is in bytes."""
+    written, size = attempt(transport, 'wc -c <"$1"', path)
+    if not written:
+        return None
+    if int(size.split()[-1]) > most:
+        raise RackError(f"the output is over the {most >> 20} MiB that is compared")
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        transport.pull(path, Path(folder, "output"))
+        return Path(folder, "output").read_bytes()
