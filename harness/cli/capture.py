@@ -16,7 +16,6 @@ Example:
 
 import argparse
 import json
-import os
 import shlex
 import signal
 import sys
@@ -40,13 +39,11 @@ from harness.capture.library import REPEATS, Keeping
 from harness.capture.model import Capture, Shader
 from harness.capture.steps import Step, steps_of
 from harness.cli.options import add_data_budget, add_format, add_inventory, positive
-from harness.devices.entry import Entry
-from harness.devices.inventory import find_inventory
+from harness.devices.inventory import chosen_entries
 from harness.devices.link import signal_name
 from harness.duration import deadline
 from harness.errors import HarnessError, InputError
 from harness.gpu.arrays import size_text
-from harness.project import project_root
 from harness.report.text import counted, printable
 from harness.results.cell import Outcome
 from harness.runner.build import ABIS
@@ -117,8 +114,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _capture(command: Command, args: argparse.Namespace) -> int:
-    entry = _entry(args.device, args.inventory) if args.device else None
-    reference = _entry(args.reference, args.inventory) if args.reference else None
+    entry = chosen_entries(args.inventory, [args.device])[0] if args.device else None
+    reference = chosen_entries(args.inventory, [args.reference])[0] if args.reference else None
     # What ends a CI job that hangs must leave the capture too.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -160,15 +157,6 @@ def _about_launches(launches: Launches) -> list[str]:
         ". The folder holds your model and its inputs"
     )
     return lines
-
-
-def _entry(name: str, inventory: Path | None) -> Entry:
-    entries = find_inventory(inventory, Path(os.path.relpath(project_root())))
-    for entry in entries:
-        if entry.name == name:
-            return entry
-    known = ", ".join(entry.name for entry in entries)
-    raise InputError(f'there is no device "{name}". There are: {known}.')
 
 
 def _show(data: bytes) -> None:

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.devices.describe import describe_all
-    from harness.doctor.choose import chosen_entries, inventory_path
+    from harness.devices.inventory import chosen_entries, inventory_path
     from harness.doctor.listing import device_table
 
     if args.compile_only:
@@ -82,8 +82,8 @@ def _list_compile_only(format: str) -> int:
 
 def _add(args: argparse.Namespace) -> int:
     from harness.devices.enrol import find_phones
+    from harness.devices.inventory import inventory_path
     from harness.devices.inventory_edit import append_phones, entries_so_far
-    from harness.doctor.choose import inventory_path
     from harness.report.text import one_line
 
     path = inventory_path(args.inventory)

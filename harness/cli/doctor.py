@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     try:
-        from harness.doctor.choose import chosen_entries
+        from harness.devices.inventory import chosen_entries
         from harness.doctor.rounds import findings_text, make_rounds
     except ImportError as error:
         fix = "Install the harness again with pip; `pip check` lists what it lacks."

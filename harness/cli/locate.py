@@ -39,7 +39,7 @@ from harness.capture.library import Keeping
 from harness.cli.options import add_data_budget, add_format, add_inventory
 from harness.devices.device import Device
 from harness.devices.entry import Kind
-from harness.doctor.choose import chosen_entries
+from harness.devices.inventory import chosen_entries
 from harness.errors import InputError, RackError
 from harness.plugin.models import model_workloads
 from harness.project import MODEL_SUFFIXES, SUBJECT, name_of, project_root

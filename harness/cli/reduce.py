@@ -114,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
     from harness.capture.reduce.reduction import Reduction
     from harness.capture.reduce.start import failing_device
     from harness.cli.reduce_launch import reduce_launch
-    from harness.doctor.choose import chosen_entries
+    from harness.devices.inventory import chosen_entries
     from harness.gpu.device_session import Patience
 
     suspects, cell = _chosen(args)

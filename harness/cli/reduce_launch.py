@@ -18,7 +18,7 @@ from harness.capture.launches.data import inputs_of
 from harness.capture.launches.search import Guilty, Undecided, examine
 from harness.capture.reduce.values import ValueReduction, data_size
 from harness.devices.entry import Entry, Kind
-from harness.doctor.choose import chosen_entries
+from harness.devices.inventory import chosen_entries
 from harness.errors import InputError, RackError
 from harness.gpu.errors import CaseError, Skipped, Unsupported
 from harness.report.text import one_line

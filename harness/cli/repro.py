@@ -54,7 +54,7 @@ def failing_cell(store: Store, case: str, args: argparse.Namespace) -> Found:
 
 
 def run(args: argparse.Namespace) -> int:
-    from harness.doctor.choose import chosen_entries, inventory_path
+    from harness.devices.inventory import chosen_entries, inventory_path
     from harness.repro.write import Request, write_repro
 
     store = Store(args.results)

@@ -1,14 +1,16 @@
 """devices.yaml, checked and turned into entries."""
 
+import os
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.apis import Api
 from harness.devices import mobile_gpus, software
 from harness.devices.entry import Entry, Kind
-from harness.errors import InputError
-from harness.project import inventory_in
+from harness.errors import InputError, did_you_mean
+from harness.project import INVENTORY, inventory_in, project_root
 from harness.runner.build_targets import on_linux
 from harness.yamlfile import Node, if_given, quoted, read_yaml
 
@@ -44,6 +46,29 @@ def find_inventory(named: Path | None, *folders: Path) -> tuple[Entry, ...]:
     if path:
         return load_inventory(path)
     return default_inventory()
+
+
+def inventory_path(named: Path | None) -> Path:
+    """Where the project's devices are listed, or would be."""
+    return named or inventory_in(project_root()) or project_root() / INVENTORY
+
+
+def chosen_entries(
+    inventory: Path | None, names: Sequence[str] = (), root: Path | None = None
+) -> tuple[Entry, ...]:
+    """The devices that --inventory and --device ask for. With no names, all of them."""
+    entries = find_inventory(inventory, Path(os.path.relpath(root or project_root())))
+    known = [entry.name for entry in entries]
+    # Tables mark software and compile-only devices with a last character of their own.
+    names = [name if name in known else name.rstrip("*^") for name in names]
+    for name in names:
+        if name not in known:
+            there = f"There are: {', '.join(known)}."
+            if not known:
+                there = "`harness devices --add` adds phones."
+            hint = did_you_mean(name, known)
+            raise InputError(f"there is no device {quoted(name)}.{hint} {there}")
+    return tuple(entry for entry in entries if not names or entry.name in names)
 
 
 def load_inventory(path: Path) -> tuple[Entry, ...]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.devices.entry import Entry
-from harness.errors import InputError, did_you_mean
+from harness.errors import InputError
 from harness.internals import fixture_functions, parameter_ids
 from harness.plugin.arguments import Arguments, root_of
 from harness.plugin.fixture_names import TARGET, VERSION
@@ -73,14 +73,14 @@ class Collection:
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
-        from harness.devices.inventory import find_inventory
+        from harness.devices.inventory import chosen_entries
 
         if self.worker:
             return tuple(filter(None, [self.worker.assignment.entry]))
         with self._reading():
             named = option(self.config, "inventory")
-            every = find_inventory(named and Path(named), Path(os.path.relpath(self.root)))
-            return _chosen(every, option(self.config, "device"))
+            names = option(self.config, "device") or ()
+            return chosen_entries(named and Path(named), names, self.root)
         return ()
 
     def _subject(self, file: Path) -> "Subject | None":
@@ -344,17 +344,6 @@ def _folders(subject: "Subject | None") -> list[Path]:
     if not subject:
         return []
     return [one.declared[0].resolve() for one in subject.versions if one.source == "path"]
-
-
-def _chosen(entries: tuple[Entry, ...], names: list[str] | None) -> tuple[Entry, ...]:
-    known = [entry.name for entry in entries]
-    # Tables mark software and compile-only devices with a last character of their own.
-    names = [name if name in known else name.rstrip("*^") for name in names or ()]
-    for name in names:
-        if name not in known:
-            hint = did_you_mean(name, known)
-            raise InputError(f'there is no device "{name}".{hint} There are: {", ".join(known)}.')
-    return tuple(entry for entry in entries if not names or entry.name in names)
 
 
 def _further_apis(function: pytest.Item) -> list[Api]:
