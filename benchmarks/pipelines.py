@@ -22,8 +22,8 @@ from tabulate import tabulate
 
 from harness.capture.folder import write_capture
 from harness.capture.gather import gather
-from harness.capture.launch import Command, record
 from harness.capture.model import Capture, Shader
+from harness.capture.program import Command, record
 from harness.capture.steps import steps_of
 from harness.devices import conda
 from harness.devices.compile_only import CompileOnlyMachine

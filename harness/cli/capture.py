@@ -29,7 +29,6 @@ from harness.capture.calls import describe
 from harness.capture.failures import culprits
 from harness.capture.folder import MANIFEST, check_free, read_capture, write_capture
 from harness.capture.gather import gather, left_out
-from harness.capture.launch import Command, Recorded, held, record
 from harness.capture.launches.decode import OVER_BUDGET
 from harness.capture.launches.folder import write_launches
 from harness.capture.launches.gather import launches_of
@@ -37,6 +36,7 @@ from harness.capture.launches.model import Launches
 from harness.capture.launches.reference import with_outputs_of
 from harness.capture.library import REPEATS, Keeping
 from harness.capture.model import Capture, Shader
+from harness.capture.program import Command, Recorded, held, record
 from harness.capture.steps import Step, steps_of
 from harness.cli.options import add_data_budget, add_format, add_inventory, positive
 from harness.devices.inventory import chosen_entries

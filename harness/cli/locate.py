@@ -28,14 +28,14 @@ from pathlib import Path
 
 from harness import duration
 from harness.capture.folder import MANIFEST, check_free, read_capture
-from harness.capture.launch import Command, held, record_on
 from harness.capture.launches.bench import Bench, cpu_driver
 from harness.capture.launches.folder import read_launches
 from harness.capture.launches.gather import launches_of
-from harness.capture.launches.locate import Recording, locate, trouble_of
+from harness.capture.launches.locate import RecordedRun, locate, trouble_of
 from harness.capture.launches.model import Launches
 from harness.capture.launches.search import Located, search
 from harness.capture.library import Keeping
+from harness.capture.program import Command, held, record_on
 from harness.cli.options import add_data_budget, add_format, add_inventory
 from harness.devices.device import Device
 from harness.devices.entry import Kind
@@ -185,12 +185,12 @@ def _in_capture(
 def _in_program(
     command: Command, budget: int | None, suspect: Device, reference: Device
 ) -> Located:
-    def record(keeping: Keeping) -> Recording:
+    def record(keeping: Keeping) -> RecordedRun:
         recorded = record_on(suspect, replace(command, keeping=keeping), _show)
         if not recorded.journal.whole:
             raise RackError("the program's journal is incomplete: the device's disk may be full")
         launches = launches_of(recorded.journal, keeping.file, recorded.local)
-        return Recording(launches, trouble_of(recorded.exit))
+        return RecordedRun(launches, trouble_of(recorded.exit))
 
     with Bench(suspect, command.timeout) as ours, Bench(reference) as theirs:
         return locate(record, ours, theirs, budget)

@@ -12,10 +12,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from harness.capture.folder import MANIFEST, check_free
-from harness.capture.launch import held
 from harness.capture.launches.bench import Bench, cpu_driver, declared_by
 from harness.capture.launches.data import inputs_of
 from harness.capture.launches.search import Guilty, Undecided, examine
+from harness.capture.program import held
 from harness.capture.reduce.values import ValueReduction, data_size
 from harness.devices.entry import Entry, Kind
 from harness.devices.inventory import chosen_entries

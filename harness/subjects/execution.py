@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from harness.capture.calls import Calls
-from harness.capture.launch import exports
+from harness.capture.program import exports
 from harness.capture.watch import Unwatched, Watch
 from harness.devices.logcat import split_line
 from harness.devices.machine import Death

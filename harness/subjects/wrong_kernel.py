@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from harness.capture.launches.bench import Bench, cpu_driver
-from harness.capture.launches.locate import Recording, locate, trouble_of
+from harness.capture.launches.locate import RecordedRun, locate, trouble_of
 from harness.capture.launches.search import Located
 from harness.capture.library import Keeping
 from harness.capture.watch import Unwatched
@@ -33,12 +33,12 @@ def locate_in(job: Job, reference: Device, budget: int | None = None) -> Located
     return located
 
 
-def _record(job: Job, precision: Precision, keeping: Keeping) -> Recording:
+def _record(job: Job, precision: Precision, keeping: Keeping) -> RecordedRun:
     evidence = watch_once(replace(job, keeping=keeping), precision)
     if isinstance(evidence.capture, Unwatched):
         raise RackError(f"its launches could not be recorded: {evidence.capture.reason}")
     assert evidence.capture.launches
-    return Recording(evidence.capture.launches, trouble_of(evidence.ending.exit))
+    return RecordedRun(evidence.capture.launches, trouble_of(evidence.ending.exit))
 
 
 def with_kernel(seen: Observation, job: Job) -> Observation:

@@ -3,11 +3,11 @@
 import sys
 from functools import partial
 
-from harness.capture.launch import Command, record_on
 from harness.capture.launches.cases import check
 from harness.capture.launches.data import inputs_of, outputs_of
 from harness.capture.launches.gather import launches_of
 from harness.capture.library import Keeping
+from harness.capture.program import Command, record_on
 from harness.gpu import Gpu, Timeouts
 from harness.transport import Exit
 from tests.capture.clients import SOURCES

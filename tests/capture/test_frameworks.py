@@ -8,7 +8,7 @@ import pytest
 from harness.cache import cache_folder
 from harness.capture.folder import read_capture, write_capture
 from harness.capture.gather import gather
-from harness.capture.launch import Command, record
+from harness.capture.program import Command, record
 from harness.capture.steps import steps_of
 from harness.capture.usage import usage_of
 from harness.devices.entry import Entry, Kind

@@ -16,13 +16,13 @@ _MOST_REPEATS = 1000
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedRun:
     launches: Launches
     trouble: str = ""
     """Why the program may have made fewer launches than it should."""
 
 
-Record = Callable[[Keeping], Recording]
+Record = Callable[[Keeping], RecordedRun]
 """Runs the program once on the suspect."""
 
 
