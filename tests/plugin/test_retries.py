@@ -71,8 +71,15 @@ def test_resume_runs_exactly_the_missing_and_error_cells(project):
     assert len(list((project.root / "results").glob("*/run.jsonl"))) == 1
 
 
-@pytest.mark.parametrize("devices", [["one"], ["one", "two"]], ids=["alone", "on workers"])
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill -9"])
+@pytest.mark.parametrize(
+    ("devices", "how"),
+    [
+        pytest.param(["one"], signal.SIGINT, id="ctrl-c alone"),
+        pytest.param(["one", "two"], signal.SIGKILL, id="kill -9 on workers"),
+        pytest.param(["one"], signal.SIGKILL, id="kill -9 alone", marks=pytest.mark.slow),
+        pytest.param(["one", "two"], signal.SIGINT, id="ctrl-c on workers", marks=pytest.mark.slow),
+    ],
+)
 def test_no_process_outlives_pytest(project, devices, how):
     project.write("devices.yaml", software(*devices))
     project.cases(

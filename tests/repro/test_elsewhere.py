@@ -124,6 +124,7 @@ def test_a_command_that_does_not_show_the_failure_is_said_not_to(project):
     assert "the command gave pass" in (project.root / "repro-2/README.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_failure_that_only_one_runner_gives_is_said_to_be_in_doubt(project):
     project.cases(
         "def test_it(opencl):\n"

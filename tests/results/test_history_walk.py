@@ -209,13 +209,16 @@ class Walk:
             self.check()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (3, 4, 5))]
+)
 def test_the_views_agree_and_no_attempt_is_lost(rack, capsys, monkeypatch, seed):
     walk = Walk(rack, capsys, seed)
     monkeypatch.setattr(writer_module, "_now", lambda: f"{walk.clock:%Y-%m-%dT%H:%M:%SZ}")
     walk.go(STEPS * 2)
 
 
+@pytest.mark.slow
 def test_the_same_holds_for_real_runs_of_pytest(rack, project, capsys):
     assert project.root == rack.folder
     walk = Walk(rack, capsys, 0)

@@ -27,6 +27,7 @@ LAYERS_ON = {"VK_LOADER_LAYERS_DISABLE": ""}
 SMALL = "x[0] = x[1] + 1;"
 # Indexed by data, the array cannot stay in registers.
 SPILLING = "uint a[999]; for (uint i = 0; i < 999; i++) a[i] = x[i]; x[0] = a[x[1]];"
+POISONED = "uint poison = x[0]; x[1] = poison;"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -106,12 +107,13 @@ def test_capture_hides_the_named_extensions_and_no_others(tmp_path):
     assert listed("") - listed(" VK_KHR_external_memory ") == {"VK_KHR_external_memory"}
 
 
-def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path):
+@pytest.fixture
+def engine(tmp_path):
+    """After a run of three versions. The second spills, and the third crashes the compiler."""
     env = fault_env(Fault("vkCreateComputePipelines", "segfault", match="poison")) | LAYERS_ON
     inventory = f"devices:\n  adreno: {{compile_only: adreno750, env: {json.dumps(env)}}}\n"
     project = Project(tmp_path, inventory)
-    poisoned = spirv("uint poison = x[0]; x[1] = poison;")
-    for version, second in {"1": spirv(SMALL), "2": spirv(SPILLING), "3": poisoned}.items():
+    for version, second in {"1": spirv(SMALL), "2": spirv(SPILLING), "3": spirv(POISONED)}.items():
         folder = tmp_path / "cases" / version
         folder.mkdir(parents=True)
         shutil.copy(built("batch"), folder / "batch")
@@ -129,7 +131,11 @@ def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path
         """,
     )
     project.harness("run", "--retries=0", status=1)
-    cells = {(c["case"].partition("::")[2], c["version"]): c for c in project.cells()}
+    return project
+
+
+def test_a_programs_shaders_are_compiled_and_compared(engine):
+    cells = {(c["case"].partition("::")[2], c["version"]): c for c in engine.cells()}
     for name, note in (("direct", "against this driver"), ("captured", "on the CPU driver")):
         good, bad = cells[name, "1"], cells[name, "3"]
         assert good["outcome"] == "unverified"
@@ -138,11 +144,16 @@ def test_a_programs_shaders_are_compiled_compared_bisected_and_reported(tmp_path
         assert (bad["outcome"], bad["stage"], bad["signal"]) == ("crash", "compile", "SIGSEGV")
         assert f"({bad['kernel']}); 1 of 2 shaders failed" in bad["message"]
     assert cells["broken", "1"]["outcome"] == "error"
-    assert "NEW SPILLS" in project.harness("diff", "version=1", "version=2")
-    assert "The first bad version is 3." in project.harness("bisect", "direct", status=1)
-    project.harness("reduce", "direct", "--out", "small")
+    assert "NEW SPILLS" in engine.harness("diff", "version=1", "version=2")
+
+
+@pytest.mark.slow
+def test_a_programs_shader_is_bisected_reduced_and_reported(engine, tmp_path):
+    poisoned = spirv(POISONED)
+    assert "The first bad version is 3." in engine.harness("bisect", "direct", status=1)
+    engine.harness("reduce", "direct", "--out", "small")
     [reduced] = tmp_path.glob("small/*.spv")
     assert reduced.stat().st_size < len(poisoned)
     # The report leaves out the paths that load the fault, so its own check finds no failure.
-    project.harness("repro", "direct", "--out", "bug", status=1)
+    engine.harness("repro", "direct", "--out", "bug", status=1)
     assert [path.read_bytes() for path in tmp_path.glob("bug/**/*.spv")] == [poisoned]

@@ -25,6 +25,7 @@ def pinned_lavapipe():
     x86_only("conda-forge's lavapipe")
 
 
+@pytest.mark.slow
 def test_two_releases_on_two_mesas_make_one_matrix(tmp_path):
     need(list(Path("/usr/share/vulkan/icd.d").glob("lvp*")), "mesa-vulkan-drivers")
     inventory = (EXAMPLES / "litert/devices.yaml").read_text()

@@ -65,7 +65,7 @@ class RackProject(Project):
         return self.rack.popen(command, env, **options)
 
 
-@pytest.fixture(params=["this machine", "a virtual phone"])
+@pytest.fixture(params=["this machine", pytest.param("a virtual phone", marks=pytest.mark.slow)])
 def faulty(request, tmp_path):
     env = faulty_env()
     if request.param == "this machine":

@@ -75,6 +75,7 @@ def test_a_rejected_case_keeps_its_diagnostic_and_its_options(project):
     assert "undeclared identifier 'missing'" in project.cells()[0]["message"]
 
 
+@pytest.mark.slow
 def test_a_vulkan_case_keeps_its_constants_and_macros(project):
     devices(project, bad=[Fault(COMPILE, -3, match=WORD)])
     source = GLSL.replace(f"{MARK}u", "VALUE")
