@@ -14,6 +14,7 @@ import numpy as np
 Tensor = np.ndarray[Any, Any]
 
 WARM_UP_SECONDS = 0.2
+SLICE_MS, ALL_SLICES_MS = 100, 1000
 
 
 def parser() -> argparse.ArgumentParser:
@@ -63,13 +64,20 @@ def measure(infer: Callable[[], list[Any]], names: list[str], args: argparse.Nam
     first = kept = infer()
     _write_tensors(args.outputs, names, first)
     times: list[float] = []
+    in_slice: list[float] = []
+    slice_ms = 0.0
+    if args.runs and args.stateless and args.backend != "cpu":
+        slice_ms = min(SLICE_MS, ALL_SLICES_MS / args.runs)
     most_differing = 0
     warm = time.perf_counter() + WARM_UP_SECONDS if args.stateless else 0
     while len(times) < args.runs:
         start = time.perf_counter()
         outputs = infer()
         if start >= warm:
-            times.append((time.perf_counter() - start) * 1000)
+            in_slice.append((time.perf_counter() - start) * 1000)
+            if sum(in_slice) >= slice_ms:
+                times.append(float(np.median(in_slice)))
+                in_slice.clear()
         differing = sum(map(_differing_bytes, first, outputs))
         if differing > most_differing or not args.stateless:
             kept, most_differing = outputs, differing

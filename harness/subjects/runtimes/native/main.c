@@ -4,6 +4,11 @@
 #define MAX_RUNS 100000
 // Ten inferences of a small model are over before an idle processor has raised its clock.
 #define WARM_UP_MS 200
+// Ten inferences in a row would show only one moment of a GPU, whose speed wanders. So each timing
+// is the median of a slice of time, and the slices share a second at most.
+#define SLICE_MS 100.0
+#define ALL_SLICES_MS 1000.0
+#define MOST_IN_SLICE 1024
 
 static const Runtime *const runtimes[] = {&litert, &litert_lm, &llama, &onnxruntime, &tflite};
 static const char *const backends[] = {
@@ -117,20 +122,42 @@ static size_t differing_bytes(const Tensors *first, const Tensors *later) {
     return count;
 }
 
+static void insert_sorted(double *times, size_t count, double time) {
+    for (; count && times[count - 1] > time; count--)
+        times[count] = times[count - 1];
+    times[count] = time;
+}
+
+static double slice_ms(const Command *command) {
+    if (!command->stateless || command->options.backend == BACKEND_CPU)
+        return 0;
+    double share = ALL_SLICES_MS / (double)command->runs;
+    return share < SLICE_MS ? share : SLICE_MS;
+}
+
 // A race may spoil one inference in a hundred, so each is held against the first.
 static void time_inferences(const Command *command, const Tensors *inputs, Tensors *outputs) {
     size_t capacity = 32 * (command->runs + 1);
     char *line = allocate(capacity, 1);
     size_t used = (size_t)snprintf(line, capacity, "\nharness: inference");
     Tensors first = command->stateless ? copy_of(outputs) : (Tensors){0};
-    size_t most_differing = 0;
+    size_t most_differing = 0, count = 0;
+    double times[MOST_IN_SLICE], spent = 0, slice = slice_ms(command);
     double warm = command->stateless ? now_ms() + WARM_UP_MS : 0;
     for (size_t timed = 0; timed < command->runs;) {
         double start = now_ms();
         command->runtime->infer(inputs, outputs);
+        double took = now_ms() - start;
         if (start >= warm) {
-            used += (size_t)snprintf(line + used, capacity - used, " %.6f", now_ms() - start);
-            timed++;
+            insert_sorted(times, count++, took);
+            spent += took;
+            if (spent >= slice || count == MOST_IN_SLICE) {
+                double median = (times[(count - 1) / 2] + times[count / 2]) / 2;
+                used += (size_t)snprintf(line + used, capacity - used, " %.6f", median);
+                timed++;
+                count = 0;
+                spent = 0;
+            }
         }
         size_t differing = differing_bytes(&first, outputs);
         if (differing > most_differing) {
