@@ -71,6 +71,15 @@ def _row(api: Api, allocation: Allocation) -> dict[str, object]:
     return {"api": api, **{key: value for key, value in vars(allocation).items() if value}}
 
 
+def unused_path(stem: str, suffix: str = "") -> Path:
+    """The first of STEM, STEM-2, STEM-3 and so on that the current folder does not hold."""
+    path, number = Path(f"{stem}{suffix}"), 1
+    while os.path.lexists(path):
+        number += 1
+        path = Path(f"{stem}-{number}{suffix}")
+    return path
+
+
 def check_free(folder: Path, replace: bool = False) -> None:
     """Raises InputError unless a capture can be written there with nothing else lost."""
     if not folder.exists():

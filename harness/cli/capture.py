@@ -184,12 +184,11 @@ def _remarks(recorded: Recorded, steps: list[Step]) -> list[str]:
 
 
 def _summary(capture: Capture, folder: Path) -> str:
-    held = [each.size for _, group in capture.allocations for each in group]
-    memory = f" and {counted(len(held), 'allocation')}, {size_text(sum(held))} at the peak"
-    return (
-        f"captured {counted(len(capture.shaders), 'shader')}{memory * bool(held)}. "
-        f"To replay: harness run {shlex.quote(str(folder))}"
-    )
+    what = counted(len(capture.shaders), "shader")
+    sizes = [each.size for _, group in capture.allocations for each in group]
+    if sizes:
+        what += f" and {counted(len(sizes), 'allocation')}, {size_text(sum(sizes))} at the peak"
+    return f"captured {what}. To replay: harness run {shlex.quote(str(folder))}"
 
 
 def _shaders(folder: Path) -> dict[Path, tuple[Shader, ...]]:

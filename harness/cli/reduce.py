@@ -118,15 +118,15 @@ def run(args: argparse.Namespace) -> int:
     from harness.gpu.device_session import Patience
 
     suspects, cell = _chosen(args)
+    name = cell.device if cell else args.device
+    if name and name == args.reference:
+        raise InputError(f"{name} cannot be its own reference. Name another device.")
     if isinstance(suspects, tuple):
-        return reduce_launch(suspects, cell.device if cell else args.device, args)
+        return reduce_launch(suspects, name, args)
     # A place that will not do is refused before any device is waited for.
     Output(suspects[0], args.out)
     patience = Patience(args.case_timeout, args.lock_timeout, args.reconnect_timeout)
-    name = cell.device if cell else args.device
     entries = chosen_entries(args.inventory, [name] if name else [])
-    if name and name == args.reference:
-        raise InputError(f"{name} cannot be its own reference. Name another device.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         reference: Reference | None = None

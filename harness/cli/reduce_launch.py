@@ -1,17 +1,14 @@
 """The part of `harness reduce` for a recorded launch that gives wrong values."""
 
 import argparse
-import itertools
 import json
-import os
 import signal
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 
-from harness.capture.folder import MANIFEST, check_free
+from harness.capture.folder import MANIFEST, check_free, unused_path
 from harness.capture.launches.bench import Bench, cpu_driver, declared_by
 from harness.capture.launches.data import inputs_of
 from harness.capture.launches.search import Guilty, Undecided, examine
@@ -33,9 +30,10 @@ def reduce_launch(chosen: Chosen, name: str | None, args: argparse.Namespace) ->
         raise InputError("a launch has its own options, entry and constants.")
     if args.no_reference:
         raise InputError("only a reference can tell wrong values. Leave out --no-reference.")
-    if name and name == args.reference:
-        raise InputError(f"{name} cannot be its own reference. Name another device.")
-    out = _free_folder(args.out, chosen[0].name)
+    out = args.out or unused_path(f"{chosen[0].name}.reduced")
+    if (out / MANIFEST).exists():
+        raise InputError("is already there. Name a new one with --out.", out)
+    check_free(out)
     entries = chosen_entries(args.inventory, [name] if name else [])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
@@ -66,15 +64,6 @@ def reduce_launch(chosen: Chosen, name: str | None, args: argparse.Namespace) ->
         print(one_line(f"{state.tries:,} tries; {why}. {state.best.verdict.message}"))
         print(one_line(str(out)))
     return ending.exit_code
-
-
-def _free_folder(named: Path | None, stem: str) -> Path:
-    names = (Path(f"{stem}.reduced{f'-{n}' * (n > 1)}") for n in itertools.count(1))
-    out = named or next(name for name in names if not os.path.lexists(name))
-    if (out / MANIFEST).exists():
-        raise InputError("is already there. Name a new one with --out.", out)
-    check_free(out)
-    return out
 
 
 def _wrong_device(

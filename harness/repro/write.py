@@ -1,6 +1,5 @@
 """Puts a report together, and writes it where nothing else lies."""
 
-import itertools
 import os
 import re
 import shlex
@@ -11,7 +10,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.capture.folder import DATA, MANIFEST, check_free
+from harness.capture.folder import DATA, MANIFEST, check_free, unused_path
 from harness.capture.reduce.origins import SUFFIXES, of_cell
 from harness.devices.entry import Entry
 from harness.errors import InputError
@@ -143,9 +142,7 @@ def _fill(folder: Path, files: Mapping[str, bytes], large: Mapping[str, Path]) -
 
 
 def _free_folder(named: Path | None) -> Path:
-    numbered = (f"repro-{number}" for number in itertools.count(2))
-    names = itertools.chain(["repro"], numbered)
-    out = named or next(Path(name) for name in names if not os.path.lexists(name))
+    out = named or unused_path("repro")
     if out.is_dir() and any(out.iterdir()):
         raise InputError("is not empty. Name a new folder with --out.", out)
     check_free(out)

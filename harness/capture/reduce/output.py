@@ -1,11 +1,10 @@
 """Where the best result lies: one file, or a captured folder if options or a layout go with it."""
 
-import itertools
 import os
 from pathlib import Path
 
 from harness.atomic import replacing
-from harness.capture.folder import check_free, files_of
+from harness.capture.folder import check_free, files_of, unused_path
 from harness.capture.model import Capture
 from harness.capture.reduce.origins import SUFFIXES
 from harness.capture.reduce.specimen import Specimen
@@ -29,9 +28,7 @@ class Output:
 
     def __init__(self, specimen: Specimen, named: Path | None) -> None:
         suffix = specimen.suffix if specimen.stands_alone else ""
-        numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-        names = (Path(f"{specimen.shader.name}.reduced{number}{suffix}") for number in numbers)
-        self.path = named or next(name for name in names if not os.path.lexists(name))
+        self.path = named or unused_path(f"{specimen.shader.name}.reduced", suffix)
         self.is_file = self.path.suffix in SUFFIXES
         self._own: set[str] = set()
         if self.is_file and self.path.suffix != specimen.suffix:
