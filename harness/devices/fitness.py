@@ -24,7 +24,9 @@ def unfit(health: Health) -> str | None:
     if health.battery is not None and health.battery < MIN_BATTERY:
         return f"its battery is at {health.battery}%; charge it to {MIN_BATTERY}% or more"
     if health.free_storage is not None and health.free_storage < MIN_STORAGE:
-        return f"it has {health.free_storage >> 20} MiB of free storage; free {MIN_STORAGE >> 20}"
+        return (
+            f"it has {health.free_storage >> 20} MiB of free storage, and needs {MIN_STORAGE >> 20}"
+        )
     return None
 
 
