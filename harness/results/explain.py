@@ -14,7 +14,7 @@ from harness.results.allowlist import (
     seen_to_pass,
     tracks_of,
 )
-from harness.results.cell import VERDICTS, Fact, Outcome
+from harness.results.cell import VERDICTS, Fact, Outcome, Stage
 from harness.results.evidence import Evidence, gibibytes, passes
 from harness.results.order import natural
 from harness.results.profile import without_aliases
@@ -26,6 +26,11 @@ from harness.results.suspects import Sample, Suspect, find_suspects
 _TWINS = ("model", "gpu", "driver", "build", "android", "context", "api", "subject", "version")
 _MOST_VERSIONS = 3
 _ANSWERS = VERDICTS - {Outcome.UNSUPPORTED, Outcome.UNVERIFIED}
+_COMPILER_STAGES = (Stage.LOAD, Stage.COMPILE)
+_NO_ANSWER = {
+    Outcome.UNVERIFIED: "their results are unverified",
+    Outcome.PASS: "they only compile, and the failure comes later",
+}
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,23 @@ def _left_out(cells: Sequence[Seen], used: Sequence[Seen]) -> Iterator[str]:
             yield f"Left out, as they {why}: {listing(sorted(devices, key=natural), 8)}."
 
 
+def _answers(used: Sequence[Seen]) -> list[Seen]:
+    """The cells that failed, or got past the place where others did."""
+    failures = [cell for cell in used if fails(cell)]
+    in_reach = not failures or any(cell.stage in _COMPILER_STAGES for cell in failures)
+    # A case ends at the same read on every compile-only device, so among them a compile is enough.
+    only_compilers = bool(failures) and all(cell.facts.get("compile_only") for cell in failures)
+
+    def answers(cell: Seen) -> bool:
+        if not cell.facts.get("compile_only"):
+            return cell.outcome in _ANSWERS
+        if cell.outcome == Outcome.UNVERIFIED:
+            return only_compilers and cell.stages.get(Stage.COMPILE) == Outcome.PASS
+        return in_reach and cell.outcome in _ANSWERS
+
+    return [cell for cell in used if fails(cell) or answers(cell)]
+
+
 def _sample(cell: Seen) -> Sample:
     line = {"api": cell.api, "subject": cell.subject, "version": cell.version}
     named = without_aliases(cell.facts) | line
@@ -122,7 +144,8 @@ def explain(
         # Some device still passes, so the change does not break them all.
         dropped = []
     left_out = set(map(id, dropped))
-    counted = [c for c in used if (c.outcome in _ANSWERS or fails(c)) and id(c) not in left_out]
+    answers = _answers(used)
+    counted = [cell for cell in answers if id(cell) not in left_out]
     samples = [_sample(cell) for cell in counted if fails(cell) or not cell.flaky]
     failing = [sample for sample in samples if sample.failed]
     passing = [sample for sample in samples if not sample.failed]
@@ -147,12 +170,18 @@ def explain(
     notes += _about_time(evidence, dropped)
     notes += _changed_settings(used)
     notes += _left_out(every, used)
-    unverified = [cell for cell in used if cell.outcome == Outcome.UNVERIFIED and not fails(cell)]
-    if unverified:
-        notes.append(f"Left out, as their results are unverified: {_names(unverified)}.")
+    answered = set(map(id, answers))
+    for outcome, why in _NO_ANSWER.items():
+        silent = [cell for cell in used if cell.outcome == outcome and id(cell) not in answered]
+        if silent:
+            notes.append(f"Left out, as {why}: {_names(silent)}.")
     if tied:
         tried = {sample.device for sample in samples}
-        notes += _settle(tied, [other for other in others if other[0] not in tried])
+        untried = [(name, facts) for name, facts in others if name not in tried]
+        if not any(sample.facts.get("compile_only") for sample in failing):
+            # Mesa's compiler runs nothing, and does not have the faults of a vendor's.
+            untried = [(name, facts) for name, facts in untried if not facts.get("compile_only")]
+        notes += _settle(tied, untried)
     notes += [
         f"{unit} fails alone while identical devices pass: likely a bad unit." for unit in units
     ]

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from harness.results.cell import Outcome
 from harness.results.explain import explain
 from tests.results.made import cell
 
@@ -210,3 +213,38 @@ def test_an_unverified_cell_is_neither_a_pass_nor_a_failure():
     )
     assert (found.failing, found.passing, found.suspects, found.oldest_drivers) == (1, 0, [], [])
     assert "results are unverified: m." in said(found)
+
+
+def mesa(attempts, family, **more):
+    return cell(attempts, f"mesa-{family}", facts={"family": family, "compile_only": True}, **more)
+
+
+@pytest.mark.parametrize("failure", ["wrong in execution", CRASH])
+def test_a_compile_only_device_is_not_asked_to_settle_a_phones_failure(failure):
+    seen = [
+        cell(failure, "s23", facts={"family": "Adreno", "android": "16"}),
+        cell("pass", "pixel", facts={"family": "Mali", "android": "15"}),
+    ]
+    facts = {"family": "Adreno", "android": "15"}
+    assert "Running it on spare" in " ".join(explain(seen, [("spare", facts)]).notes)
+    compiler = ("spare", facts | {"compile_only": True})
+    assert "spare" not in " ".join(explain(seen, [compiler]).notes)
+
+
+def test_a_compile_does_not_clear_a_gpu_of_wrong_values():
+    found = explain(
+        [
+            cell("wrong in execution", "s23", facts={"family": "Adreno"}),
+            cell("pass", "pixel", facts={"family": "Mali"}),
+            mesa("pass", "Adreno"),
+        ]
+    )
+    assert (found.passing, best(found)) == (1, ("family", ["Adreno"]))
+    assert "they only compile, and the failure comes later: mesa-Adreno" in " ".join(found.notes)
+
+
+def test_among_compilers_a_case_that_compiles_passes():
+    compiled = replace(mesa("pass", "Mali"), outcome=Outcome.UNVERIFIED)
+    found = explain([mesa(CRASH, "Adreno"), compiled])
+    assert (found.passing, best(found)) == (1, ("family", ["Adreno"]))
+    assert explain([cell(CRASH, facts={"family": "Adreno"}), compiled]).passing == 0
