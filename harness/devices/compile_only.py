@@ -85,7 +85,7 @@ class CompileOnlyMachine(HostMachine):
 
     def _probe(self) -> System:
         root = self.root()
-        if not (root.libraries / self._shim()).exists():
+        if not (root.libraries / self._shim()).exists() or not self.gpu.known_to(root.version):
             raise RackError(
                 f"Debian's Mesa {root.version} cannot compile for {self._entry.address}. "
                 'Give "mesa" a later version, or remove it.'

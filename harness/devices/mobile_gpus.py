@@ -55,6 +55,10 @@ class MobileGpu:
     """The value of the driver's selector."""
     apis: tuple[Api, ...] = _VULKAN
 
+    def known_to(self, mesa: str) -> bool:
+        """Whether the shim of that Mesa takes its id. One that does not aborts."""
+        return not (mesa.startswith("25.0.") and self.id in _NOT_IN_25_0)
+
     def machine(self, mesa: str | None) -> str:
         """The processor that its driver is built for: this one where Debian has such a build."""
         since = self.driver.on_x86_since
@@ -66,6 +70,7 @@ class MobileGpu:
 
 
 _ADRENOS = ("610", "618", "630", "660", "702", "730", "740", "750", "810", "830")
+_NOT_IN_25_0 = ("610", "702", "810", "830")
 # On Bifrost, over the shim, the launch that makes OpenGL ES compile crashes for any kernel.
 _BIFROST = (Api.OPENCL, Api.VULKAN)
 _MALIS = {

@@ -172,6 +172,18 @@ class Kernel(ABC):
                 self._context.trace.record(measurement)
         return timing
 
+    def check_fits(self, local: Sequence[int] | None, dynamic: int = 0) -> None:
+        """Raises Unsupported unless the device has room for a workgroup and its local memory."""
+        limits = self._context.limits
+        if local:
+            check_local(limits, local, self.max_workgroup, self.name)
+        needed = self.local_memory + dynamic
+        if needed > limits.local_memory:
+            raise Unsupported(
+                f"{self.name} needs {needed} bytes of local memory,"
+                f" and the device has {limits.local_memory}"
+            )
+
     @abstractmethod
     def binary(self) -> bytes:
         """The program's binary on OpenCL, and the pipeline cache's data on Vulkan."""

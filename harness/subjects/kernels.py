@@ -126,5 +126,7 @@ def _build(
 ) -> None:
     program = gpu.program(path, options=options, defines=defines)
     # A file with no kernel proves nothing, and asking for its only one says so.
-    for name in program.kernels or [None]:
-        program.kernel(name)
+    kernels = [program.kernel(name) for name in program.kernels or [None]]
+    # OpenCL builds a kernel that is too large for the device, and refuses only to launch it.
+    for kernel in kernels:
+        kernel.check_fits(kernel.local)

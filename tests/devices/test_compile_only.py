@@ -12,11 +12,13 @@ from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.devices.inventory import load_inventory
 from harness.devices.mobile_gpus import GPUS
-from harness.errors import InputError
+from harness.errors import InputError, RackError
 from harness.gpu.canary import canary
+from harness.gpu.errors import AllocationError
 from harness.gpu.judge import within_reach
 from harness.results.cell import Api, Observation, Outcome, Stage
 from harness.results.pairing import Column, Pairer
+from harness.subjects.kernels import kernel_case
 from tests.gpu.running import SCALE, VK, X, glsl, observe
 from tests.parts import ROOT
 from tests.project import Project
@@ -51,9 +53,15 @@ def allocate(gpu):
     gpu.compile(SCALE[VK])
 
 
+def exhaust(gpu):
+    gpu.compile(SCALE[VK])
+    with pytest.raises(AllocationError):
+        gpu.allocate(1 << 40)
+
+
 @pytest.mark.parametrize(
     ("api", "case"),
-    [*((api, canary) for api in Api), (VK, launch), (VK, benchmark), (VK, allocate)],
+    [*((api, canary) for api in Api), *((VK, f) for f in (launch, benchmark, allocate, exhaust))],
 )
 def test_a_case_that_needs_the_gpu_is_unverified_with_compile_judged(adreno, api, case):
     seen = observe(adreno, api, case)
@@ -68,6 +76,23 @@ def test_a_compile_passes_once_the_back_end_has_run(adreno, api):
     seen = observe(adreno, api, lambda gpu: gpu.compile(api.backend.kernels / "canary"))
     assert seen.outcome == "pass", seen
     assert "max_waves" in seen.log + adreno.connect(api).link.take_log()
+
+
+SIZED = "kernel __attribute__((reqd_work_group_size(%d, 1, 1))) void k(global int *x) { *x = 1; }"
+TILED = """kernel void k(global int *x) {
+    local int tile[%d];
+    tile[get_local_id(0)] = x[1];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    x[0] = tile[x[2]];
+}"""
+
+
+@pytest.mark.parametrize("source", [SIZED, TILED], ids=["workgroup", "local memory"])
+@pytest.mark.parametrize(("size", "outcome"), [(64, "pass"), (16384, "unsupported")])
+def test_an_opencl_file_is_held_to_the_limits(adreno, tmp_path, source, size, outcome):
+    path = tmp_path / "k.cl"
+    path.write_text(source % size)
+    assert observe(adreno, Api.OPENCL, kernel_case(path).run).outcome == outcome
 
 
 def test_a_kernel_after_a_launch_is_still_judged(adreno):
@@ -174,6 +199,13 @@ def test_powervr_has_its_own_limits():
     wide = glsl("", "", "local_size_x = 256")
     with compiler("powervr-bxe-2-32") as device:
         assert observe(device, VK, lambda gpu: gpu.compile(wide)).outcome == "unsupported"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["adreno830", "powervr-ge8300"])
+def test_a_mesa_that_is_too_old_for_the_gpu_says_so(name):
+    with compiler(name, mesa="25.0") as device, pytest.raises(RackError, match="a later version"):
+        device.connect(VK)
 
 
 @pytest.mark.slow

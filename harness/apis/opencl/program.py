@@ -13,15 +13,7 @@ from harness.apis.opencl.needs import lacking
 from harness.apis.opencl.signature import Parameter, Signatures
 from harness.gpu.context import Context, Handle, Launch
 from harness.gpu.errors import CaseError, CompileError, Lacking, Unsupported
-from harness.gpu.kernel import (
-    Build,
-    Geometry,
-    Kernel,
-    Program,
-    check_divides,
-    check_local,
-    padded,
-)
+from harness.gpu.kernel import Build, Geometry, Kernel, Program, check_divides, padded
 from harness.gpu.pipeline import Pipeline
 from harness.gpu.source import Flattened, Language, encode, flatten, include_folders
 from harness.gpu.spirv import tools
@@ -200,16 +192,9 @@ class OpenclKernel(Kernel):
             raise Unsupported(f"{self.name} has ids above {most}, the most of the device's size_t")
 
     def _check(self, grid: tuple[int, ...], local: tuple[int, ...] | None, dynamic: int) -> None:
-        limits = self._context.limits
         if local:
             if self.local and padded(local) != self.local:
                 raise CaseError(f"{self.name} fixes its local size at {self.local}, not {local}")
             if _NON_UNIFORM.isdisjoint(self._context.required):
                 check_divides(grid, local)
-            check_local(limits, local, self.max_workgroup, self.name)
-        needed = self.local_memory + dynamic
-        if needed > limits.local_memory:
-            raise Unsupported(
-                f"{self.name} needs {needed} bytes of local memory,"
-                f" and the device has {limits.local_memory}"
-            )
+        self.check_fits(local, dynamic)

@@ -71,6 +71,9 @@ def memory_types(context: Context) -> dict[int, int]:
 
 def _with_room(context: Context, types: list[int], size: int, anywhere: bool) -> list[int]:
     """The memory types whose heap could hold it. Vulkan leaves asking for more undefined."""
+    if Stage.ALLOCATION not in context.driver.stages:
+        # The heaps of a device that only compiles follow the host's RAM, and prove nothing.
+        return types
     device = device_of(context.driver)
     heaps = {index: device.memory_heaps[device.memory_types[index].heap].size for index in types}
     largest = max(heaps.values(), default=size) if anywhere else context.limits.memory
