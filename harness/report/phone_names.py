@@ -3,6 +3,7 @@
 The list is Matomo's Device Detector, which knows phones by the user agent of their browser.
 """
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
@@ -34,7 +35,19 @@ def sold_as(models: Iterable[str]) -> dict[str, str]:
         names |= {model: _look_up(model) for model in wanted if model not in names}
         with suppress(OSError), replacing(cache_folder("phone-names") / file) as draft:
             draft.write_bytes(msgspec.json.encode(names))
-    return {model: names[model] for model in wanted if names[model]}
+    return {
+        model: names[model]
+        for model in wanted
+        if names[model] and not _is_cut_short(names[model], model)
+    }
+
+
+def _is_cut_short(name: str, model: str) -> bool:
+    """The list takes a "Redmi 12 Turbo" that it does not know for a "Redmi 12", another phone."""
+    named, own = (
+        re.findall(r"[^\W_]+", text.lower().replace("+", " plus")) for text in (name, model)
+    )
+    return bool(named) and named[-1] in own[:-1] and own[-1] not in named
 
 
 def _look_up(model: str) -> str:

@@ -9,6 +9,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from harness.cli import main
+from harness.report.phone_names import sold_as
 from harness.report.site import Options, build_site
 from harness.results.private import Private
 from tests.report.site.phones import FACTS, GIB, KERNEL, MODEL, write_phones
@@ -129,8 +130,23 @@ def test_a_name_finds_no_other_phone_that_is_named_much_like_it(phones, visitor)
         ("Pixel 1", "Pixel 10", False),
         ("Pixel Fold", "Pixel 9 Pro Fold", False),
         ("S23 plus", "Galaxy S23+", True),
+        ("Pixel 9 Pro", "Pixel 9 Pro XL", False),
+        ("Pixel 9 Pro X", "Pixel 9 Pro XL", True),
+        ("Redmi Note 13 Pro", "Redmi Note 13 Pro+ 5G", False),
+        ("S23 Ult", "Galaxy S23 Ultra", True),
+        ("Xperia 5", "Xperia 5 III", False),
+        ("Xperia 5 II", "Xperia 5 III", False),
+        ("Galaxy A03", "Galaxy A03 Core", False),
     ]:
         assert page.evaluate(finds, [typed, name]) == found, typed
+
+
+def test_a_phone_is_not_given_the_shop_name_of_a_plainer_one():
+    names = sold_as(["Redmi 12 Turbo", "Redmi Note 13 Pro+", "Redmi 12", "SM-S911B"])
+    assert names["Redmi 12"] == "Xiaomi Redmi 12"
+    assert names["SM-S911B"] == "Samsung Galaxy S23"
+    assert names.get("Redmi 12 Turbo", "Turbo").endswith("Turbo")
+    assert "Pro" in names.get("Redmi Note 13 Pro+", "Pro")
 
 
 def test_a_model_has_a_table_of_error_speed_and_memory(phones, visitor):

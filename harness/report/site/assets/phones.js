@@ -4,7 +4,8 @@
 const Phones = (() => {
   // After a number these make another phone: a Pixel 8 Pro is no Pixel 8.
   const VARIANTS = new Set(
-    "pro ultra plus max mini lite fe xl fold flip edge neo gt se active".split(" "),
+    `pro ultra plus max mini lite fe xl fold flip edge neo gt se active prime core smart turbo play
+     power stylus zoom youth ii iii iv v vi vii`.split(/\s+/),
   );
   // So do these before it: a Galaxy Tab S9 is no Galaxy S9.
   const TABLETS = new Set(["tab", "pad"]);
@@ -38,14 +39,16 @@ const Phones = (() => {
     const wanted = packed(phrase);
     const last = phrase.at(-1);
     const numbered = phrase.some(isNumber);
+    // The II of "Xperia 5 II" is a whole word, and not the start of III.
+    const mayBeCut = unfinished && !isNumber(last) && !(numbered && VARIANTS.has(last.text));
     for (let from = 0; from < field.length; from++) {
       if (numbered && TABLETS.has(field[from - 1]?.text)) continue;
       for (let to = from + 1; to <= field.length; to++) {
         const found = packed(field.slice(from, to));
-        if (found === wanted && !(numbered && VARIANTS.has(field[to]?.text))) return true;
-        if (wanted.startsWith(found)) continue;
-        const cutShort = unfinished && !isNumber(last) && !isNumber(field[to - 1]);
-        if (cutShort && found.startsWith(wanted)) return true;
+        if (found !== wanted && wanted.startsWith(found)) continue;
+        const cutShort = mayBeCut && !isNumber(field[to - 1]) && found.startsWith(wanted);
+        const goesOn = numbered && VARIANTS.has(field[to]?.text);
+        if ((found === wanted || cutShort) && !goesOn) return true;
         break;
       }
     }
