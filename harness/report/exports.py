@@ -1,6 +1,5 @@
 """Cells for other tools: JSON, CSV and JUnit. Each writer streams."""
 
-import csv
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -81,7 +80,6 @@ def write_json(cells: Iterable[Cell], out: TextIO) -> None:
     write_list(map(cell_to_json, cells), out)
 
 
-@lru_cache(maxsize=4096, typed=True)
 def inert(value: object) -> str:
     """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
     if value is None:
@@ -90,6 +88,15 @@ def inert(value: object) -> str:
     if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t"):
         return "'" + text
     return text
+
+
+@lru_cache(maxsize=4096, typed=True)
+def csv_field(value: object) -> str:
+    """Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
+
+    Fields repeat from line to line, and `csv.writer` would go through each one every time.
+    """
+    return '"' + inert(value).replace('"', '""') + '"'
 
 
 def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
@@ -101,8 +108,7 @@ def write_csv(cells: Iterable[Cell], out: TextIO) -> None:
 def start_csv(out: TextIO) -> Callable[[Iterable[str]], object]:
     """Writes the heading, and returns what writes a line."""
     out.write(",".join(CSV_COLUMNS) + "\n")
-    # Quoting everything keeps a field whole where the spreadsheet also splits at semicolons.
-    return csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow
+    return lambda fields: out.write(",".join(fields) + "\n")
 
 
 def csv_line(cell: Cell) -> list[str]:
@@ -110,7 +116,7 @@ def csv_line(cell: Cell) -> list[str]:
     row += map(cell.stages.get, Stage)
     row += [getattr(cell, name) for name in _CSV_LATER_FIELDS]
     row += map(cell.facts.get, _CSV_FACTS)
-    return list(map(inert, [*row, cell.op, *_figures(cell)]))
+    return list(map(csv_field, [*row, cell.op, *_figures(cell)]))
 
 
 def _figures(cell: Cell) -> list[object]:

@@ -56,7 +56,7 @@ def figure_lines(
         if cell.case in of_models:
             title = f"{cell.case} ({cell.subject}, {cell.api})"
             model_lines.append(Line(cell, title, _model_fields(cell, figures)))
-        elif cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED):
+        elif figures and cell.outcome in (Outcome.PASS, Outcome.UNVERIFIED):
             speed = _speeds(figures)
             if not speed:
                 continue

@@ -12,7 +12,7 @@ from harness.results.diff import Diff, Kind, state
 from harness.results.expectations import Expectations, Verdict, expectation_for, judge
 from harness.results.order import natural
 from harness.results.profile import Facts
-from harness.results.rows import NEVER_RAN, Row, Seen, read_rows, selectable
+from harness.results.rows import NEVER_RAN, Row, Seen, key_of, read_rows, selectable
 from harness.results.selector import Selector
 from harness.results.sides import select, with_last_facts
 from harness.results.standing import diff_of_run, exit_code
@@ -75,6 +75,13 @@ class Tally:
     @property
     def worst(self) -> Verdict:
         return next(verdict for verdict in Verdict if self.verdicts[verdict])
+
+    def add(self, verdict: Verdict, stages: Sequence[Outcome | None], count: int) -> None:
+        self.verdicts[verdict] += count
+        for stage, outcome in zip(SHOWN_STAGES, stages, strict=True):
+            if outcome in (Outcome.PASS, Outcome.UNVERIFIED, *FAILURES):
+                self.reached[stage] += count
+                self.passed[stage] += count * (outcome == Outcome.PASS)
 
     def score(self, stage: Stage) -> str:
         return f"{self.passed[stage]}/{self.reached[stage]}" if self.reached[stage] else "-"
@@ -150,29 +157,39 @@ def summarise(
     expectations: Expectations | None = None,
 ) -> Summary:
     expectations = expectations or Expectations()
-    every = sorted(cells, key=lambda cell: (cell.case, natural(cell.device), str(cell.api)))
+    every = list(cells)
+    devices = sorted({cell.device for cell in every}, key=natural)
+    place = {device: at for at, device in enumerate(devices)}
+    every.sort(key=lambda cell: (cell.case, place[cell.device], str(cell.api)))
     groups: dict[Verdict, dict[tuple[object, ...], Group]] = defaultdict(dict)
     tallies: dict[tuple[str, str], Tally] = {}
     models, speeds = figure_lines(every)
     tabled = {line.cell.key for line in (*models, *speeds)}
+    looks: dict[tuple[object, ...], tuple[tuple[Outcome | None, ...], str]] = {}
+    scores: Counter[tuple[tuple[str, str], Verdict, tuple[Outcome | None, ...]]] = Counter()
     for cell in every:
-        verdict, stages = judge(cell, expectations), stage_outcomes(cell)
+        # Rows share their stages, and have few looks between them.
+        look = (id(cell.stages), cell.outcome, cell.stage, cell.flaky, cell.ever_wrong)
+        if look not in looks:
+            looks[look] = stage_outcomes(cell), state(cell)
+        stages, text = looks[look]
+        verdict = judge(cell, expectations)
         column = (cell.device, cell.api or "-")
         tally = tallies.get(column) or tallies.setdefault(column, Tally(*column))
         if not tally.facts.get("gpu"):
             tally.facts = cell.facts
-        tally.verdicts[verdict] += 1
-        for stage, outcome in zip(SHOWN_STAGES, stages, strict=True):
-            if outcome in (Outcome.PASS, Outcome.UNVERIFIED, *FAILURES):
-                tally.reached[stage] += 1
-                tally.passed[stage] += outcome == Outcome.PASS
-        if verdict == Verdict.PASS and tabled and cell.key in tabled:
+        scores[column, verdict, stages] += 1
+        if verdict != Verdict.PASS:
+            alike = (stages, text, cell.message, _note(cell, verdict, expectations))
+        elif key_of(cell) in tabled:
             continue
-        message = "" if verdict == Verdict.PASS else cell.message
-        alike = (stages, state(cell), message, _note(cell, verdict, expectations))
-        name = (cell.case, *alike)
+        else:
+            alike = (stages, text, "", "")
+        name = (cell.case, alike)
         group = groups[verdict].get(name) or groups[verdict].setdefault(name, Group(*alike))
         group.cells.append(cell)
+    for (column, verdict, stages), count in scores.items():
+        tallies[column].add(verdict, stages, count)
     rank = list(Verdict).index
     return Summary(
         run,

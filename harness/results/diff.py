@@ -294,7 +294,8 @@ class Comparison:
         return groups
 
     def of_case(self, before: list[Seen], after: list[Seen]) -> Iterator[Change]:
-        pairing = self._pairing(before, after)
+        earlier, later = tuple(map(self._column, before)), tuple(map(self._column, after))
+        pairing = self._pairing(earlier, later)
         pairs = list(pairing.pairs)
         for index, nearest in pairing.spare_before:
             if not nearest:
@@ -307,7 +308,8 @@ class Comparison:
             elif fails(after[index]) or unanswered(after[index]):
                 pairs.append(nearest)
         for pair in pairs:
-            change = self.change(before[pair.before], after[pair.after])
+            relation = self._relation(earlier[pair.before], later[pair.after])
+            change = self._change(before[pair.before], after[pair.after], *relation)
             if change:
                 yield change
 
@@ -324,13 +326,15 @@ class Comparison:
         name = (new.device, new.api, new.subject, new.version, id(old.facts), id(new.facts))
         paired = self._steady.get(name)
         if paired is None:
-            paired = self._steady[name] = self._relation(old, new)[0]
+            paired = self._steady[name] = self._relation(self._column(old), self._column(new))[0]
         self._ways[paired] += 1
         self._judged += 1
         return True
 
     def change(self, old: Seen, new: Seen) -> Change | None:
-        paired, differs = self._relation(old, new)
+        return self._change(old, new, *self._relation(self._column(old), self._column(new)))
+
+    def _change(self, old: Seen, new: Seen, paired: Paired, differs: Differences) -> Change | None:
         self._ways[paired] += 1
         if old.outcome in VERDICTS and new.outcome in VERDICTS:
             self._judged += 1
@@ -368,20 +372,21 @@ class Comparison:
     def _column(self, cell: Seen) -> Column:
         answered = cell.outcome in VERDICTS
         name = (cell.device, cell.api, cell.subject, cell.version, id(cell.facts), answered)
-        if name not in self._columns:
-            self._columns[name] = Column(*name[:4], cell.facts, answered)
-        return self._columns[name]
+        column = self._columns.get(name)
+        if column is None:
+            column = self._columns[name] = Column(*name[:4], cell.facts, answered)
+        return column
 
-    def _pairing(self, before: list[Seen], after: list[Seen]) -> Pairing:
-        sides = (tuple(map(self._column, before)), tuple(map(self._column, after)))
+    def _pairing(self, before: tuple[Column, ...], after: tuple[Column, ...]) -> Pairing:
+        sides = (before, after)
         if sides not in self._pairings:
             stayed = common_versions(*sides) if RUNS.issuperset(self._across) else ()
             self._pairings[sides] = self._pairer.pair(*sides, stayed)
         return self._pairings[sides]
 
-    def _relation(self, old: Seen, new: Seen) -> tuple[Paired, Differences]:
+    def _relation(self, old: Column, new: Column) -> tuple[Paired, Differences]:
         """How the two are paired and what differs. Notes a device that took an update."""
-        columns = (self._column(old), self._column(new))
+        columns = (old, new)
         if columns not in self._relations:
             paired, _ = self._relations[columns] = how_paired(*columns), differences(*columns)
             update = updated(old.facts, new.facts)

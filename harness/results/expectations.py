@@ -83,6 +83,8 @@ class Expectations:
 
     def about(self, cell: Seen) -> list[Expectation]:
         """The entries for this case on this device, whatever failure they name."""
+        if not self.of_case(cell.case):
+            return []
         return [one for one in self._matching(cell) if not one.gone]
 
     def is_gone(self, last_verdict: Seen) -> bool:
@@ -90,10 +92,14 @@ class Expectations:
         runs = ("true", last_verdict.run)
         return any(one.gone in runs for one in self._matching(last_verdict))
 
+    def of_case(self, case: str) -> list[Expectation]:
+        """The entries for this case, on any device."""
+        if case not in self._by_case:
+            self._by_case[case] = [one for one in self._entries if one.names(case)]
+        return self._by_case[case]
+
     def _matching(self, cell: Seen) -> list[Expectation]:
-        if cell.case not in self._by_case:
-            self._by_case[cell.case] = [one for one in self._entries if one.names(cell.case)]
-        return [one for one in self._by_case[cell.case] if one.where.matches(selectable(cell))]
+        return [one for one in self.of_case(cell.case) if one.where.matches(selectable(cell))]
 
 
 def deciding_failure(cell: Seen) -> Observation | Row:

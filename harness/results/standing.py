@@ -76,10 +76,12 @@ def diff_of_run(store: Store, run: str, expectations: Expectations | None = None
     if run not in runs.by_name:
         return Diff(doubts=[NOTHING_TESTED])
     own = runs.by_name[run]
-    with History(store) as history:
-        series = runs.by_origin[own.origin]
-        cases = {case for one in series for case in history.case_names(one.name).values()}
-    cases.update(store.planned_cases(run))
+    cases = None
+    if len(runs.origins) > 1:
+        with History(store) as history:
+            series = runs.by_origin[own.origin]
+            cases = {case for one in series for case in history.case_names(one.name).values()}
+        cases.update(store.planned_cases(run))
     trails = read_trails(runs, cases)
     judging = _Judging(runs, expectations or Expectations(), THRESHOLD, only=own)
     return judging.standing(trails).diff

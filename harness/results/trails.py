@@ -123,6 +123,8 @@ class _Sieve:
         self._twice: dict[object, set[int]] = defaultdict(set)
         self._settled: dict[object, set[int]] = defaultdict(set)
         self._had: dict[object, set[int]] = defaultdict(set)
+        self._spent: dict[object, Sequence[int]] = {}
+        """The cases of the last slice of a kind to give nothing. The next often has the same."""
         self._current: dict[int, set[tuple[str | None, str | None]]] = {}
 
     def wanted(self, history: History, run: Run, scope: set[int] | None) -> list[int]:
@@ -137,7 +139,11 @@ class _Sieve:
             numbers, places = history.contents(part)
             column = self._column(part, run)
             settled, twice = self._settled[column], self._twice[run.origin, column]
-            if settled.issuperset(numbers) and twice.issuperset(numbers):
+            kind = (run.origin, column, part.outcome)
+            if self._spent.get(kind) == numbers:
+                continue
+            if twice.issuperset(numbers) and settled.issuperset(numbers):
+                self._spent[kind] = numbers
                 continue
             cases = set(numbers) if scope is None else scope.intersection(numbers)
             wanted = cases - settled - self._had[column, part.outcome]

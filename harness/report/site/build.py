@@ -29,8 +29,9 @@ from harness.report.site.roster import Roster
 from harness.report.site.stories import Stories
 from harness.report.site.suspects import explanations
 from harness.report.summary import summarise
+from harness.results.cell import FAILURES
 from harness.results.diff import Diff
-from harness.results.expectations import Expectations
+from harness.results.expectations import Expectations, Verdict
 from harness.results.history import History, without_damaged
 from harness.results.private import Private
 from harness.results.rows import NOT_FOUND, Row, read_rows, rows_at
@@ -90,6 +91,9 @@ class _Builder:
     def build(self, runs: Sequence[str]) -> None:
         store, folder = self._store, self._folder
         expectations = self._expectations
+        if len(runs) > 1:
+            # The standing, the news and Compare all need it, and the store remembers a whole run.
+            read_rows(store, runs[-2])
         standing = load_standing(store, expectations, last=runs[-1])
         hide, every = self._public.redactor, store.runs_with_cells()
         every = every[: every.index(runs[-1]) + 1]
@@ -111,8 +115,8 @@ class _Builder:
         # After most nights the standing is that night's run, and needs no matrix of its own.
         apart = not _same_records(standing.cells, latest)
         matrix = self._matrix_of(standing, runs[-1]) if apart else nights[-1]
-        diff = self._write_summary(standing)
-        front = write_news(standing.counts, diff, matrix, folder)[0]
+        counts, diff = self._write_summary(standing)
+        front = write_news(counts, diff, matrix, folder)[0]
         news.append(self._news(every, nights[-1], differ) if apart else front)
 
         looks: Palette[Look] = Palette()
@@ -154,8 +158,8 @@ class _Builder:
             "metrics": folder.shard(timeline.list_metrics(nights, declared)),
         }
         self._write_cells(standing.cells)
-        folder.path("badge.svg").write_text(badge(standing.counts, standing.diff), "utf-8")
-        description = f"{headline(standing.counts, diff)}."
+        folder.path("badge.svg").write_text(badge(counts, standing.diff), "utf-8")
+        description = f"{headline(counts, diff)}."
         write_page(folder, self._options.title, description, folder.shard(index))
 
     def _news(self, runs: Sequence[str], night: Night, differ: Differ) -> str:
@@ -188,8 +192,7 @@ class _Builder:
     ) -> Night:
         """One that is not `shown` has no shards."""
         stored = at_hand[0] if at_hand else self._store.stamp(run)
-        known = self._known(run)
-        stamp = f"{builder_digest()} {stored} {digest(sorted(known))}"
+        stamp = f"{builder_digest()} {stored} {digest(sorted(self._expected(run)))}"
         kept = self._keeper.recall(run, Kept)
         if (
             kept
@@ -202,6 +205,7 @@ class _Builder:
         names = Names.of(run, rows)
         redaction = digest(self._public.introduce(names))
         info = self._store.info(run)
+        known = known_among([row for row in rows if row.outcome in FAILURES], self._expectations)
         shards = self._folder if shown else Discarded()
         night = NightWriter(self._store, info, rows, shards, self._public, known).write()
         self._keeper.remember(run, Kept(stamp, names, redaction, night))
@@ -215,16 +219,23 @@ class _Builder:
         known = known_among(cells, self._expectations)
         return NightWriter(self._store, info, cells, self._folder, self._public, known).write()
 
-    def _known(self, run: str) -> set[tuple[str, int]]:
-        """Reads only the run's failures, so a new entry rebuilds only the runs that it covers."""
+    def _expected(self, run: str) -> set[tuple[str, int]]:
+        """The known failures among cases that have an entry, so a new one rebuilds few runs."""
         with History(self._store) as history:
-            failed = [part for part in history.slices(run) if part.outcome.failed]
-            offsets = [at for part in failed for at in history.contents(part)[1]]
+            cases = history.case_names(run).items()
+            named = {number for number, case in cases if self._expectations.of_case(case)}
+            offsets = [
+                at
+                for part in history.slices(run)
+                if named and part.outcome.failed
+                for case, at in zip(*history.contents(part), strict=True)
+                if case in named
+            ]
         rows = rows_at(self._store, run, offsets) if offsets else []
         return known_among(rows, self._expectations)
 
-    def _write_summary(self, standing: Standing) -> Diff:
-        """Returns the changes, redacted."""
+    def _write_summary(self, standing: Standing) -> tuple[Counter[Verdict], Diff]:
+        """Returns the verdicts, and the changes redacted."""
         # A cell that no run found is listed as lost. It is no error as well.
         cells = [cell for cell in standing.cells if cell.message != NOT_FOUND]
         summary = summarise(None, cells, standing.diff, self._expectations)
@@ -233,7 +244,7 @@ class _Builder:
             print(run_markdown(shown), file=out)
             if not self._options.source:
                 print("\nMessages are left out. `harness report --source` puts them in.", file=out)
-        return shown.diff
+        return shown.counts, shown.diff
 
     def _write_cells(self, rows: list[Row]) -> None:
         with self._text("cell.schema.json") as out:
@@ -246,6 +257,8 @@ class _Builder:
 
 
 def _same_records(one: Sequence[Row], other: Sequence[Row]) -> bool:
+    if {row.run for row in one} != {row.run for row in other}:
+        return False
     places = [Counter((row.run, row.offset) for row in rows) for rows in (one, other)]
     return places[0] == places[1]
 

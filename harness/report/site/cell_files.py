@@ -51,4 +51,5 @@ def _put(own: Own, record: Record, line: list[str], hide: Redactor) -> None:
     record["attempts"][0].update(observed)
     record["case"] = hide.case(own.case)
     record["case_hash"] = own.case_hash and hide.text(own.case_hash)
-    line[_CASE], line[_DURATION] = exports.inert(record["case"]), exports.inert(own.duration)
+    line[_CASE] = exports.csv_field(record["case"])
+    line[_DURATION] = exports.csv_field(own.duration)
