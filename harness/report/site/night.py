@@ -4,11 +4,11 @@ import math
 import statistics
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from harness.report.site.alike import Alike
+from harness.report.site.alike import Alike, Own
 from harness.report.site.details import Details, device_option, rerun_command
 from harness.report.site.folder import Discarded, Folder
 from harness.report.site.kinds import NO_CELL, Json, Look, Palette, code, exact, number, row_name
@@ -26,6 +26,9 @@ from harness.results.store import RunInfo, State, Store
 
 CELLS_PER_CHUNK = 4000
 BUCKETS = 1024
+
+_Stored = tuple[tuple[Json, tuple[Measurement, ...]], Own | None]
+"""What `Alike` gives for a cell: its entry and its measurements, and what is its own."""
 
 
 class Setup(msgspec.Struct):
@@ -169,9 +172,20 @@ class NightWriter:
         traces: list[Trace] = []
         chunks: list[str] = []
         chunk: dict[int, Json] = {}
+        # Most cells are plain passes of this run. They have no details, and need no reading.
+        detailed = {
+            line: [row for row in self._lines[line] if row.run != self._run or not _plain_pass(row)]
+            for line in lines
+        }
+        stored = self._alike.each(
+            msgspec.structs.replace(row, run=self._stored_runs[row.run])
+            for line in lines
+            for row in detailed[line]
+        )
         for line in lines:
             cells = self._lines[line]
-            chunk[len(rows)], metrics = self._read(cells)
+            details, metrics = self._read(detailed[line], stored)
+            chunk[len(rows)] = {"command": rerun_command(cells[0])} | details
             row = self._encode(cells)
             traces.append(Trace(line, row["codes"], row.pop("hashes"), dump(metrics).decode()))
             rows.append(row | {"chunk": len(chunks), "bucket": bucket(line[0])})
@@ -253,16 +267,11 @@ class NightWriter:
             self._setup_of[key] = setups.index(setup)
         return self._setup_of[key]
 
-    def _read(self, rows: Sequence[Row]) -> tuple[Json, list[Json]]:
-        """The details and the measurements of one row of the matrix."""
+    def _read(self, rows: Sequence[Row], stored: Iterator[_Stored]) -> tuple[Json, list[Json]]:
+        """The details and the measurements of one row. `stored` has the written cells, in order."""
         entries: Palette[bytes] = Palette()
-        # Most cells are plain passes of this run. They have no details, and need no reading.
         at = [entries[b"{}"]] * len(self._places)
-        command = rerun_command(rows[0])
-        rows = [row for row in rows if row.run != self._run or not _plain_pass(row)]
         points: dict[tuple[str, str, str | None], list[object]] = defaultdict(list)
-        located = (msgspec.structs.replace(row, run=self._stored_runs[row.run]) for row in rows)
-        stored = self._alike.each(located)
         for row in rows:
             place = self._places[row.device]
             elsewhere = {} if row.run == self._run else {"run": row.run}
@@ -287,11 +296,7 @@ class NightWriter:
                     where = (row.run, row.device, line_of(row), row.facts)
                     measured = Measured(*where, name, found.value, unit, limit, notes)
                     self._measured[place].append(measured)
-        details = {
-            "command": command,
-            "entries": [msgspec.Raw(entry) for entry in entries],
-            "at": at,
-        }
+        details = {"entries": [msgspec.Raw(entry) for entry in entries], "at": at}
         return details, [
             {"name": name, "unit": unit, "better": better, "points": values}
             for (name, unit, better), values in points.items()

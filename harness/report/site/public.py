@@ -98,13 +98,17 @@ class Public:
         """Not yet redacted."""
         return seen.measurements if self.source else _numbered(seen.measurements, seen.case)
 
-    def changes(self, changes: Iterable[Change]) -> list[Change]:
+    def changes(self, changes: Sequence[Change]) -> list[Change]:
+        ends = iter(self._all([end for one in changes for end in (one.before, one.after) if end]))
+        # The changes of one device share what differs.
+        stored = {id(change.differs): change.differs for change in changes}
+        differs = {number: self._differences(one) for number, one in stored.items()}
         return [
             replace(
                 change,
-                before=change.before and self._seen(change.before),
-                after=change.after and self._seen(change.after),
-                differs=self._differences(change.differs),
+                before=change.before and next(ends),
+                after=change.after and next(ends),
+                differs=differs[id(change.differs)],
                 timings=self.redactor.value(self._timings(change)),
                 growth=self.redactor.value(self._growth(change)),
             )
@@ -136,7 +140,7 @@ class Public:
             return replace(one, cells=self._all(one.cells), message=message, note=note)
 
         models, speeds = figure_lines(
-            (self._seen(line.cell) for line in (*run.models, *run.speeds)),
+            self._all([line.cell for line in (*run.models, *run.speeds)]),
             lambda cell: hide.value(self.measurements(cell)),
         )
         # Not `replace`, which would publish a field that is added later as it was stored.
@@ -171,9 +175,6 @@ class Public:
     def _message(self, message: str) -> str:
         own_words = message in (NEVER_RAN, NOT_FOUND)
         return self.redactor.text(message) if self.source or own_words else ""
-
-    def _seen(self, seen: Seen) -> Seen:
-        return self._all([seen])[0]
 
     def _all(self, cells: Sequence[Seen]) -> list[Seen]:
         rows = iter(self.rows([one for one in cells if isinstance(one, Row)]))
