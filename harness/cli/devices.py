@@ -1,7 +1,7 @@
 """List the inventory's devices, with the facts, features and limits of each API.
 
-With --add, first append the attached phones that the inventory lacks. That exits with 3 if a
-phone or an adb server did not answer.
+With --add, first append the attached phones that the inventory lacks; the table then lists only
+phones. That exits with 3 if a phone or an adb server did not answer.
 
 Example:
   harness devices --add
@@ -37,18 +37,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.devices.describe import describe_all
+    from harness.devices.entry import Kind
     from harness.devices.inventory import chosen_entries, inventory_path
     from harness.doctor.listing import device_table
 
     if args.compile_only:
         return _list_compile_only(args.format)
     status = 0
-    if args.add or args.adb_server:
+    adding = args.add or args.adb_server
+    if adding:
         status = _add(args)
         if not inventory_path(args.inventory).exists():
             args.inventory = None
+    entries = chosen_entries(args.inventory)
+    if adding and args.format != "json":
+        # Asking the other devices would download their drivers, which are hundreds of megabytes.
+        entries = tuple(entry for entry in entries if entry.kind is Kind.ADB)
+        if not entries:
+            return status
     with progress("asking each device for its facts"):
-        descriptions = describe_all(chosen_entries(args.inventory))
+        descriptions = describe_all(entries)
     if args.format == "json":
         print(json.dumps([description.as_json() for description in descriptions], indent=1))
     else:

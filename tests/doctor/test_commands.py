@@ -49,6 +49,13 @@ def test_add_creates_the_file_names_each_phone_once_and_can_be_repeated(rack, tm
     assert [device["name"] for device in json.loads(again.stdout)] == list(devices)
 
 
+def test_add_lists_the_phones_and_asks_no_other_device(rack, tmp_path):
+    (tmp_path / "devices.yaml").write_text("devices:\n  desktop: {local: true}\n")
+    done = harness(rack, "devices", "--add")
+    assert done.returncode == 0
+    assert "virtual-phone-2" in done.stdout and "desktop" not in done.stdout
+
+
 def test_add_takes_the_other_phones_when_one_is_unauthorized(rack, tmp_path):
     locked = rack.phones[1]
     locked.unauthorize()
