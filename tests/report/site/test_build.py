@@ -212,6 +212,17 @@ def test_no_source_hides_a_message_that_was_accepted_as_a_reason(tmp_path, monke
     assert "sauce" not in str(contents(tmp_path / "site"))
 
 
+def test_a_new_expectation_rebuilds_the_runs_that_it_covers(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    broken = seen("fail", "compile", "no")
+    cells = [cell(0, "a", "x", seen()), cell(1, "a", "x", broken), cell(2, "a", "x", broken)]
+    store_of(tmp_path / "results", cells)
+    assert main(["report"]) == main(["accept"]) == main(["report"]) == 0
+    assert "3 runs (2 new or changed)" in capsys.readouterr().out
+    assert main(["report", "--out", "fresh"]) == 0
+    assert contents(tmp_path / "site") == contents(tmp_path / "fresh")
+
+
 def test_a_serial_is_hidden_also_where_it_is_a_number(tmp_path):
     numbered = seen(extra={"rack": {"serial": 55667788, "deviceUUID": [99887766]}})
     cells = [cell(0, "a", "x", numbered, facts={"serial": 55667788})]
