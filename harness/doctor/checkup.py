@@ -84,7 +84,7 @@ def _examine(device: Device, description: Description) -> Iterator[Finding]:
 
 def _compiler(device: Device, api: Api) -> Finding:
     """The conformance checks need a GPU that runs kernels."""
-    name, check = device.entry.name, f"{api} compiler"
+    name, check = device.entry.name, f"{api} compile"
     gpu = Gpu(device.connect(api), Timeouts.of(None))
     seen = gpu.attempt(lambda gpu: gpu.compile(api.backend.kernels / "canary").free())
     if seen.outcome == Outcome.PASS:

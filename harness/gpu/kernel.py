@@ -79,6 +79,13 @@ class Program(ABC):
     def binary(self) -> bytes:
         """The driver's binary on OpenCL, and the SPIR-V on Vulkan."""
 
+    def create_kernels(self) -> None:
+        """Creates them all, for a case that launches none."""
+        kernels = [self.kernel(name) for name in self.kernels]
+        # OpenCL builds a kernel that is too large for the device, and refuses only to launch it.
+        for kernel in kernels:
+            kernel.check_fits(kernel.local)
+
     def free(self) -> None:
         """Frees its kernels too."""
         self.context.free(self.handle)

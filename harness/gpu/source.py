@@ -79,6 +79,8 @@ def load(source: object, api: Api, name: str | None = None) -> Source:
         if data.startswith(SPIRV_MAGIC):
             language = Language.SPIRV
         found = Source(name or path.name, language, data, path)
+        if language is not Language.SPIRV:
+            _check_whole(found)
     elif isinstance(source, str):
         if _FILE_NAME.fullmatch(source):
             raise CaseError(f'a string is source text. For a file, pass Path("{source}")')
@@ -102,6 +104,17 @@ def load(source: object, api: Api, name: str | None = None) -> Source:
             f" or a Path without a suffix to get the {native.value} file here"
         )
     return found
+
+
+def _check_whole(source: Source) -> None:
+    """Compilers stop at a NUL, and would pass what follows unread. A dumped file may end in one."""
+    before, _, after = source.text.partition("\0")
+    if after.replace("\0", "").strip():
+        line = before.count("\n") + 1
+        raise CaseError(
+            f"{source.name}:{line}: a NUL character hides the rest from the compiler."
+            " Save the file as UTF-8 text without it"
+        )
 
 
 def encode(text: str) -> bytes:

@@ -125,8 +125,6 @@ def _build(
     path: Path, gpu: "Gpu", options: str = "", defines: Mapping[str, str] | None = None
 ) -> None:
     program = gpu.program(path, options=options, defines=defines)
-    # A file with no kernel proves nothing, and asking for its only one says so.
-    kernels = [program.kernel(name) for name in program.kernels or [None]]
-    # OpenCL builds a kernel that is too large for the device, and refuses only to launch it.
-    for kernel in kernels:
-        kernel.check_fits(kernel.local)
+    if not program.kernels:
+        raise CaseError(f"{path.name} has no kernel")
+    program.create_kernels()

@@ -13,6 +13,7 @@ from tests.layers import fault_env, strict_env, validation_env, validation_error
 from tests.subjects.workloads import software, verdict
 
 HALF = "kernel void k(global half *x) { half y = x[0]; x[1] = y * y; }"
+WIDE = "kernel __attribute__((reqd_work_group_size(16384, 1, 1))) void k() {}"
 PRAGMA = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 
 
@@ -50,6 +51,10 @@ def test_opencl_is_unsupported_only_for_what_the_device_lacks(source, options, e
     if "half" in source and "fp16" in cpu.connect(Api.OPENCL).driver.profile.features:
         pytest.skip("this PoCL has fp16")
     assert outcome_of(program(source, options), cpu) == expected
+
+
+def test_a_kernel_that_the_device_could_never_launch_is_unsupported(cpu):
+    assert outcome_of(program(WIDE), cpu) == ("unsupported", None)
 
 
 def test_vulkan_needs_what_the_shader_declares_and_not_all_that_was_enabled():

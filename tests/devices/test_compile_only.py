@@ -214,4 +214,4 @@ def test_the_listing_and_the_doctor(tmp_path):
     listed = json.loads(project.harness("devices", "--compile-only", "--format=json"))
     assert [gpu["name"] for gpu in listed["gpus"]] == list(GPUS)
     assert any(version.startswith("25.0.") for version in listed["mesa"])
-    assert project.harness("doctor").count("a trivial kernel compiled") == len(Api)
+    assert project.harness("doctor").count(" a trivial kernel compiled") == len(Api)

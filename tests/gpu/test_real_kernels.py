@@ -6,6 +6,7 @@ import pytest
 from harness.apis.opencl.signature import Signatures, Takes
 from harness.gpu.errors import CaseError, CompileError
 from harness.gpu.includes import included_names
+from harness.gpu.source import load
 from harness.results.cell import Api
 from tests.gpu.running import CL, VK, glsl, observe, passes
 
@@ -190,3 +191,13 @@ def test_a_buffer_whose_address_is_held_never_moves(cpu):
     assert seen.outcome == "error"
     assert "before taking an address" in seen.message
     assert observe(cpu, CL, case).outcome == "unsupported"
+
+
+@pytest.mark.parametrize("api", Api)
+def test_code_after_a_nul_is_not_passed_unread(api, tmp_path):
+    path = tmp_path / f"dumped{api.backend.languages[0].value}"
+    path.write_bytes(b"// one\n// two\0\n")
+    assert load(path, api).text.startswith("// one")
+    path.write_bytes(b"// one\n// two\0\nbroken(")
+    with pytest.raises(CaseError, match=":2: a NUL"):
+        load(path, api)

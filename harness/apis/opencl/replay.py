@@ -15,9 +15,7 @@ def built(shader: Shader, gpu: Gpu) -> Program:
 
 
 def replay(shader: Shader, gpu: Gpu, remarks: bool) -> None:
-    program = built(shader, gpu)
-    for kernel in program.kernels:
-        program.kernel(kernel)
+    built(shader, gpu).create_kernels()
 
 
 def replay_allocation(allocation: Allocation, gpu: Gpu) -> None:
