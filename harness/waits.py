@@ -3,7 +3,7 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
@@ -15,6 +15,17 @@ UNNOTICED = 1.0
 LOG = logging.getLogger(__name__)
 """With no handler its warnings go to standard error. The plugin adds one for pytest's terminal."""
 LOG.propagate = False
+
+
+class AsNotices(logging.Handler):
+    """Shows log records as notices, since pytest captures them."""
+
+    def __init__(self, notice: Callable[[str], None]) -> None:
+        super().__init__()
+        self._notice = notice
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._notice(record.getMessage())
 
 
 def waiting_for(what: str) -> AbstractContextManager[None]:

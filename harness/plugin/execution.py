@@ -1,6 +1,5 @@
 """Runs an item as a cell: its attempts, their record, and what pytest is told."""
 
-import logging
 import threading
 import time
 import warnings
@@ -32,17 +31,6 @@ class Sink(Listener, Protocol):
     def cell(self, cell: Cell) -> None: ...
 
 
-class _AsNotices(logging.Handler):
-    """Shows log records as notices, since pytest captures standard error."""
-
-    def __init__(self, listener: Listener) -> None:
-        super().__init__()
-        self._listener = listener
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._listener.notice(record.getMessage())
-
-
 class Execution:
     """Holds one device at a time, so that two runs cannot each wait for the other's."""
 
@@ -52,7 +40,7 @@ class Execution:
         self._device_session: DeviceSession | None = None
         self._mask = Mask(Private())
         self._attempt: Attempt | None = None
-        self._waits = _AsNotices(sink)
+        self._waits = waits.AsNotices(sink.notice)
         waits.LOG.addHandler(self._waits)
 
     @pytest.hookimpl(tryfirst=True)

@@ -10,10 +10,11 @@ from harness.devices.entry import Entry, Kind
 from harness.devices.facts_cache import recall
 from harness.devices.survey import Survey, survey
 from harness.plugin.options import option
+from harness.plugin.recorder import say
 from harness.plugin.targets import Planned, Target, plans_of
 from harness.results.profile import Facts
 from harness.results.selector import Selector
-from harness.waits import progress
+from harness.waits import LOG, AsNotices, progress
 
 _NOT_FACTS = frozenset({"device", "api", "subject", "version", "case", "tag", "tags"})
 _SOFTWARE_NAMES = ("pocl", "llvmpipe", "mesa")
@@ -56,6 +57,16 @@ class Selection:
     def present(self) -> set[str]:
         return {name for name, answer in self._surveys.items() if answer.found}
 
+    def _survey(self, entries: Sequence[Entry]) -> dict[str, Survey]:
+        # A device may have to download its driver before it can answer.
+        waits = AsNotices(lambda text: say(self._config, f"harness: {text}"))
+        LOG.addHandler(waits)
+        try:
+            with progress("asking the devices what they are"):
+                return survey(entries)
+        finally:
+            LOG.removeHandler(waits)
+
     def before_keywords(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Drops absent optional devices, applies --where, and gives each item its words for -k.
 
@@ -68,8 +79,7 @@ class Selection:
             for entry in self._entries
             if entry.name in used and (entry.optional or self._selects_by_facts(entry))
         ]
-        with progress("asking the devices what they are"):
-            self._surveys = survey(asked)
+        self._surveys = self._survey(asked)
         away = set()
         for entry in asked:
             found = self._surveys[entry.name]

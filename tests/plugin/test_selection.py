@@ -70,6 +70,14 @@ def test_where_is_exact_and_lists_the_values_when_it_misses(rack):
     assert "opencl, vulkan" in output
 
 
+def test_a_download_is_announced_while_the_devices_are_asked(tmp_path):
+    project = Project(tmp_path, "devices: {a: {compile_only: adreno750, optional: true}}")
+    project.cases(CASES)
+    env = {"HARNESS_CACHE": f"{tmp_path}/cache", "HARNESS_DEBIAN_MIRROR": f"copy:{tmp_path}/none"}
+    output, _ = project.start("pytest", "--collect-only", env=env).communicate(timeout=120)
+    assert "harness: looking for Mesa" in output
+
+
 def test_an_unknown_device_is_refused(rack):
     assert 'no device "onr". Did you mean "one"?' in rack.pytest("--device=onr", status=4)
 
