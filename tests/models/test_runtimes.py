@@ -48,7 +48,8 @@ def test_models_under_cases_give_the_table_and_a_report_of_the_guilty_operator(t
     assert "cut.tflite: is not a .tflite model" in said
     assert re.search(r"^_+ spoilt.tflite::litert\[.*\] _+$", said, re.M), said
     assert "Passed" not in said
-    assert len(said.splitlines()) < 50
+    # No log is printed. The limit leaves room for the progress lines of a first use.
+    assert len(said.splitlines()) < 70, said
     assert "Selected adapter" in (tmp_path / re.search(r"^log: (.+)", said, re.M)[1]).read_text()
 
     cells = project.by_name()
