@@ -18,7 +18,7 @@ from harness.results.addresses import (
     hide_addresses,
     is_serial,
 )
-from harness.results.cell import Artifact, Cell, Key
+from harness.results.cell import Artifact, Cell, Key, Measurement
 from harness.results.profile import Profile
 from harness.results.secrets import SECRET, hide_tokens, secrets_in
 
@@ -156,6 +156,8 @@ class Mask:
             hidden = type(value)(x if isinstance(x, _PLAIN) else self.value(x, name) for x in value)
         elif isinstance(value, Artifact):
             hidden = self._artifact(value)
+        elif isinstance(value, Measurement) and self._has_nothing_to_hide(value):
+            pass
         elif is_dataclass(value):
             hidden = self._record(value)
         elif isinstance(value, Mapping):
@@ -169,6 +171,11 @@ class Mask:
             if item and name not in but:
                 hidden[name] = self.value(item, name)
         return cast(T, replace(cast(Any, record), **hidden))
+
+    def _has_nothing_to_hide(self, one: Measurement) -> bool:
+        """Spares a copy of each of a shader's dozens of statistics, whose words repeat."""
+        words = one.name, one.unit, one.better, one.limit, one.kernel
+        return not one.extra and all(self._word(word) == word for word in words if word)
 
     def _key(self, key: object) -> object:
         return self.data(key) if type(key) is str else key
@@ -193,6 +200,7 @@ class Mask:
 
     def _know(self, private: Private) -> None:
         self.private = private
+        self._word = lru_cache(maxsize=1024)(self.text)
         self._secrets = _any_of(map(re.escape, private.secrets))
         unmistakable = [
             (self._secrets, SECRET),
