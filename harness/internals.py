@@ -1,7 +1,7 @@
 """What the harness needs of pytest, xdist, execnet and asyncio, and they do not offer in public.
 
-pyproject.toml bounds their versions for this module's sake, and for the fork server's in
-plugin/nursery.py. Every pytest run imports it, so xdist is imported only where it is used.
+pyproject.toml bounds their versions for this module's sake. Every pytest run imports it, so xdist
+is imported only where it is used.
 """
 
 import os
@@ -48,11 +48,6 @@ def node_manager(config: pytest.Config) -> Any:
     from xdist.workermanage import NodeManager
 
     return NodeManager(config, specs=["popen"])
-
-
-def adopt(group: "execnet.Group", gateway: "execnet.Gateway") -> None:
-    """Has the group end a gateway that it did not make."""
-    group._register(gateway)
 
 
 def await_answer(gateway: "execnet.Gateway") -> None:

@@ -9,11 +9,8 @@ from typing import Any
 import execnet
 
 from harness import internals
-from harness.plugin.lanes import HERE
-from harness.plugin.nursery import Nursery
 from harness.plugin.options import joined
 from harness.plugin.worker import STOP, Assignment
-from harness.runner.build_targets import on_linux
 
 Event = tuple["Node", str, dict[str, Any]]
 EXIT_TIMEOUT = 3.0
@@ -26,7 +23,6 @@ class Node:
     def __init__(
         self,
         manager: Any,
-        nursery: Nursery,
         name: str,
         host: str,
         assignment: Assignment,
@@ -35,7 +31,6 @@ class Node:
         self.controller: Any = None
         """xdist's side of the worker, once it has started."""
         self._manager, self._name, self._host = manager, name, host
-        self._nursery = nursery
         self._assignment, self._events = assignment, events
         self._group = execnet.Group(execmodel="main_thread_only")
         self._channel: execnet.Channel | None = None
@@ -51,12 +46,7 @@ class Node:
             options, _, destination = spec.ssh.rpartition(" ")
             spec.ssh = f"{options} {_SSH} {destination}".strip()
         try:
-            # macOS's own libraries, which numpy loads, may crash after a fork without an exec.
-            if self._host == HERE and on_linux():
-                gateway = self._nursery.gateway(spec)
-                internals.adopt(self._group, gateway)
-            else:
-                gateway = self._group.makegateway(spec)
+            gateway = self._group.makegateway(spec)
             internals.await_answer(gateway)
         except Exception as error:
             self._events.put((self, "errordown", {"error": f"{type(error).__name__}: {error}"}))

@@ -18,8 +18,7 @@ import pytest
 
 from harness.internals import node_manager
 from harness.plugin.lanes import Lane, startable
-from harness.plugin.node import EXIT_TIMEOUT, Event, Node
-from harness.plugin.nursery import Nursery
+from harness.plugin.node import Event, Node
 from harness.plugin.recorder import Recorder, say
 from harness.plugin.reports import announce
 from harness.plugin.targets import planned
@@ -37,7 +36,6 @@ class Parallel:
         self._session, self._config = session, session.config
         self._root, self._settings, self._recorder = root, recorder.settings, recorder
         self._manager = node_manager(self._config)
-        self._nursery = Nursery()
         self._events: queue.Queue[Event] = queue.Queue()
         self._waiting: list[Lane] = []
         self._active: dict[Node, Lane] = {}
@@ -64,7 +62,6 @@ class Parallel:
         finally:
             for thread in [*self._closing, *(node.close() for node in self._active)]:
                 thread.join()
-            self._nursery.close(EXIT_TIMEOUT)
         if self._session.shouldfail:
             raise self._session.Failed(self._session.shouldfail)
         if self._session.shouldstop:
@@ -85,7 +82,7 @@ class Parallel:
             settings, tickets = self._recorder.settings, tuple(lane.pending)
             assignment = Assignment(settings, lane.entry, root, frozenset(files), tickets)
             name = next(self._names)
-            node = Node(self._manager, self._nursery, name, lane.host, assignment, self._events)
+            node = Node(self._manager, name, lane.host, assignment, self._events)
             self._active[node] = lane
 
     def _handle(self, node: Node, name: str, details: dict[str, Any]) -> bool:

@@ -97,10 +97,8 @@ class Storm:
     @staticmethod
     def workers(run):
         with contextlib.suppress(psutil.NoSuchProcess):
-            # They are forked from pytest's one child, which may be struck too.
-            parents = psutil.Process(run.pid).children()
-            family = [*parents, *(child for parent in parents for child in parent.children())]
-            return [one for one in family if one.status() != psutil.STATUS_ZOMBIE]
+            children = psutil.Process(run.pid).children()
+            return [one for one in children if one.status() != psutil.STATUS_ZOMBIE]
 
     def busy(self, part):
         return part in self.mending and self.mending[part].is_alive()
