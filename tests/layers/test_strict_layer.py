@@ -19,8 +19,7 @@ DEVICE_PROFILE, DEVICE_VERSION, DEVICE_SVM = 0x102E, 0x102F, 0x1053
 
 def test_opencl_is_embedded_1_2_and_holds_to_its_limits():
     names = [DEVICE_PROFILE, DEVICE_VERSION, DEVICE_SVM]
-    # The layer asks the driver for a kernel's local memory, which PoCL 6.0 always gives as 0.
-    with Opened("opencl", strict_env(), software="system", device_info=names) as wire:
+    with Opened("opencl", strict_env(), device_info=names) as wire:
         profile, version = (item["data"] for item in wire.loaded["devices"][0]["device"])
         assert (profile, version[:11]) == (b"EMBEDDED_PROFILE\0", b"OpenCL 1.2 ")
         assert failure(wire.compile(options="-cl-std=CL2.0"))[1] == -43
@@ -31,11 +30,21 @@ def test_opencl_is_embedded_1_2_and_holds_to_its_limits():
         assert failure(wire.ask("view", id=9, buffer=1, offset=128, size=4))[1] == -13
         image = {"type": 0x10F1, "order": 0x10B5, "data_type": 0x10DA, "texel": 4, "flags": 1}
         assert failure(wire.ask("image", id=9, extent=[2049, 1, 1], **image))[1] == -40
-        wire.prepare(code="kernel void seven(global uint *out, local uint *all) { *out = 7; }")
-        for size, shared, code in ((256, 4, -54), (1, 16388, -5)):
-            arguments = [{"object": 1}, {"local": shared}]
-            launch = {"global": [size], "local": [size], "arguments": arguments}
-            assert failure(wire.launch(**launch))[1] == code
+        wire.prepare()
+        assert failure(wire.launch(**{"global": [256], "local": [256]}))[1] == -54
+
+
+def test_opencl_refuses_too_much_local_memory():
+    code = """kernel void seven(global uint *out) {
+        volatile local uint all[4097];
+        all[out[1]] = 7;
+        *out = all[out[2]];
+    }"""
+    with Opened("opencl", strict_env(), software="system") as wire:
+        if not wire.compile(code=code)["local_memory"]:
+            pytest.skip("the layer needs a kernel's local memory, which PoCL 6.0 gives as 0")
+        wire.buffer()
+        assert failure(wire.launch())[1] == -5
 
 
 def test_opencl_mappings_are_copies_and_later_functions_are_traps():
