@@ -86,9 +86,9 @@ def float_type_of(words: Array) -> np.dtype[Any] | None:
     if all(_are_halves(exponents[:, lane]) for lane in range(exponents.shape[1])):
         return np.dtype(np.float16)
     if words.dtype.itemsize == 4:
-        exponents = words >> 23 & 255
+        powers = words >> 23 & 255
         # From 1e-12 to 1e9, or the infinity of a mask.
-        usual = ((exponents > 87) & (exponents < 157)) | (words == 0xFF800000)
+        usual = ((powers > 87) & (powers < 157)) | (words == 0xFF800000)
         if usual.mean() > 0.9:
             return np.dtype(np.float32)
     return None
