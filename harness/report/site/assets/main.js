@@ -26,7 +26,7 @@
     );
 
   /** A page is {title, content}. With `update`, it redraws itself until its `identity` changes.
-   * `arrive` is called once it is on screen, for a visitor who came from elsewhere. */
+   * `fit` is called once it is on screen, and then `arrive` for a visitor from elsewhere. */
   async function showView() {
     const address = Route.withoutCell();
     if (address === shown.address) return;
@@ -39,6 +39,7 @@
       const page = await view.open();
       await page.update?.();
       Dom.put(main, page.content);
+      page.fit?.();
       document.title = [page.title, Data.site.title].filter(Boolean).join(" · ");
       [...main.querySelectorAll("[data-control]")]
         .find((one) => one.dataset.control === control)

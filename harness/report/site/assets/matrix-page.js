@@ -142,13 +142,13 @@ const MatrixPage = (() => {
     function arrive() {
       const { q, devices, api, by, failures, differ, changed } = filters();
       const narrowed = q || devices || api || by || failures || differ || changed;
-      // The page can scroll only as far as the grid is long.
-      grid.measure();
       if (narrowed && status.getBoundingClientRect().top > innerHeight / 2) bar.scrollIntoView();
     }
 
     return {
       update,
+      // The grid draws no row until it knows its width.
+      fit: () => grid.measure(),
       arrive,
       content: [
         heading(matrix, news),
