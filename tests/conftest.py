@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    # Tests read a command's output and errors as one stream, in the order that they were written.
+    os.environ["PYTHONUNBUFFERED"] = "1"
     # Hypothesis also draws on the constants of whichever modules have been imported. That depends
     # on the tests that a worker ran before, so a seeded test would not see the same examples twice.
     # No setting turns that off. In a release that is laid out otherwise this does nothing.

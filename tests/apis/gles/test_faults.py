@@ -104,8 +104,8 @@ def test_the_runner_conforms(strict):
         results = run_conformance(device, Api.GLES)
     assert [result.name for result in results] == check_names(Api.GLES)
     left = [(each.name, each.outcome) for each in results if each.outcome != Outcome.PASS]
-    # Mesa has a format for binaries only while its cache is on.
-    assert left == [("binaries come back", Outcome.UNSUPPORTED)]
+    # Mesa 22.3 has a format for binaries only while its cache is on.
+    assert left in ([], [("binaries come back", Outcome.UNSUPPORTED)])
 
 
 def test_the_runner_conforms_through_a_virtual_phone(tmp_path):
