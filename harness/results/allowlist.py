@@ -14,7 +14,7 @@ from functools import cached_property, lru_cache
 from harness.results import models
 from harness.results.cell import Api, Fact, Outcome, was_edited
 from harness.results.diff import state
-from harness.results.order import natural, version_order
+from harness.results.order import natural, natural_parts, version_order
 from harness.results.rows import Seen, proven_outcome
 from harness.results.selector import text_of
 from harness.results.suspects import size_text
@@ -126,8 +126,18 @@ def allow_lists(
         named = version_order(filter(None, by_version), (declared or {}).get(subject or "", ()))
         for version in (None, *named):
             if version in by_version:
-                lists.append(_allow_list(subject, version, by_version[version], min_speedup))
+                own = by_version[version] + _failures_as_respelt(version, by_version)
+                lists.append(_allow_list(subject, version, own, min_speedup))
     return lists
+
+
+def _failures_as_respelt(
+    version: str | None, by_version: Mapping[str | None, Sequence[Track]]
+) -> list[Track]:
+    """A failure that another rack recorded for "v2.0" counts against "2.0" too."""
+    parts = natural_parts(version or "")
+    others = [one for one in by_version if one != version and natural_parts(one or "") == parts]
+    return [track for other in others for track in by_version[other] if track.failures]
 
 
 def tracks_of(cells: Sequence[Seen], runs: int | None = None) -> list[Track]:
@@ -229,7 +239,7 @@ def _failed(cell: Seen) -> bool:
 
 
 def _answers(cell: Seen) -> bool:
-    return cell.outcome not in SILENT or cell.ever_wrong
+    return cell.outcome not in SILENT or _failed(cell)
 
 
 def _match(cell: Seen) -> Match:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import BinaryIO
 
 from harness.errors import InputError
@@ -141,4 +142,18 @@ def _checked(record: object, run: str | None) -> Cell:
     for artifact in (one for attempt in (cell, *cell.attempts) for one in attempt.artifacts):
         if not SHA256.fullmatch(artifact.sha256):
             raise ValueError(f'the "sha256" of {quoted(artifact.name)} must be 64 hex digits.')
-    return cell
+    return _with_failed_attempts(cell)
+
+
+def _with_failed_attempts(cell: Cell) -> Cell:
+    """Other tools give a cell the outcome of its last try, which must not hide an earlier one."""
+    failures = [attempt for attempt in cell.attempts if attempt.outcome.failed]
+    if not failures or cell.outcome.failed or cell.flaky:
+        return cell
+    if cell.outcome == Outcome.PASS:
+        return replace(cell, flaky=True)
+    first = failures[0]
+    message = first.message or cell.message
+    return replace(
+        cell, outcome=first.outcome, stage=first.stage, stages=first.stages, message=message
+    )

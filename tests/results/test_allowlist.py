@@ -118,6 +118,13 @@ def two_versions(rack):
     )
 
 
+def test_a_failure_counts_however_its_version_is_spelt():
+    cells = on(S23, "pass", version="2.0") + on(S23, CRASH, device="other", version="v2.0")
+    cells += on(S23, "pass", version="2.1")
+    found = {one.version: one.rules[0].verdict for one in allow_lists(tracks_of(cells))}
+    assert found == {"2.0": "deny", "v2.0": "deny", "2.1": "allow"}
+
+
 def test_a_version_borrows_no_pass_from_another(rack):
     two_versions(rack)
     newest = rack.json("allowlist", "test_a")

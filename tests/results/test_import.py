@@ -213,3 +213,17 @@ def test_a_cell_exported_again_after_its_retry_is_the_same_cell(rack, order):
 def test_two_gpus_under_one_name_are_refused_without_a_device_id(rack):
     files = [rack.write(f"{gpu}.json", [LEAST | {"facts": {"gpu": gpu}}]) for gpu in ("a", "b")]
     assert "--prefix" in rack.text("import", *files, status=2)
+
+
+@pytest.mark.parametrize(
+    ("last", "outcome", "flaky"),
+    [("pass", "pass", True), ("error", "crash", False), ("unverified", "crash", False)],
+)
+def test_a_last_try_does_not_hide_a_failed_one(rack, last, outcome, flaky):
+    tries = [{"outcome": "crash", "stage": "compile"}, {"outcome": last}]
+    record = LEAST | {"outcome": last, "attempts": tries, "facts": {"model": "SM-S911B"}}
+    path = rack.write("cells.json", [record])
+    rack.harness("import", path)
+    assert [(c.outcome, c.flaky) for c in rack.store.cells(NIGHTS[0])] == [(outcome, flaky)]
+    assert [rule["verdict"] for rule in rack.json("allowlist", "test_é")["rules"]] == ["deny"]
+    assert rack.json("import", path)["unchanged"] == 1
