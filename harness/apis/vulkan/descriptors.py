@@ -156,7 +156,7 @@ def _check_buffer(context: Context, bound: Bound, size: int, binding: Binding, p
 def _check_image(
     image: Image, sampler: Sampler | None, binding: Binding, place: str, checked: bool
 ) -> None:
-    form, wanted = image.form, binding.image
+    form, wanted = image.form, binding.image if binding.used else None
     if (image.handle.parent is not None) != (binding.type in _TEXELS):
         raise CaseError(f"{place}: a texel buffer, and nothing else, takes an image over a buffer")
     if not checked:

@@ -1,5 +1,7 @@
 """Recording a Vulkan program on lavapipe, under the validation layer, and replaying it."""
 
+from contextlib import closing
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +11,8 @@ from harness.capture.journal import read_journal
 from harness.capture.launches.cases import check
 from harness.capture.launches.data import inputs_of, outputs_of
 from harness.capture.launches.gather import launches_of
+from harness.devices.device import Device
+from harness.devices.entry import Entry, Kind
 from harness.gpu.source import Language, Source, flatten
 from harness.gpu.spirv.tools import compile_glsl
 from tests.capture.clients import built, preloaded, start
@@ -171,6 +175,19 @@ def test_a_wait_before_its_signal_is_listed_and_does_not_deadlock(record):
 def test_a_replay_gives_the_recorded_outputs(way, record, checked):
     launches = record(way)
     passes(checked, VK, partial(check, launches.kept[-1], launches))
+
+
+def test_descriptors_that_the_shader_does_not_use_are_filled_for_a_replay(record, checked):
+    launches = record("chain")
+    launch = launches.kept[0]
+    # One of every type, as ExecuTorch's no_op has a sampled image that it never reads.
+    spare = [(1, kind, kind, 2, 32) for kind in range(10)]
+    shader = replace(launch.shader, sets=2, bindings=(*launch.shader.bindings, *spare))
+    case = partial(check, replace(launch, shader=shader), launches)
+    passes(checked, VK, case)
+    # Debian 12's lavapipe reads them all.
+    with closing(Device(Entry("system", Kind.SOFTWARE, "system"))) as system:
+        passes(system, VK, case)
 
 
 @pytest.mark.parametrize("way", ["chain", "addresses"])

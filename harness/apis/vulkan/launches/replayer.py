@@ -175,7 +175,32 @@ class _Run:
             bound.append(
                 Bound(self._image(each), *each.place, sampler=samplers.pop(each.place, None))
             )
-        return bound + [Bound(sampler, *place) for place, sampler in samplers.items()]
+        bound += [Bound(sampler, *place) for place, sampler in samplers.items()]
+        return bound + self._unused({(each.set, each.binding, each.element) for each in bound})
+
+    def _unused(self, given: set[tuple[int, int, int]]) -> list[Bound]:
+        """Stand-ins for the descriptors that the shader does not use, which are not recorded.
+
+        Vulkan lets them stay empty. But programs fill them, and lavapipe 22 crashes on empty ones.
+        """
+        bound = []
+        for group, number, kind, count, _ in self._shader.bindings or ():
+            places = sorted({(group, number, element) for element in range(count)} - given)
+            if places:
+                declared = self._contents.bindings.get((group, number))
+                resource = self._stand_in(kind, declared.size if declared else 0)
+                bound += [Bound(resource, *place) for place in places]
+        return bound
+
+    def _stand_in(self, kind: int, least_size: int) -> Buffer | Image | Sampler:
+        texel = np.zeros((1, 4), np.float32)
+        if kind >= Descriptor.UNIFORM_BUFFER:
+            return self._new_buffer(np.zeros(max(least_size, texel.nbytes), np.uint8))
+        if kind >= Descriptor.UNIFORM_TEXEL_BUFFER:
+            return self._gpu.image_over(self._new_buffer(texel), texel.shape)
+        made = self._gpu.sampler() if kind == Descriptor.SAMPLER else self._gpu.image(texel[None])
+        self._made.append(made)
+        return made
 
     def _range(self, given: Range) -> Bound:
         offset, alignment = given.offset, self._alignment(given)
