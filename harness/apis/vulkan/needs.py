@@ -159,7 +159,7 @@ _EXTENSIONS: dict[str, tuple[str, tuple[int, int] | None]] = {
 
 
 @dataclass(frozen=True)
-class _Need:
+class Need:
     names: str
     """Features or extensions, any one of which will do."""
     since: tuple[int, int] | None = None
@@ -171,14 +171,14 @@ def features_for(module: Module, layouts: frozenset[str], driver: Driver, name: 
     """What to enable for the module. Raises Unsupported where the device lacks something."""
     device = device_of(driver)
     version, features = device.api_version, driver.profile.features
-    needs = [*_needs(module), *map(_Need, layouts)]
+    needs = [*needs_of(module), *map(Need, layouts)]
     if module.version > device.spirv_version:
         if module.version != (1, 4) or "VK_KHR_spirv_1_4" not in features or version < (1, 1):
             versions = (*module.version, *version)
             raise Unsupported(
                 name + " is SPIR-V {}.{}, too new for the device's Vulkan {}.{}".format(*versions)
             )
-        needs.append(_Need("VK_KHR_spirv_1_4"))
+        needs.append(Need("VK_KHR_spirv_1_4"))
     enabled: set[str] = set()
     missing = set()
     for need in needs:
@@ -192,32 +192,32 @@ def features_for(module: Module, layouts: frozenset[str], driver: Driver, name: 
     return enabled
 
 
-def _needs(module: Module) -> Iterator[_Need]:
+def needs_of(module: Module) -> Iterator[Need]:
     for capability in module.capabilities:
         if capability in _CAPABILITIES:
-            yield _Need(_CAPABILITIES[capability])
+            yield Need(_CAPABILITIES[capability])
         elif capability in _WITHOUT_FORMAT:
-            yield _Need(f"{_WITHOUT_FORMAT[capability]} VK_KHR_format_feature_flags2", (1, 3))
+            yield Need(f"{_WITHOUT_FORMAT[capability]} VK_KHR_format_feature_flags2", (1, 3))
     for extension in module.extensions:
         vendor, _, rest = extension.removeprefix("SPV_").partition("_")
         namesakes = [f"VK_{vendor}_{rest}", f"VK_{vendor}_shader_{rest}"]
         named = next((name for name in namesakes if name in extensions()), " ".join(namesakes))
-        yield _Need(*_EXTENSIONS.get(extension, (named, None)))
-    yield from (_Need(_MODES[mode[1]]) for mode in module.modes if mode[1] in _MODES)
-    yield from map(_Need, set(_atomics(module)))
+        yield Need(*_EXTENSIONS.get(extension, (named, None)))
+    yield from (Need(_MODES[mode[1]]) for mode in module.modes if mode[1] in _MODES)
+    yield from map(Need, set(_atomics(module)))
     for op, words in module.code:
         if op == _READ_CLOCK and words[2:] and words[2] in module.constants:
             on_device = module.constants[words[2]].operands == (_DEVICE_SCOPE,)
-            yield _Need("shaderDeviceClock" if on_device else "shaderSubgroupClock")
+            yield Need("shaderDeviceClock" if on_device else "shaderSubgroupClock")
     for _, mode, *widths in module.modes:
         if mode in _FLOAT_CONTROLS and widths:
-            yield _Need(f"{_FLOAT_CONTROLS[mode]}{widths[0]}")
+            yield Need(f"{_FLOAT_CONTROLS[mode]}{widths[0]}")
     variables = [variable.operands for variable in module.variables.values()]
     if any(operands[0] == WORKGROUP and len(operands) > 1 for operands in variables):
-        yield _Need("shaderZeroInitializeWorkgroupMemory")
+        yield Need("shaderZeroInitializeWorkgroupMemory")
     results = {words[0] for op, words in module.code if op in _SUBGROUP_OPCODES and words}
     if any(_extended(module, result) for result in results):
-        yield _Need("shaderSubgroupExtendedTypes")
+        yield Need("shaderSubgroupExtendedTypes")
 
 
 def _atomics(module: Module) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A launch written as an AmberScript passes on a healthy driver, and fails on one that is not."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -78,6 +79,38 @@ def test_the_script_tells_a_healthy_driver_from_a_wrong_one(made, cpu, tmp_path)
     assert_passes(run_file(cpu, path))
     with device_with(miscompile_env("Sin", "Tanh")) as faulty:
         assert run_file(faulty, path).outcome == "wrong"
+
+
+def text_of(launch, inputs, cpu):
+    with Bench(cpu) as bench:
+        expected = expected_values(declared_by(launch), inputs, bench.run(launch, inputs))
+    return script(launch, inputs, expected)["launch.amber"].decode()
+
+
+def test_the_script_enables_what_its_shader_needs_or_says_that_it_cannot(cpu):
+    text = """
+        #extension GL_EXT_null_initializer : require
+        #extension GL_EXT_shader_atomic_float : require
+        layout(binding = 0) buffer X { float x[]; };
+        shared double zero = {};
+        void main() { atomicAdd(x[0], float(zero) + 1); }"""
+    whole = {"set": 0, "binding": 0, "element": 0, "memory": 0, "offset": 0, "size": X.nbytes}
+    lines = text_of(*launch_of(text, [X], {"buffers": [whole]}), cpu).splitlines()
+    assert {
+        "DEVICE_FEATURE shaderFloat64",
+        "DEVICE_FEATURE ZeroInitializeWorkgroupMemoryFeatures.shaderZeroInitializeWorkgroupMemory",
+        "DEVICE_EXTENSION VK_KHR_zero_initialize_workgroup_memory",
+        "# The shader also needs shaderBufferFloat32AtomicAdd, which Amber cannot enable.",
+    } <= set(lines)
+
+
+def test_no_denormal_half_is_written_or_expected_exactly(cpu):
+    launch, (given, _) = images()
+    small = (given.view(np.float32) * np.float32(1e-5)).view(np.uint8)
+    text = text_of(launch, [small, np.full(128, 1e-6, np.float16).view(np.uint8)], cpu)
+    data = text.partition("R16G16B16A16_SFLOAT")[2].partition("DATA")[2].partition("END")[0]
+    assert set(map(float, data.split())) == {0}
+    assert min(map(float, re.findall(r"TOLERANCE (\S+)", text))) >= 2.0**-14
 
 
 def test_what_amber_cannot_say_gives_no_script():

@@ -9,6 +9,7 @@ import numpy as np
 from harness.apis.vulkan.images import VIEW_TYPES
 from harness.apis.vulkan.launches.arguments import Arguments, Range, Sampling, Texels, arguments_of
 from harness.apis.vulkan.launches.declared import contents_in, texel_of
+from harness.apis.vulkan.launches.script_features import requirements
 from harness.capture.launches.model import Expected, Launch
 from harness.capture.model import Shader
 from harness.gpu.arrays import Array
@@ -16,8 +17,11 @@ from harness.gpu.errors import Skipped
 from harness.gpu.pipeline import Descriptor
 from harness.gpu.spirv import tools
 from harness.gpu.spirv.module import Module
+from harness.gpu.spirv.subgroups import without_reconvergence
 
 _MOST_VALUES = 1 << 20
+_LEAST_HALF = 2.0**-14
+"""Amber takes a smaller half for zero when it reads one back, and aborts when it writes one."""
 _VARYING_SUBGROUPS, _FULL_SUBGROUPS = 1, 2
 _DIMENSIONS = {view: axes for (axes, layered), view in VIEW_TYPES.items() if not layered}
 _FLOAT_TYPES = {"float32": "float", "float64": "double"}
@@ -27,31 +31,6 @@ _USES = {
     Descriptor.STORAGE_IMAGE: "storage_image",
     Descriptor.SAMPLED_IMAGE: "sampled_image",
     Descriptor.COMBINED_IMAGE_SAMPLER: "combined_image_sampler",
-}
-# By SPIR-V's number for a capability. Amber enables only what a script names.
-_FEATURES = {
-    9: "Float16Int8Features.shaderFloat16",
-    10: "shaderFloat64",
-    11: "shaderInt64",
-    22: "shaderInt16",
-    39: "Float16Int8Features.shaderInt8",
-    49: "shaderStorageImageExtendedFormats",
-    55: "shaderStorageImageReadWithoutFormat",
-    56: "shaderStorageImageWriteWithoutFormat",
-    4433: "Storage16BitFeatures.storageBuffer16BitAccess",
-    4434: "Storage16BitFeatures.uniformAndStorageBuffer16BitAccess",
-    4448: "Storage8BitFeatures.storageBuffer8BitAccess",
-    4449: "Storage8BitFeatures.uniformAndStorageBuffer8BitAccess",
-    5345: "VulkanMemoryModelFeatures.vulkanMemoryModel",
-    6022: "CooperativeMatrixFeaturesKHR.cooperativeMatrix",
-}
-_EXTENSIONS = {
-    "Float16Int8Features": "VK_KHR_shader_float16_int8",
-    "Storage16BitFeatures": "VK_KHR_16bit_storage",
-    "Storage8BitFeatures": "VK_KHR_8bit_storage",
-    "SubgroupSizeControl": "VK_EXT_subgroup_size_control",
-    "VulkanMemoryModelFeatures": "VK_KHR_vulkan_memory_model",
-    "CooperativeMatrixFeaturesKHR": "VK_KHR_cooperative_matrix",
 }
 # In the order of Vulkan's numbers.
 _FILTERS = ("nearest", "linear")
@@ -71,11 +50,14 @@ def script(
     assert shader
     _check_expressible(shader, arguments)
     runs = _by_memory(expected)
-    files = {"launch.spvasm": tools.run_tool("spirv-dis", ["-"], shader.code).stdout}
-    minor = shader.code[5]
+    code = shader.code
+    if not contents_in(shader).subgroups:
+        code = without_reconvergence(code)
+    files = {"launch.spvasm": tools.run_tool("spirv-dis", ["-"], code).stdout}
+    minor = code[5]
     lines = [
         "#!amber",
-        *_requirements(shader),
+        *requirements(Module(code), _pipeline_features(shader)),
         f"SHADER compute kernel SPIRV-ASM TARGET_ENV spv1.{minor} FILE launch.spvasm",
     ]
     checks: list[str] = []
@@ -139,16 +121,13 @@ def _type_of(runs: Sequence[Expected]) -> np.dtype[Any]:
     return types.pop()
 
 
-def _requirements(shader: Shader) -> Iterator[str]:
-    capabilities = Module(shader.code).capabilities
-    features = [name for number, name in _FEATURES.items() if number in capabilities]
+def _pipeline_features(shader: Shader) -> list[str]:
+    features = []
     if shader.subgroup_size or shader.stage_flags & _VARYING_SUBGROUPS:
-        features.append("SubgroupSizeControl.subgroupSizeControl")
+        features.append("subgroupSizeControl")
     if shader.stage_flags & _FULL_SUBGROUPS:
-        features.append("SubgroupSizeControl.computeFullSubgroups")
-    groups = {name.partition(".")[0] for name in features}
-    yield from (f"DEVICE_EXTENSION {name}" for key, name in _EXTENSIONS.items() if key in groups)
-    yield from (f"DEVICE_FEATURE {name}" for name in features)
+        features.append("computeFullSubgroups")
+    return features
 
 
 def _image(image: Texels, content: Array) -> Iterator[str]:
@@ -161,7 +140,10 @@ def _image(image: Texels, content: Array) -> Iterator[str]:
     extent = [f"WIDTH {image.width}", f"HEIGHT {image.height}", f"DEPTH {image.depth}"][:axes]
     yield f"IMAGE memory{image.memory} FORMAT {bits}_{mode} DIM_{axes}D {' '.join(extent)} DATA"
     # Amber reads an image from no binary file, and has no words for NaN and infinity.
-    yield from map(_text, np.nan_to_num(content.view(dtype)).reshape(-1, image.width * channels))
+    values = np.nan_to_num(content.view(dtype))
+    if dtype == np.float16:
+        values[np.abs(values) < _LEAST_HALF] = 0
+    yield from map(_text, values.reshape(-1, image.width * channels))
     yield "END"
 
 
@@ -235,6 +217,8 @@ def _bindings(shader: Shader, arguments: Arguments) -> Iterator[str]:
 
 
 def _expect(memory: int, offset: int, values: Array, tolerance: float) -> str:
+    if values.dtype == np.float16:
+        tolerance += _LEAST_HALF
     within = f" TOLERANCE {tolerance:.3e}" if tolerance else ""
     return f"EXPECT memory{memory} IDX {offset}{within} EQ {_text(values)}"
 
