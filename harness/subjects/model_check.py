@@ -28,6 +28,7 @@ from harness.subjects.model_values import Finding, Outputs, attempt
 from harness.subjects.outputs import reference_tensors
 from harness.subjects.runtimes.interface import Placement, Runtime
 from harness.subjects.version import Source
+from harness.subjects.wrong_kernel import by_kernels
 
 _MOST_KEPT = 64 << 20
 _MOST_NOTES = 16
@@ -51,7 +52,7 @@ class _Check:
         self, job: Job, terms: Terms, runtime: Runtime, runs: ModelRuns, inputs: Tensors
     ) -> None:
         self._case, self._terms, self._runtime, self._runs = job.case, terms, runtime, runs
-        self._model, self._inputs, self._version = runs.model, inputs, job.version
+        self._model, self._inputs, self._job = runs.model, inputs, job
         self._precisions = (Precision.FP32,) if job.case.fp32 else runtime.precisions
         self._repeats = runtime.runs if job.case.runs is None else job.case.runs
         self._cpu = self._run_on_cpu()
@@ -82,6 +83,7 @@ class _Check:
                 terms = replace(self._terms, self_check=None)
                 return self._advised(judge(timed.evidence, terms), timed)
             finding = self._drifted(timed.outputs, main, compared) or finding
+        finding = by_kernels(finding, self._job)
         if finding.comparison.outcome is Outcome.PASS and self._model.other_signatures:
             others = ", ".join(self._model.other_signatures)
             message = f"its first signature is right, but these did not run: {others}"
@@ -94,9 +96,10 @@ class _Check:
             reading = replace(evidence.reading, fallback=on_cpu, stage=Stage.COMPILE)
             seen = judge(replace(evidence, reading=reading), self._terms)
             seen = replace(seen, notes=(*seen.notes, finding.comparison.message))
-        notes = [*seen.notes, *_notes(main.placement, compared)]
+        notes = [*seen.notes, *_notes(main.placement, compared), *finding.notes]
         measurements = tuple(self._measurements(main, timed, compared))
         seen = replace(seen, notes=tuple(notes), measurements=measurements)
+        seen = replace(seen, kernel=finding.kernel or seen.kernel)
         return self._blame(seen, finding.culprit)
 
     def _failure(self, result: Result, precision: Precision) -> Observation:
@@ -136,7 +139,7 @@ class _Check:
             message = f'its values were not checked, since {why}. Give it a "reference"'
             return Finding(Comparison(Outcome.UNVERIFIED, message)), {}
         assert self._wanted is not None
-        limits = self._runtime.limits(self._model)
+        limits = self._runtime.limits(self._model, self._inputs, self._cpu_error)
         compared = {
             precision: Outputs(self._case, self._model, precision, outputs, self._wanted, limits)
             for precision, outputs in got.items()
@@ -149,6 +152,12 @@ class _Check:
                 return findings[-1], compared
         unverified = (each for each in findings if each.comparison.outcome is not Outcome.PASS)
         return next(unverified, findings[-1]), compared
+
+    def _cpu_error(self, inputs: Tensors) -> float | None:
+        if self._case.reference_file or self._wanted is None:
+            return None
+        outputs = self._runs.on_cpu(inputs).outputs
+        return _size(outputs, self._wanted) if outputs else None
 
     def _settle_cpu(self, got: Tensors) -> str | None:
         """Finds what the CPU's first inference gives, or says why it cannot be known.
@@ -225,8 +234,9 @@ class _Check:
             f"{names.OPERATOR}{self._model.path.suffix}": self._model.graph.write(culprit.part),
             names.OPERATOR_INPUTS: inputs.getvalue(),
         }
-        if self._version.source is Source.PIP and len(self._version.locations) == 1:
-            files[names.OPERATOR_RUNTIME] = self._version.locations[0].encode()
+        version = self._job.version
+        if version.source is Source.PIP and len(version.locations) == 1:
+            files[names.OPERATOR_RUNTIME] = version.locations[0].encode()
         kept = [Artifact.of(name, names.ARTIFACT_KIND, data) for name, data in files.items()]
         if sum(map(len, files.values())) > _MOST_KEPT:
             kept = []

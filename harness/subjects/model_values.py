@@ -1,7 +1,7 @@
 """Whether a model's outputs are right, and if not, which operator is to blame."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.errors import InputError, RackError, did_you_mean
 from harness.models import values
@@ -22,6 +22,10 @@ _HIDDEN = "the model's outputs hide that on this input"
 class Finding:
     comparison: Comparison
     culprit: Culprit | None = None
+    suspicion: str = ""
+    """Of an error that may be rounding: what to say if a kernel turns out to be wrong."""
+    kernel: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Outputs:
@@ -114,7 +118,9 @@ class Outputs:
         if worst.size <= self.limits.unexamined and not isinstance(found, Innocent):
             return None
         why = found if isinstance(found, str) else "its operators could not be checked one by one"
-        return _unverified(f"{self._where}, {worst}. That may be rounding, but {why}: {_OWN_LIMIT}")
+        suspicion = f"{self._where}, {worst}"
+        doubt = _unverified(f"{suspicion}. That may be rounding, but {why}: {_OWN_LIMIT}")
+        return replace(doubt, suspicion=suspicion)
 
     def _examine(self, search: Search | None) -> Culprit | Innocent | str | None:
         """Text says why the search did not end."""

@@ -30,7 +30,7 @@ from harness.subjects.runtimes import runtime_for
 from harness.subjects.variables import variables_named
 from harness.subjects.version import Source, Version, is_there
 from harness.subjects.workload import Workload
-from harness.subjects.wrong_kernel import with_kernel
+from harness.subjects.wrong_kernel import with_next_step
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -72,7 +72,7 @@ def _attempt(
         return compile_program(job, terms, lambda cpu: _prepare(case, version, cpu, timeout))
     runtime = runtime_for(case, version)
     if runtime:
-        seen = with_kernel(check_model(replace(job, timing=timing), terms, runtime), job)
+        seen = with_next_step(check_model(replace(job, timing=timing), terms, runtime), job)
         system = device.machine.system()
         if system.facts.android:
             return as_in_an_app(seen, version, system, case.api)
@@ -82,7 +82,7 @@ def _attempt(
         if case.component:
             return run_app(job, terms)
         seen = run_program(job, terms)
-    return with_kernel(seen, job)
+    return with_next_step(seen, job)
 
 
 def job_for(case: Workload, version: Version, device: Device, timeout: float | None) -> Job | str:

@@ -15,8 +15,9 @@ from harness.errors import HarnessError, RackError
 from harness.models.graph import Precision
 from harness.project import SUBJECT, name_of, project_root
 from harness.results.cell import Observation, Outcome
+from harness.subjects.evidence import Comparison
 from harness.subjects.job import Job
-from harness.subjects.runtimes import runtime_for
+from harness.subjects.model_values import Finding
 from harness.subjects.single_run import precisions_of, watch_once
 from harness.subjects.version import Source
 
@@ -41,28 +42,36 @@ def _record(job: Job, precision: Precision, keeping: Keeping) -> RecordedRun:
     return RecordedRun(evidence.capture.launches, trouble_of(evidence.ending.exit))
 
 
-def with_kernel(seen: Observation, job: Job) -> Observation:
-    """Points a `wrong` cell to `harness locate`, and runs that for a model with no guilty operator.
+def by_kernels(finding: Finding, job: Job) -> Finding:
+    """Compares the launches of a model that is wrong or in doubt, and has no guilty operator.
 
-    The outcome stays as it is, and none of the recorded data goes into the cell.
+    None of the recorded data goes into the finding.
     """
-    if seen.outcome is not Outcome.WRONG or not job.case.capture:
-        return seen
-    note = f"To get the wrong kernel as a case of its own: {_command(job)}"
-    seen = replace(seen, notes=(*seen.notes, note))
-    if seen.op or runtime_for(job.case, job.version) is None:
-        return seen
+    wrong = finding.comparison.outcome is Outcome.WRONG
+    if not (wrong or finding.suspicion) or finding.culprit or not job.case.capture:
+        return finding
     try:
         with closing(cpu_driver()) as reference:
             located = locate_in(job, reference)
     except (HarnessError, OSError) as error:
-        return replace(seen, notes=(*seen.notes, f"No kernel is named, since {error}"[:1000]))
+        return replace(finding, notes=(f"No kernel is named, since {error}"[:1000],))
     if located.guilty is None:
-        return replace(seen, notes=(*seen.notes, f"No kernel is named. {located.tally}"))
+        return replace(finding, notes=(f"No kernel is named. {located.tally}",))
     launch = located.guilty.launch
     place = f"{launch.title}, launch {launch.number}"
-    notes = (*seen.notes, f"{place}, against the CPU driver: {located.guilty.verdict.message}")
-    return replace(seen, kernel=launch.title, message=f"{place}: {seen.message}", notes=notes)
+    return Finding(
+        Comparison(Outcome.WRONG, f"{place}: {finding.suspicion or finding.comparison.message}"),
+        kernel=launch.title,
+        notes=(f"{place}, against the CPU driver: {located.guilty.verdict.message}",),
+    )
+
+
+def with_next_step(seen: Observation, job: Job) -> Observation:
+    """Points a `wrong` cell to `harness locate`."""
+    if seen.outcome is not Outcome.WRONG or not job.case.capture:
+        return seen
+    note = f"To get the wrong kernel as a case of its own: {_command(job)}"
+    return replace(seen, notes=(*seen.notes, note))
 
 
 def _command(job: Job) -> str:

@@ -131,6 +131,7 @@ def test_a_real_export_matches_the_cpu_and_lists_what_stayed_there(real):
 
 
 @pytest.mark.slow
-def test_a_driver_that_miscompiles_is_wrong(real):
+def test_a_driver_that_miscompiles_is_wrong_and_the_kernel_has_its_own_name(real):
     seen = real("partly.pte", miscompile_env("FAdd", "FSub"))
     assert verdict(seen) == ("wrong", "execution"), seen.message
+    assert seen.kernel.startswith("linear_"), seen.notes

@@ -1,6 +1,7 @@
 """GGUF files, and conda-forge's llama.cpp on lavapipe with faults planted beneath it."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from harness.devices import conda
 from harness.errors import InputError
 from harness.models.formats import read_model
+from harness.models.logits import limits_for_quantised
 from harness.results.cell import Api
 from harness.subjects.runtimes import RUNTIMES, runtime_for
 from harness.subjects.runtimes.choose import versions_for
@@ -124,6 +126,30 @@ def test_a_healthy_driver_passes_with_figures(cached, release):
     assert 0 < found["error"] < 0.005
 
 
+@pytest.mark.parametrize(
+    ("rounding", "limit"), [(None, 0.1), (0, 0.1), (1e-4, 0.03), (0.02, 0.05), (0.5, 0.1)]
+)
+def test_the_limit_for_quantised_weights_follows_the_cpus_own_rounding(rounding, limit):
+    assert limits_for_quantised(rounding).unexamined == pytest.approx(limit, rel=0.01)
+
+
+@pytest.fixture(scope="module", params=["F16", "Q4_0"])
+def tiny(request, tmp_path_factory):
+    if request.param == "F16":
+        return TINY_GGUF
+    [(_, version)] = versions_for(TINY_GGUF, [])
+    path = tmp_path_factory.mktemp("quantised") / f"{request.param}.gguf"
+    command = [version.path / "bin/llama-quantize", TINY_GGUF, path, request.param]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
+
+
+@pytest.mark.slow
+def test_rounding_to_8_bits_is_no_fault(cached, tiny):
+    seen = check(tiny, cached)
+    assert seen.outcome == "pass", seen.message
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "where"),
@@ -137,11 +163,11 @@ def test_a_healthy_driver_passes_with_figures(cached, release):
         ("ControlBarrier", None, {"beside": "InverseSqrt"}),
     ],
 )
-def test_a_miscompile_is_wrong(cached, old, new, where):
+def test_a_miscompile_is_wrong(cached, tiny, old, new, where):
     """With -s it prints its rows of the table."""
-    seen = check(TINY_GGUF, miscompile_env(old, new, **where) | cached)
+    seen = check(tiny, miscompile_env(old, new, **where) | cached)
     error = figures(seen).get("error")
-    print(f"\n| llama.cpp | {old} to {new} {where} | {error} | {seen.outcome} | |")
+    print(f"\n| {tiny.name} | {old} to {new} {where} | {error} | {seen.outcome} | {seen.kernel} |")
     assert verdict(seen) == ("wrong", "execution"), seen.message
 
 

@@ -99,6 +99,14 @@ class Bench:
                 self._built[digest] = refusal
             raise refusal from None
 
+    def driver(self, api: Api) -> tuple[str | None, ...]:
+        """What tells its driver from another."""
+        try:
+            facts = self._device.connect(api).driver.profile.facts
+        except HarnessError:
+            return (self.name,)
+        return facts.gpu, facts.driver
+
     def forget(self, error: HarnessError | None = None) -> None:
         """Frees what was built. After an error the runner is replaced."""
         for gpu in self._gpus.values():

@@ -43,18 +43,24 @@ class Located:
     guilty: Guilty | None = None
     agreed: int = 0
     unchecked: list[Unchecked] = field(default_factory=list)
+    same_driver: bool = False
+    """Whether the reference has the suspect's driver, and so its faults."""
 
     def add(self, later: "Located") -> None:
         self.guilty = later.guilty
         self.agreed += later.agreed
+        self.same_driver |= later.same_driver
         self.unchecked += later.unchecked
 
     @property
     def tally(self) -> str:
         agreed = "1 launch agrees" if self.agreed == 1 else f"{self.agreed:,} launches agree"
-        if not self.unchecked:
-            return f"{agreed} with the reference."
-        return f"{agreed} with the reference, and others are not known to."
+        said = f"{agreed} with the reference"
+        if self.unchecked:
+            said += ", and others are not known to"
+        if self.same_driver:
+            said += ". But it is the same driver, with the same faults: name another --reference"
+        return f"{said}."
 
 
 class Undecided(Exception):
@@ -76,6 +82,9 @@ def search(launches: Launches, suspect: Bench, reference: Bench, own: bool) -> L
         if located.guilty:
             break
         located.agreed += 1
+    if located.agreed and not located.guilty:
+        api = launches.kept[0].api
+        located.same_driver = suspect.driver(api) == reference.driver(api)
     return located
 
 

@@ -5,7 +5,7 @@ ran. Inputs, comparison, the search for an operator and the verdict are the same
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,9 @@ from harness.subjects.workload import Workload
 if TYPE_CHECKING:
     from harness.models.values import Limits
     from harness.subjects.job import Job
+
+CpuError = Callable[[Tensors], float | None]
+"""Runs the CPU on other inputs, and says how far its outputs move. None if that is not known."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,6 @@ class Runtime(ABC):
         """Takes out what means nothing, such as an offset that all logits share."""
         return outputs
 
-    def limits(self, model: Model) -> "Limits | None":
+    def limits(self, model: Model, inputs: Tensors, on_cpu: CpuError) -> "Limits | None":
         """For a runtime whose healthy error is not that of its precision."""
         return None

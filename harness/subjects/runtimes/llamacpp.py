@@ -11,7 +11,7 @@ from harness.runner.products import MODEL_RUNNER
 from harness.subjects.frameworks.llamacpp import environment
 from harness.subjects.frameworks.preset import find, timing
 from harness.subjects.runtimes import model_runner
-from harness.subjects.runtimes.interface import Placement, Runtime, Start
+from harness.subjects.runtimes.interface import CpuError, Placement, Runtime, Start
 from harness.subjects.version import Source, Version
 from harness.subjects.workload import Workload
 
@@ -97,10 +97,12 @@ class LlamaCpp(Runtime):
 
         return {name: centred(logits) for name, logits in outputs.items()}
 
-    def limits(self, model: Model) -> "Limits":
-        from harness.models.logits import FLOAT_WEIGHTS, QUANTISED_WEIGHTS
+    def limits(self, model: Model, inputs: Tensors, on_cpu: CpuError) -> "Limits":
+        from harness.models.logits import FLOAT_WEIGHTS, limits_for_quantised, shifted
 
-        return QUANTISED_WEIGHTS if model.coarse else FLOAT_WEIGHTS
+        if not model.coarse:
+            return FLOAT_WEIGHTS
+        return limits_for_quantised(on_cpu(shifted(inputs)))
 
 
 def _rates(log: str) -> tuple[Measurement, ...]:

@@ -134,6 +134,8 @@ def test_null_needs_every_launch_of_a_whole_run(tmp_path):
     project = project_with(tmp_path, {})
     assert located(project, *NETWORK, status=0) is None
     assert not (tmp_path / "found").exists()
+    # Both are the default CPU driver, so their agreeing says little.
+    assert "it is the same driver" in project.harness("locate", "--device=bad", "--out=x", *NETWORK)
     for arguments, reason in (
         ([*NETWORK, "7"], "the program exited with 7"),
         (["--data-budget=20K", *NETWORK], "budget was used up"),

@@ -61,7 +61,7 @@ FUNCTIONS(DECLARE_FUNCTION)
 static const char *const logit_type = "float32";
 
 static Handle devices[2], model, context;
-static const Tensor *prompt, *continuation;
+static const Tensor *prompt, *continuation, *positions;
 static size_t vocabulary;
 static char first_error[512];
 // The scheduler's splits in the first inference: a line for each, with its operators.
@@ -120,10 +120,15 @@ static size_t length(const Tensor *tokens) {
 }
 
 static void compile(const Options *options, const Tensors *inputs) {
-    static const char *const names[] = {"prompt", "continuation"};
-    const Tensor **tokens = match_inputs(inputs, names, COUNT(names));
+    static const char *const names[] = {"prompt", "continuation", "positions"};
+    // The prompt's positions are optional, and otherwise start at 0.
+    bool placed = inputs->count == COUNT(names);
+    const Tensor **tokens = match_inputs(inputs, names, COUNT(names) - !placed);
     prompt = tokens[0];
     continuation = tokens[1];
+    positions = placed ? tokens[2] : NULL;
+    if (positions && length(positions) != length(prompt))
+        cannot_try("each token of the prompt needs one position");
     if (!length(prompt) || !length(continuation))
         cannot_try("the prompt and the continuation each need at least one token");
 
@@ -157,8 +162,9 @@ static void allocate_logits(const Tensors *inputs, Tensors *outputs) {
 }
 
 // Copies out the logits of the last token.
-static void decode(int32_t *tokens, size_t count, float *row) {
-    int32_t status = llama_decode(context, (Batch){.n_tokens = (int32_t)count, .token = tokens});
+static void decode(int32_t *tokens, int32_t *places, size_t count, float *row) {
+    Batch batch = {.n_tokens = (int32_t)count, .token = tokens, .pos = places};
+    int32_t status = llama_decode(context, batch);
     if (status)
         fail("llama_decode failed with status %d: %s", status, first_error);
     const float *logits = llama_get_logits_ith(context, -1);
@@ -172,12 +178,13 @@ static void infer(const Tensors *inputs, Tensors *outputs) {
     inferring = !splits_size;
     llama_memory_clear(llama_get_memory(context), false);
     double start = now_ms();
-    decode(prompt->data, length(prompt), outputs->items[0].data);
+    decode(prompt->data, positions ? positions->data : NULL, length(prompt),
+           outputs->items[0].data);
     double prefilled = now_ms();
     int32_t *tokens = continuation->data;
     float *rows = outputs->items[1].data;
     for (size_t i = 0; i < length(continuation); i++)
-        decode(tokens + i, 1, rows + i * vocabulary);
+        decode(tokens + i, NULL, 1, rows + i * vocabulary);
     say("tokens/s %.3f %.3f", (double)length(prompt) * 1e3 / (prefilled - start),
         (double)length(continuation) * 1e3 / (now_ms() - prefilled));
     if (inferring && splits_size) {
