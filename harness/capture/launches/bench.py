@@ -40,7 +40,11 @@ def declared_by(launch: Launch) -> Declared:
     if launch.unrecorded:
         raise Skipped(f"it was not recorded: {launch.unrecorded}")
     with _well_formed():
-        return launch.api.backend.declared(launch)
+        declared = launch.api.backend.declared(launch)
+        for view in declared.views:
+            if not 0 <= view.memory < len(launch.memories) or min(view.offset, view.size) < 0:
+                raise ValueError(f"{view.name or 'one'} lies in none of its memories")
+    return declared
 
 
 def build(launch: Launch, gpu: Gpu) -> Replayer:

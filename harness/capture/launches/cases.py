@@ -13,7 +13,7 @@ from harness.capture.launches.model import Launch, Launches
 from harness.capture.launches.verdict import Kind, weigh
 from harness.capture.model import Capture
 from harness.gpu.device import Gpu
-from harness.gpu.errors import Unverified
+from harness.gpu.errors import CaseError, Unverified
 from harness.gpu.filecase import FileCase
 
 
@@ -44,6 +44,9 @@ def _digest(launch: Launch) -> str:
 
 def check(launch: Launch, launches: Launches, gpu: Gpu) -> None:
     declared = declared_by(launch)
+    writes = any(view.writable for view in declared.views)
+    if writes and not any(memory.after for memory in launch.memories):
+        raise CaseError("the launch has no outputs to be compared with. Capture again")
     run = partial(replay, build(launch, gpu), launch)
     inputs = inputs_of(launch, launches.data)
     got = run(inputs)

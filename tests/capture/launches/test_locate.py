@@ -1,14 +1,18 @@
 """The commands, on a real driver that misreads a word of the kernel."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
 
 import pytest
 
+from harness.capture.folder import read_capture
+from harness.capture.launches.cases import launch_cases
 from harness.cli import main
 from tests.capture.clients import SOURCES
+from tests.gpu.running import observe
 from tests.layers import READBACK, Fault, fault_env, miscompile_env, misread_env
 from tests.models.checking import check
 from tests.models.made import onnx_chain
@@ -49,6 +53,19 @@ def test_the_first_wrong_launch_is_named_and_shows_alone(found):
     assert "activate, launch 2" in cells["bad"]["message"]
     # Only code is kept with a cell, so no site can get at the data.
     assert {artifact["kind"] for artifact in cells["bad"]["artifacts"]} == {"source"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(r'"memory":\d+', '"memory":-1'), (r'"after":\[.*?\]\]', '"after":[]')]
+)
+def test_a_damaged_launch_is_not_blamed_on_the_gpu(found, tmp_path, cpu, old, new):
+    folder = shutil.copytree(found[0].root / "found", tmp_path / "found")
+    rows = folder / "launches.jsonl"
+    rows.write_text(re.sub(old, new, rows.read_text()))
+    [case] = launch_cases(folder, read_capture(folder))
+    seen = observe(cpu, case.api, case.run)
+    assert seen.outcome == "error"
+    assert "Capture again" in seen.message
 
 
 @pytest.mark.slow
