@@ -212,6 +212,10 @@ class Backend(Protocol):
         """Builds it as the program did, to run its recorded launches."""
         raise Skipped(f"launches are not replayed on {self.title}")
 
+    def software_env_for(self, launch: recorded.Launch) -> dict[str, str]:
+        """Variables that make the CPU driver more like the GPU that the launch was made for."""
+        return {}
+
     def script(
         self,
         launch: recorded.Launch,

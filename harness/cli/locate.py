@@ -28,7 +28,7 @@ from pathlib import Path
 
 from harness import duration
 from harness.capture.folder import MANIFEST, check_free, read_capture
-from harness.capture.launches.bench import Bench, cpu_driver
+from harness.capture.launches.bench import Bench, Reference, cpu_driver
 from harness.capture.launches.folder import read_launches
 from harness.capture.launches.gather import launches_of
 from harness.capture.launches.locate import RecordedRun, locate, trouble_of
@@ -178,7 +178,7 @@ def _workload(typed: str, number: str | None) -> tuple[Workload, Version]:
 def _in_capture(
     launches: Launches, timeout: float | None, suspect: Device, reference: Device
 ) -> Located:
-    with Bench(suspect, timeout) as ours, Bench(reference) as theirs:
+    with Bench(suspect, timeout) as ours, Reference(reference) as theirs:
         return search(launches, ours, theirs, own=False)
 
 
@@ -192,7 +192,7 @@ def _in_program(
         launches = launches_of(recorded.journal, keeping.file, recorded.local)
         return RecordedRun(launches, trouble_of(recorded.exit))
 
-    with Bench(suspect, command.timeout) as ours, Bench(reference) as theirs:
+    with Bench(suspect, command.timeout) as ours, Reference(reference) as theirs:
         return locate(record, ours, theirs, budget)
 
 

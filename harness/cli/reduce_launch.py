@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from harness.capture.folder import MANIFEST, check_free, unused_path
-from harness.capture.launches.bench import Bench, cpu_driver, declared_by
+from harness.capture.launches.bench import Bench, Reference, cpu_driver, declared_by
 from harness.capture.launches.data import inputs_of
 from harness.capture.launches.search import Guilty, Undecided, examine
 from harness.capture.program import held
@@ -42,7 +42,7 @@ def reduce_launch(chosen: Chosen, name: str | None, args: argparse.Namespace) ->
             device = stack.enter_context(held(entry, args.lock_timeout))
         else:
             device = stack.enter_context(closing(cpu_driver()))
-        reference = stack.enter_context(Bench(device, args.case_timeout))
+        reference = stack.enter_context(Reference(device, args.case_timeout))
         others = [entry for entry in entries if entry.name != args.reference]
         suspect, first = _wrong_device(chosen, others, reference, args, stack)
         _say(f"{first.launch.title} on {suspect.name}: {first.verdict.message}")

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from harness.capture.launches.bench import Bench, cpu_driver
+from harness.capture.launches.bench import Bench, Reference, cpu_driver
 from harness.capture.launches.locate import RecordedRun, locate, trouble_of
 from harness.capture.launches.search import Located
 from harness.capture.library import Keeping
@@ -25,7 +25,7 @@ from harness.subjects.version import Source
 def locate_in(job: Job, reference: Device, budget: int | None = None) -> Located:
     """In each of its precisions. Raises RackError or InputError."""
     located = Located()
-    with Bench(job.device, job.timeout) as suspect, Bench(reference) as healthy:
+    with Bench(job.device, job.timeout) as suspect, Reference(reference) as healthy:
         # In fp32 a fault stands out most clearly.
         for precision in sorted(precisions_of(job), key=lambda each: each is not Precision.FP32):
             located.add(locate(partial(_record, job, precision), suspect, healthy, budget))

@@ -16,7 +16,7 @@ from harness.apis.vulkan import (
 )
 from harness.apis.vulkan.decoder import VulkanDecoder
 from harness.apis.vulkan.launches.declared import declared
-from harness.apis.vulkan.launches.replayer import VulkanReplayer
+from harness.apis.vulkan.launches.replayer import VulkanReplayer, software_env_for
 from harness.apis.vulkan.launches.script import script
 from harness.apis.vulkan.matrices import matrix_shapes
 from harness.apis.vulkan.program import VulkanProgram
@@ -72,6 +72,7 @@ class Vulkan(Backend):
     declared = staticmethod(declared)
     replayer = staticmethod(VulkanReplayer)
     script = staticmethod(script)
+    software_env_for = staticmethod(software_env_for)
     specimen_of_file = staticmethod(specimens.specimen_of_file)
     specimens_of_cell = staticmethod(specimens.specimens_of_cell)
 

@@ -10,6 +10,15 @@ from harness.devices.software import NotInstalled, apt_advice, default_driver, n
 from harness.errors import RackError
 
 VULKAN_DRIVERS = Path("/usr/share/vulkan/icd.d")
+_SUBGROUP_SIZES = (4, 8, 16)
+"""lavapipe reports larger ones when asked to, but computes as with 16."""
+
+
+def with_subgroups_of(size: int) -> dict[str, str]:
+    """The variables for that. A subgroup is as many floats as one of LLVM's vectors holds."""
+    if size not in _SUBGROUP_SIZES:
+        return {}
+    return {"LP_NATIVE_VECTOR_WIDTH": str(32 * size)}
 
 
 def software_driver(name: str, version: str | None) -> DriverChoice | None:

@@ -1,7 +1,8 @@
 """Runs recorded launches: within a case, or one after another on a device."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import Self
 
 from harness.capture.launches.compare import Outputs
@@ -131,3 +132,31 @@ class Bench:
             self.gpu_name = connection.driver.profile.facts.gpu or self.name
             self._gpus[api] = Gpu(connection, self._timeouts)
         return self._gpus[api]
+
+
+class Reference(Bench):
+    """A device to trust. A CPU driver is started again with other settings where those help."""
+
+    def __init__(self, device: Device, timeout: float | None = None) -> None:
+        super().__init__(device, timeout)
+        self._timeout, self._stack = timeout, ExitStack()
+        self._others: dict[frozenset[tuple[str, str]], Bench] = {}
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            self.forget()
+
+    def run(self, launch: Launch, inputs: Sequence[Array]) -> Outputs:
+        try:
+            return super().run(launch, inputs)
+        except CannotRun:
+            entry, env = self._device.entry, launch.api.backend.software_env_for(launch)
+            if entry.kind is not Kind.SOFTWARE or not env:
+                raise
+        key = frozenset(env.items())
+        if key not in self._others:
+            device = self._stack.enter_context(
+                closing(Device(replace(entry, env={**entry.env, **env})))
+            )
+            self._others[key] = self._stack.enter_context(Bench(device, self._timeout))
+        return self._others[key].run(launch, inputs)

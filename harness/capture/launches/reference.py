@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from harness.capture.launches.bench import Bench, CannotRun
+from harness.capture.launches.bench import CannotRun, Reference
 from harness.capture.launches.data import Writer, inputs_of
 from harness.capture.launches.model import Launches
 from harness.devices.device import Device
@@ -11,7 +11,7 @@ from harness.devices.device import Device
 def with_outputs_of(device: Device, launches: Launches) -> Launches:
     """Appends them to the data file. A launch that the device cannot run is only listed."""
     writer, kept = Writer(launches.data), []
-    with Bench(device) as bench:
+    with Reference(device) as bench:
         for launch in launches.kept:
             if launch.unrecorded:
                 kept.append(launch)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from harness.apis.vulkan.launches.declared import contents_in
-from harness.capture.launches.bench import build, replay
+from harness.capture.launches.bench import CannotRun, Reference, build, replay
 from harness.capture.launches.model import Launch, Memory
 from harness.capture.model import Shader
 from harness.capture.replay import compile_shader
@@ -18,6 +18,7 @@ from harness.gpu.spirv.tools import compile_glsl
 from tests.gpu.running import VK, observe, observe_with, passes
 from tests.layers import strict_env
 
+X = np.arange(128, dtype=np.float32)
 DOUBLE = "x[gl_LocalInvocationIndex] *= 2;"
 UNUSED = "float f(const mediump uint size) { return 1; }"
 
@@ -34,15 +35,29 @@ def shader_of(body, head="", **fields):
     return Shader(api=VK, code=code, entry="main", **fields)
 
 
+def launch_of(shader, subgroup_size):
+    buffer = {"set": 0, "binding": 0, "element": 0, "memory": 0, "offset": 0, "size": X.nbytes}
+    arguments = {"subgroup_size": subgroup_size, "buffers": [buffer]}
+    memories = (Memory(X.nbytes, (), ()),)
+    return Launch(api=VK, shader=shader, grid=(1, 1, 1), arguments=arguments, memories=memories)
+
+
 def doubles(shader, gpu):
     """As it did in subgroups of 128."""
-    x = np.arange(128, dtype=np.float32)
-    buffer = {"set": 0, "binding": 0, "element": 0, "memory": 0, "offset": 0, "size": x.nbytes}
-    arguments = {"subgroup_size": 128, "buffers": [buffer]}
-    memories = (Memory(x.nbytes, (), ()),)
-    launch = Launch(api=VK, shader=shader, grid=(1, 1, 1), arguments=arguments, memories=memories)
-    outputs = replay(build(launch, gpu), launch, [x.view(np.uint8)])
-    np.testing.assert_array_equal(outputs[0].view(np.float32), 2 * x)
+    launch = launch_of(shader, 128)
+    outputs = replay(build(launch, gpu), launch, [X.view(np.uint8)])
+    np.testing.assert_array_equal(outputs[0].view(np.float32), 2 * X)
+
+
+def test_the_cpu_driver_as_a_reference_takes_a_launchs_size_of_subgroup(cpu):
+    shader = shader_of("x[gl_LocalInvocationIndex] = subgroupAdd(x[gl_LocalInvocationIndex]);")
+    with Reference(cpu) as reference:
+        for size in (16, 4, 8):
+            outputs = reference.run(launch_of(shader, size), [X.view(np.uint8)])
+            sums = X.reshape(-1, size).sum(axis=1).repeat(size)
+            np.testing.assert_array_equal(outputs[0].view(np.float32), sums)
+        with pytest.raises(CannotRun, match="subgroups of 32"):
+            reference.run(launch_of(shader, 32), [X.view(np.uint8)])
 
 
 @pytest.mark.parametrize(
