@@ -21,6 +21,7 @@ import signal
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,25 +30,28 @@ from harness.capture.calls import describe
 from harness.capture.failures import culprits
 from harness.capture.folder import MANIFEST, check_free, read_capture, write_capture
 from harness.capture.gather import gather, left_out
+from harness.capture.launches.bench import Reference, cpu_driver
 from harness.capture.launches.decode import OVER_BUDGET
 from harness.capture.launches.folder import write_launches
 from harness.capture.launches.gather import launches_of
 from harness.capture.launches.model import Launches
-from harness.capture.launches.reference import with_outputs_of
+from harness.capture.launches.reference import checked_on
 from harness.capture.library import REPEATS, Keeping
 from harness.capture.model import Capture, Shader
 from harness.capture.program import Command, Recorded, held, record
 from harness.capture.steps import Step, steps_of
 from harness.cli.options import add_data_budget, add_format, add_inventory, positive
+from harness.devices.entry import Entry, Kind
 from harness.devices.inventory import chosen_entries
 from harness.devices.link import signal_name
 from harness.duration import deadline
-from harness.errors import HarnessError, InputError
+from harness.errors import HarnessError, InputError, RackError
 from harness.gpu.arrays import size_text
 from harness.report.text import counted, printable
 from harness.results.cell import Outcome
 from harness.runner.build import ABIS
 from harness.transport import Exit
+from harness.waits import progress
 
 _NOTHING = (
     "nothing was captured: the program built no compute shader and allocated "
@@ -86,7 +90,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"launches to keep of each kernel and shape (default: {REPEATS})",
     )
-    parser.add_argument("--reference", metavar="NAME", help="keep this device's outputs instead")
+    parser.add_argument(
+        "--reference", metavar="NAME", help="checks the launches (default: the CPU driver)"
+    )
     add_inventory(parser)
     add_format(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="after --")
@@ -129,9 +135,9 @@ def _capture(command: Command, args: argparse.Namespace) -> int:
         raise HarnessError(_NOTHING)
     if command.keeping:
         launches = launches_of(recorded.journal, command.keeping.file, recorded.local)
-        if reference:
-            with held(reference) as device:
-                launches = with_outputs_of(device, launches)
+        # A plain CPU driver is what a reference would be.
+        if reference or not entry or entry.kind is not Kind.SOFTWARE or entry.env:
+            launches = _checked(launches, reference)
         lines = _about_launches(launches)
         write_capture(capture, args.out, partial(write_launches, launches))
         _say(*lines)
@@ -139,6 +145,25 @@ def _capture(command: Command, args: argparse.Namespace) -> int:
         write_capture(capture, args.out)
     _say(_summary(capture, args.out))
     return int(recorded.exit != Exit(code=0) or not recorded.journal.whole)
+
+
+def _checked(launches: Launches, reference: Entry | None) -> Launches:
+    """The capture is not lost if the reference is, or to Ctrl-C."""
+    checked = []
+    try:
+        with (
+            held(reference) if reference else closing(cpu_driver()) as device,
+            Reference(device) as bench,
+            progress(f"checking the launches on {bench.name}"),
+        ):
+            for launch in checked_on(bench, launches):
+                checked.append(launch)
+    except RackError as error:
+        _say(str(error))
+    except KeyboardInterrupt:
+        pass
+    rest = (replace(launch, unchecked=True) for launch in launches.kept[len(checked) :])
+    return replace(launches, kept=(*checked, *rest))
 
 
 def _say(*lines: str) -> None:
@@ -151,6 +176,16 @@ def _about_launches(launches: Launches) -> list[str]:
     lines = [f"could not record {count:,} of the launches: {why}" for why, count in reasons.items()]
     if OVER_BUDGET in reasons:
         lines.append("to keep more, raise --data-budget, and free storage on the device")
+    if differing := [launch for launch in launches.kept if launch.source]:
+        lines.append(
+            f"the reference gives other values for {len(differing):,} of the launches, first for "
+            f"{differing[0].title}. Its outputs are kept for those"
+        )
+    if unchecked := sum(each.unchecked and not each.unrecorded for each in launches.kept):
+        lines.append(
+            f"no reference checked {unchecked:,} of the launches, so they cannot pass on the GPU "
+            "that made them. Another GPU may run them: name it with --reference"
+        )
     kept = len(launches.kept) - reasons.total()
     lines.append(
         f"kept {kept:,} of {launches.total:,} launches in {size_text(launches.data.stat().st_size)}"

@@ -33,7 +33,7 @@ from harness.capture.launches.folder import read_launches
 from harness.capture.launches.gather import launches_of
 from harness.capture.launches.locate import RecordedRun, locate, trouble_of
 from harness.capture.launches.model import Launches
-from harness.capture.launches.search import Located, search
+from harness.capture.launches.search import SAME_DRIVER, Located, search
 from harness.capture.library import Keeping
 from harness.capture.program import Command, held, record_on
 from harness.cli.options import add_data_budget, add_format, add_inventory
@@ -102,6 +102,8 @@ def run(args: argparse.Namespace) -> int:
         located.guilty.write(args.out)
     if args.format == "json":
         print(json.dumps(_as_json(located, args.out), indent=2))
+        if located.same_driver and not located.guilty:
+            print(SAME_DRIVER, file=sys.stderr)
     else:
         print("\n".join(map(one_line, _as_lines(located, args))))
     if located.guilty:

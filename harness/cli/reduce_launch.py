@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from harness.capture.folder import MANIFEST, check_free, unused_path
 from harness.capture.launches.bench import Bench, Reference, cpu_driver, declared_by
 from harness.capture.launches.data import inputs_of
-from harness.capture.launches.search import Guilty, Undecided, examine
+from harness.capture.launches.search import SAME_DRIVER, Guilty, Undecided, examine
 from harness.capture.program import held
 from harness.capture.reduce.values import ValueReduction, data_size
 from harness.devices.entry import Entry, Kind
@@ -94,6 +94,8 @@ def _wrong_device(
                 guilty, said = None, str(reason)
             else:
                 said = f"it agrees with {reference.name}"
+                if suspect.driver(launch.api) == reference.driver(launch.api):
+                    said += f". {SAME_DRIVER}"
             if guilty:
                 stack.enter_context(own.pop_all())
                 return suspect, guilty

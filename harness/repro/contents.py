@@ -21,7 +21,7 @@ from harness.project import BUILTIN, MODEL_SUFFIXES, SUBJECT, path_of, subject_f
 from harness.repro.launch import HOLDS_DATA, Chosen, capture_files, launch_of_cell, script_files
 from harness.repro.reach import Reach, plain
 from harness.results import models
-from harness.results.cell import Cell
+from harness.results.cell import Cell, Outcome
 from harness.results.store import Store
 from harness.subjects.subject import load_subject
 from harness.subjects.version import Source, Version
@@ -161,7 +161,10 @@ def _of_case(
             return of_kernel(suspects[0])
         return _of_batch(suspects)
     if path.suffix.lower() in MODEL_SUFFIXES:
-        return Contents(remarks=["No operator was singled out. Add the model with --include."])
+        remark = "No operator was singled out. Add the model with --include"
+        if cell.outcome is Outcome.WRONG:
+            remark += ", or report the launch that `harness locate` finds"
+        return Contents(remarks=[f"{remark}."])
     if not path.is_file() or path.suffix.lower() not in _CASE_FILES:
         return Contents(remarks=["The case's file is not here, so no command comes with this."])
     gathering = _Gathering(cell, root)

@@ -94,10 +94,13 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
             script = _safe(contents.script, redactor)
             shown = _tried(draft, [script, *flags], cell, entry, request)
             said.append(f"{script} is the same launch as a script. {shown.text}")
-        if warning:
-            said.append(warning)
-        remarks = [redactor.text(text) for text in (*said, *contents.remarks, *_env(setup))]
         small = _reduced_case(request.reduced, redactor)
+        if small:
+            again = _tried(draft, [small, *flags], cell, entry, request)
+            said.append(f"{small} is the reduced kernel. {again.text}")
+            if again.shown is False:
+                tried = again
+        remarks = [redactor.text(text) for text in (*said, *contents.remarks, *_env(setup))]
         report = Report(
             cell=redactor.cell(cell),
             boundaries=[_hidden(each, redactor) for each in past.boundaries(found)],
@@ -106,7 +109,7 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
             where=setup.where,
             command=_command(arguments, setup) if arguments else None,
             reduced_command=_command([small, *flags], setup) if small else None,
-            remarks=remarks,
+            remarks=[*remarks, redactor.text(warning)] if warning else remarks,
             excerpts=_excerpts(files),
             files=sorted([*files, *large]),
         )
@@ -122,12 +125,11 @@ def write_repro(store: Store, found: Found, request: Request) -> Written:
 
 
 def _warning(contents: Contents, names: Sequence[str]) -> str | None:
-    if contents.warning:
-        return contents.warning
-    data = next((name for name in names if Path(name).name == DATA), None)
+    data = [name for name in names if Path(name).name == DATA]
     if not data:
-        return None
-    return f"This report {HOLDS_DATA}, in {data}."
+        return contents.warning
+    first = contents.warning or f"This report {HOLDS_DATA}."
+    return f"{first} The data is in {' and '.join(data)}."
 
 
 def _fill(folder: Path, files: Mapping[str, bytes], large: Mapping[str, Path]) -> None:

@@ -17,6 +17,7 @@ from harness.project import SUBJECT, name_of, project_root
 from harness.results.cell import Observation, Outcome
 from harness.subjects.evidence import Comparison
 from harness.subjects.job import Job
+from harness.subjects.logs import cause_of_ending
 from harness.subjects.model_values import Finding
 from harness.subjects.single_run import precisions_of, watch_once
 from harness.subjects.version import Source
@@ -39,7 +40,12 @@ def _record(job: Job, precision: Precision, keeping: Keeping) -> RecordedRun:
     if isinstance(evidence.capture, Unwatched):
         raise RackError(f"its launches could not be recorded: {evidence.capture.reason}")
     assert evidence.capture.launches
-    return RecordedRun(evidence.capture.launches, trouble_of(evidence.ending.exit))
+    ending = evidence.ending
+    trouble = trouble_of(ending.exit)
+    if trouble and ending.exit:
+        cause = cause_of_ending(ending.output, bool(ending.exit.signal))
+        trouble += f": {cause[:300].rstrip('.')}" if cause else ""
+    return RecordedRun(evidence.capture.launches, trouble)
 
 
 def by_kernels(finding: Finding, job: Job) -> Finding:

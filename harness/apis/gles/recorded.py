@@ -198,7 +198,7 @@ def declared(launch: Launch) -> Declared:
     code, bindings = _code_of(launch.shader), arguments_of(launch).bindings
     views = tuple(view for binding in bindings for view in _views(binding, code))
     filters = any(binding.filter == FILTERS["linear"] for binding in bindings)
-    return Declared(views, 16 if filters else code.float_bits, code.atomics)
+    return Declared(views, 16 if filters else code.float_bits, code.atomics, code.packs)
 
 
 def _views(binding: Binding, code: _Code) -> Iterator[View]:

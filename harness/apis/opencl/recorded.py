@@ -24,6 +24,10 @@ _COARSE = re.compile(
 )
 _TRANSCENDENTAL = re.compile(r"\b(?:a?(?:sin|cos|tan)h?|(?:exp|log)(?:2|10)?|powr?)\s*\(")
 _RELAXED = re.compile(r"-cl-(?:fast-relaxed-math|unsafe-math-optimizations)")
+# A cast to a pointer, a pointer that is a variable or a type, or another way to a float's bits.
+_REINTERPRETS = re.compile(
+    r"\*\s*(?:\w+\s*)?\)\s*[\w(&]|\*\s*\w+\s*=|\btypedef\b[^;{]*\*|\b(?:as_\w+|vstorea?_half\w*|union)\b"
+)
 _PACKED = re.compile(rb"pragma\s+pack\b")
 _ATOMICS = re.compile(r"\batom(?:ic)?_\w+\s*\(")
 _SUBGROUPS = re.compile(r"\b(?:(?:get|intel|qcom|arm)_\w*)?sub_group")
@@ -80,6 +84,7 @@ class _Code:
     atomics: bool = False
     subgroups: bool = False
     has_variables: bool = False
+    packs: bool = True
 
 
 @lru_cache(maxsize=512)
@@ -100,6 +105,7 @@ def _code_of(shader: Shader) -> _Code:
         atomics=bool(_ATOMICS.search(code)),
         subgroups=bool(_SUBGROUPS.search(code)),
         has_variables=bool(may_have_variables and _PROGRAM_VARIABLE.search(code)),
+        packs=bool(_REINTERPRETS.search(code)),
     )
 
 
@@ -164,7 +170,7 @@ def declared(launch: Launch) -> Declared:
     views = [replace(view, writable=True) if view.memory in unexplained else view for view in views]
     filters = {argument.sampler[2] for argument in arguments if argument.sampler}
     float_bits = 16 if FILTERS["linear"] in filters else code.float_bits
-    return Declared(tuple(views), float_bits, code.atomics)
+    return Declared(tuple(views), float_bits, code.atomics, code.packs)
 
 
 def _view(argument: Argument, parameter: Parameter, index: int, layouts: Layouts) -> View:

@@ -54,10 +54,12 @@ def check(launch: Launch, launches: Launches, gpu: Gpu) -> None:
     verdict = weigh(declared, inputs, found, run, got)
     if found.wrote:
         gpu.record("error", verdict.error)
+    against = launch.source or launches.source or "the captured outputs"
+    message = f"{launch.title}, launch {launch.number}, against {against}: "
     if verdict.kind is Kind.AGREES:
+        if launch.unchecked and str(gpu.raw[launch.api.backend.identity_keys[0]]) in against:
+            raise Unverified(f"{message}it agrees with its own GPU, and no reference checked that")
         return
-    against = f"against {launches.source or 'the captured outputs'}"
-    message = f"{launch.title}, launch {launch.number}, {against}: "
     # A kernel that is steady on the reference has neither a race nor its rounding to blame.
     if launch.confirmed and found.grade is Grade.WRONG:
         said = verdict.message if verdict.kind is Kind.UNSTABLE else found.worst

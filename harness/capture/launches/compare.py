@@ -47,7 +47,7 @@ class _Limits:
 _SINGLE = _Limits(2e-4, 2e-3)
 _HALF = _Limits(2e-2, 1e-1)
 _OFF_BY_ONE = _Limits(0.005, 0.1)
-"""The share of integers that rounding from floats may move to their neighbour."""
+"""The largest share of integers that rounding from floats may move to their neighbour."""
 _MASK = 9e3
 """Values this large may stand for infinity, and must not set the scale of the rest."""
 _LEAST_HALF = 2.0**-14
@@ -174,7 +174,8 @@ class _Memory:
         changed = (got != before) | (wanted != before)
         got, wanted = got[changed], wanted[changed]
         dtype, rounds = column.dtype, view.writable and self.declared.float_bits > 0
-        if rounds and dtype.kind != "f" and not view.normalized:
+        may_hold_floats = view.dtype is None or self.declared.packs
+        if rounds and dtype.kind != "f" and may_hold_floats and not view.normalized:
             dtype = self._type_by_bits(got, wanted) or dtype
         lanes = words.itemsize // dtype.itemsize
         got, wanted = got.view(dtype), wanted.view(dtype)
@@ -212,7 +213,6 @@ class _Memory:
         largest = min(float(np.finfo(got.dtype).max), 1e300)
         with np.errstate(invalid="ignore"):
             ours, theirs = (np.clip(x.astype(np.float64), -largest, largest) for x in (got, wanted))
-        # NaN comes of what no API defines, such as padding, so a GPU may give anything for it.
         defined = ~np.isnan(theirs)
         errors = _errors(ours, theirs)
         errors[~defined] = 0.0
@@ -224,6 +224,8 @@ class _Memory:
             errors[flushed] = 0.0
         if got.dtype == np.float32:
             errors = np.maximum(errors, _errors_of_denormals(ours, theirs))
+        # NaN may come of what no API defines, such as padding. So a number for it is only in doubt.
+        errors[~defined & ~np.isnan(ours)] = 1.0
         count = int(np.count_nonzero(errors > limits.plain))
         if count:
             grade = max(grade, Grade.DOUBTFUL)
@@ -235,12 +237,12 @@ class _Memory:
         ours, theirs = got.astype(np.float64), wanted.astype(np.float64)
         errors = _errors(ours, theirs)
         count, grade = int(np.count_nonzero(got != wanted)), Grade.WRONG
+        limits = _limits_of(self.declared, got.dtype)
         if view.normalized:
             errors[np.abs(ours - theirs) <= 1] = 0.0
-            limits = _limits_of(self.declared, got.dtype)
             count, grade = int(np.count_nonzero(errors > limits.plain)), limits.grade(errors.max())
-        elif rounds and (share := _share_off_by_one(got, wanted)):
-            grade = _OFF_BY_ONE.grade(share)
+        elif rounds:
+            grade = _grade_of_steps(got, wanted, limits)
         return errors, grade, count, got.size
 
     def _same_values(self, column: Column, dtype: np.dtype[np.generic]) -> bool:
@@ -291,13 +293,16 @@ def _errors_of_denormals(got: Array, wanted: Array) -> Array:
     return errors
 
 
-def _share_off_by_one(got: Array, wanted: Array) -> float | None:
-    """None unless each that differs is its neighbour, as a whole or in the bytes packed in it."""
+def _grade_of_steps(got: Array, wanted: Array, floats: _Limits) -> Grade:
+    """Wrong unless each that differs is its neighbour, as a whole or in the bytes packed in it."""
     for lane in (np.dtype(f"i{got.dtype.itemsize}"), np.dtype(np.int8)):
         steps = got.view(lane) - wanted.view(lane)
         if ((steps >= -1) & (steps <= 1)).all():
-            return np.count_nonzero(steps) / steps.size
-    return None
+            # Small integers, such as flags and indices, seldom lie within rounding of a step.
+            likely = floats.plain * float(np.abs(wanted.view(lane).astype(np.float64)).mean())
+            limits = replace(_OFF_BY_ONE, plain=min(_OFF_BY_ONE.plain, likely))
+            return limits.grade(np.count_nonzero(steps) / steps.size)
+    return Grade.WRONG
 
 
 def explained(found: Comparison, noise: Comparison, margin: float) -> bool:
@@ -307,7 +312,8 @@ def explained(found: Comparison, noise: Comparison, margin: float) -> bool:
         if difference.grade is Grade.ROUNDING:
             continue
         other = by_place.get(difference.place)
-        if other is None or difference.error > margin * other.error:
+        # Values that only changed places say nothing of rounding.
+        if other is None or other.reordered or difference.error > margin * other.error:
             return False
         # A few sums that cancel are no excuse for an error in most of the values.
         if difference.mean_error > 2 * margin * other.mean_error:

@@ -45,6 +45,8 @@ class _Row(msgspec.Struct, omit_defaults=True):
     local: _Axes = ()
     unrecorded: str = ""
     confirmed: bool = False
+    source: str = ""
+    unchecked: bool = False
     arguments: dict[str, Any] = {}
     memories: tuple[Memory, ...] = ()
 
@@ -66,6 +68,8 @@ def write_launches(launches: Launches, capture: Capture, folder: Path) -> None:
                 local=launch.local,
                 unrecorded=launch.unrecorded,
                 confirmed=launch.confirmed,
+                source=launch.source,
+                unchecked=launch.unchecked,
                 arguments=dict(launch.arguments),
                 memories=launch.memories,
             )

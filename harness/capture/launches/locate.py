@@ -49,10 +49,10 @@ def locate(record: Record, suspect: Bench, reference: Bench, budget: int | None)
             return located
         if launches.total == len(launches.kept) or not located.agreed:
             break
-    gaps = [recording.trouble]
-    if not launches.kept:
-        gaps.append("capture saw no launch: the program did not use the GPU")
-    if launches.total > len(launches.kept):
-        gaps.append(f"{launches.total - len(launches.kept):,} repeated launches were not kept")
-    located.unchecked += [Unchecked(None, gap) for gap in gaps if gap]
+    if recording.trouble:
+        gap = f"{recording.trouble}. `harness run` or `harness capture` names the call that failed"
+        located.unchecked.append(Unchecked(None, gap))
+    elif not launches.kept:
+        gap = "capture saw no launch: the program did not use the GPU"
+        located.unchecked.append(Unchecked(None, gap))
     return located

@@ -48,6 +48,10 @@ class Launch:
     """That of its case."""
     confirmed: bool = False
     """Whether a reference device was seen to give these outputs, steadily."""
+    source: str = ""
+    """The reference that gave its outputs, where the captured ones differed from those."""
+    unchecked: bool = False
+    """Whether its outputs are the captured ones, and no reference was seen to agree."""
 
     @property
     def title(self) -> str:
@@ -94,6 +98,8 @@ class Declared:
     float_bits: int = 32
     """The narrowest float that it may compute in: 16 also for mediump, and 0 for none at all."""
     atomics: bool = False
+    packs: bool = True
+    """Whether it may keep floats in memory that it declares as integers."""
 
 
 @dataclass(frozen=True)

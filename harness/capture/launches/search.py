@@ -14,6 +14,8 @@ from harness.capture.launches.verdict import RERUNS, Kind, Verdict, weigh
 from harness.gpu.arrays import Array
 from harness.gpu.errors import CaseError, Skipped, Unsupported
 
+SAME_DRIVER = "The reference is the same driver, so it shares its faults: name another --reference."
+
 
 @dataclass(frozen=True)
 class Guilty:
@@ -26,7 +28,7 @@ class Guilty:
 
     def write(self, folder: Path) -> None:
         """As a case of its own, which holds the reference's outputs."""
-        launch = replace(self.launch, confirmed=True)
+        launch = replace(self.launch, confirmed=True, source="", unchecked=False)
         write_alone(launch, self.inputs, self.wanted, self.reference, folder)
 
 
@@ -56,11 +58,8 @@ class Located:
     def tally(self) -> str:
         agreed = "1 launch agrees" if self.agreed == 1 else f"{self.agreed:,} launches agree"
         said = f"{agreed} with the reference"
-        if self.unchecked:
-            said += ", and others are not known to"
-        if self.same_driver:
-            said += ". But it is the same driver, with the same faults: name another --reference"
-        return f"{said}."
+        said += ", and others are not known to." if self.unchecked else "."
+        return f"{said} {SAME_DRIVER}" if self.same_driver else said
 
 
 class Undecided(Exception):
@@ -82,6 +81,11 @@ def search(launches: Launches, suspect: Bench, reference: Bench, own: bool) -> L
         if located.guilty:
             break
         located.agreed += 1
+    # A launch's number counts the repeats that were not kept.
+    made = located.guilty.launch.number - 1 if located.guilty else launches.total
+    if (left := made - located.agreed - len(located.unchecked)) > 0:
+        gap = f"repeated launches were not kept, and so not compared: {left:,}"
+        located.unchecked.append(Unchecked(None, gap))
     if located.agreed and not located.guilty:
         api = launches.kept[0].api
         located.same_driver = suspect.driver(api) == reference.driver(api)

@@ -18,6 +18,8 @@ _RELAXED_PRECISION = 0
 _MAX_LEAVES = 1024
 
 _EXT_INST, _LOAD, _STORE, _QUANTIZE = 12, 61, 62, 116
+_BITCAST = 124
+_PACKING = range(54, 59)
 _PACK_HALVES = 58
 # Access chains and OpCopyObject. Their third word is the pointer that they start from.
 _DERIVING = {65, 66, 67, 70, 83}
@@ -61,6 +63,8 @@ class Contents:
     """The narrowest float that it computes in, or 0."""
     atomics: bool
     subgroups: bool
+    packs: bool
+    """Whether it puts the bits of floats into integers."""
 
 
 @if_malformed()
@@ -91,6 +95,7 @@ def contents_of(module: Module, entry: str, constants: Mapping[int, bytes]) -> C
         float_bits=_float_bits(module),
         atomics=any(op in _ATOMICS for op, _ in module.code),
         subgroups=depends_on_subgroups(module),
+        packs=_packs(module),
     )
 
 
@@ -187,6 +192,15 @@ def _integers(module: Module) -> set[int]:
             types.add(result)
     found = {result for result, variable in module.variables.items() if variable.type in types}
     return found | {words[1] for _, words in module.code if words[1:] and words[0] in types}
+
+
+def _packs(module: Module) -> bool:
+    integers = _integers(module) | set(module.constants)
+    return any(
+        (op == _BITCAST and words[1] in integers and words[2] not in integers)
+        or (op == _EXT_INST and words[3] in _PACKING)
+        for op, words in module.code
+    )
 
 
 def _part_of(kind: Declared) -> int:

@@ -50,6 +50,8 @@ PIXELS = np.clip(X * 3 + 60, 0, 255).astype(np.uint8)
 PACKED = {"dtype": np.uint32, "float_bits": 16}
 MASKED = changed(X, slice(0, None, 2), -3e38)
 INDICES = np.arange(1, N + 1, dtype=np.int32)
+FLAGS = (X > 0).astype(np.uint8)
+LIKE_FLOATS = X.view(np.uint32)
 TINY = X * np.float32(1e-5)
 
 
@@ -65,7 +67,8 @@ TABLE = {
     "nothing written": (np.zeros_like(X), X, {}, WRONG),
     "NaN": (changed(X, 7, np.nan), X, {}, WRONG),
     "infinity": (changed(X, 7, np.inf), X, {}, WRONG),
-    "anything for NaN": (X, changed(X, 7, np.nan), {}, ROUNDING),
+    "a number for NaN": (X, changed(X, 7, np.nan), {}, DOUBTFUL),
+    "another NaN": (changed(X, 7, -np.nan), changed(X, 7, np.nan), {}, ROUNDING),
     "a denormal flushed": (np.float32([0, 1e-40, 1]), np.float32([1e-39, 0, 1]), {}, ROUNDING),
     "a denormal rounded": (with_indices(INDICES + 1), with_indices(INDICES), {}, ROUNDING),
     "zeros for nothing but denormals": (TINY * 0, TINY, {"float_bits": 16}, DOUBTFUL),
@@ -92,6 +95,9 @@ TABLE = {
     "wrong floats of no type": (X * np.float32(1.01), X, {"dtype": None}, WRONG),
     "integers of no type": (INTS + 2, INTS, {"dtype": None}, WRONG),
     "a large integer off by one": (changed(INTS, 7, 8001), INTS, {"float_bits": 0}, WRONG),
+    "one flag of thousands": (changed(FLAGS, 7, 1 - FLAGS[7]), FLAGS, {}, DOUBTFUL),
+    "integers that look like floats": (LIKE_FLOATS + 77, LIKE_FLOATS, {"packs": False}, WRONG),
+    "floats put into integers": (LIKE_FLOATS + 77, LIKE_FLOATS, {}, ROUNDING),
     "every index off by one": (INTS + 1, INTS, {}, WRONG),
     "one value quantised up": (changed(BYTES, 7, BYTES[7] + 1), BYTES, {}, ROUNDING),
     "one value quantised far off": (changed(BYTES, 7, BYTES[7] + 9), BYTES, {}, WRONG),

@@ -9,8 +9,13 @@ import sys
 import pytest
 
 from harness.capture.folder import read_capture
+from harness.capture.launches.bench import declared_by
 from harness.capture.launches.cases import launch_cases
+from harness.capture.launches.model import Launch
+from harness.capture.launches.search import SAME_DRIVER
+from harness.capture.model import Shader
 from harness.cli import main
+from harness.results.cell import Api
 from tests.capture.clients import SOURCES
 from tests.gpu.running import observe
 from tests.layers import READBACK, Fault, fault_env, miscompile_env, misread_env
@@ -33,7 +38,7 @@ def project_with(folder, env):
 def located(project, *arguments, status, device="bad"):
     options = f"--device={device}", "--out=found", "--format=json"
     output = project.harness("locate", *options, *arguments, status=status)
-    return json.loads(output.rpartition("done\n")[2])
+    return json.loads(output.replace(SAME_DRIVER, "").rpartition("done\n")[2])
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +93,13 @@ def test_the_launch_is_reduced_and_reported(found):
     assert said.startswith("This report holds a part of your model and its inputs")
     assert "the command showed the same failure" in said
     assert (project.root / "repro/launch/launches.bin").is_file()
+
+    # A reduced kernel is tried too, and its data is named.
+    project.harness("capture", "--data", "--out=other", "--device=bad", "--reference=bad", *NETWORK)
+    options = "--device=bad", "--reduced=other", "--out=mixed"
+    said = project.harness("repro", "small*launch-", *options, env=fault, status=1)
+    assert "reduced/launches.bin and launch/launches.bin" in said
+    assert "is the reduced kernel. Run in a copy of this folder, the command gave pass" in said
 
 
 @pytest.mark.slow
@@ -152,7 +164,7 @@ def test_null_needs_every_launch_of_a_whole_run(tmp_path):
     assert located(project, *NETWORK, status=0) is None
     assert not (tmp_path / "found").exists()
     # Both are the default CPU driver, so their agreeing says little.
-    assert "it is the same driver" in project.harness("locate", "--device=bad", "--out=x", *NETWORK)
+    assert "is the same driver" in project.harness("locate", "--device=bad", "--out=x", *NETWORK)
     for arguments, reason in (
         ([*NETWORK, "7"], "the program exited with 7"),
         (["--data-budget=20K", *NETWORK], "budget was used up"),
@@ -174,10 +186,13 @@ def test_a_reference_that_cannot_run_a_launch_clears_nothing(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_capture_from_a_wrong_device_takes_a_references_outputs(tmp_path):
+@pytest.mark.parametrize("reference", [[], ["--reference=cpu"]])
+def test_a_capture_from_a_wrong_device_takes_a_references_outputs(tmp_path, reference):
     project = project_with(tmp_path, misread_env("sin(", "cos("))
-    options = "--data", "--out=taken", "--device=bad", "--reference=cpu"
-    assert "kept 4 of 8 launches" in project.harness("capture", *options, *NETWORK)
+    options = "--data", "--out=taken", "--device=bad", *reference
+    said = project.harness("capture", *options, *NETWORK)
+    assert "kept 4 of 8 launches" in said
+    assert "other values for 2 of the launches, first for activate" in said
     project.harness("run", "taken", "-k", "launch", "--retries=0", status=1)
     wrong = [cell for cell in project.cells() if cell["outcome"] != "pass"]
     assert [(cell["device"], "activate" in cell["message"]) for cell in wrong] == [
@@ -185,6 +200,39 @@ def test_a_capture_from_a_wrong_device_takes_a_references_outputs(tmp_path):
     ] * 2
     output = project.harness("locate", "taken", "--device=bad", "--out=found", status=1)
     assert output.startswith("activate, launch 2: ")
+
+
+@pytest.mark.slow
+def test_a_gpu_does_not_pass_against_its_own_unchecked_outputs(tmp_path):
+    project = project_with(tmp_path, misread_env("sin(", "sun("))
+    options = "--data", "--out=taken", "--device=cpu", "--reference=bad"
+    assert "no reference checked 4 of" in project.harness("capture", *options, *NETWORK)
+    project.harness("run", "taken", "-k", "launch", "--device=cpu")
+    assert {cell["outcome"] for cell in project.cells()} == {"unverified"}
+
+
+@pytest.mark.slow
+def test_launches_that_a_capture_did_not_keep_are_not_known_to_agree(tmp_path):
+    project = project_with(tmp_path, misread_env("1e9f", "1e3f"))
+    project.harness("capture", "--data", "--out=taken", "--device=cpu", *NETWORK)
+    answer = located(project, "taken", status=3)
+    assert answer["agreed"] == 4
+    assert answer["unchecked"][0]["reason"].endswith("not compared: 4")
+
+
+@pytest.mark.parametrize(
+    ("body", "packs"),
+    [
+        ("y[i] = 0x3f000000 + (int)(x[i] * x[i]);", False),
+        ("y[i] = as_uint(x[i]);", True),
+        ("((global float *) y)[i] = x[i];", True),
+        ("global float *f = y; f[i] = x[i];", True),
+    ],
+)
+def test_only_a_kernel_that_reinterprets_may_keep_floats_in_integers(body, packs):
+    code = f"kernel void k(global float *x, global uint *y) {{ int i = 0; {body} }}"
+    shader = Shader(api=Api.OPENCL, code=code.encode())
+    assert declared_by(Launch(api=Api.OPENCL, shader=shader, kernel="k")).packs is packs
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,18 @@ def test_what_a_shader_depends_on_is_read_from_its_code(body, head, subgroups, b
     assert (found.subgroups, found.float_bits) == (subgroups, bits)
 
 
+@pytest.mark.parametrize(
+    ("value", "packs"),
+    [
+        ("uint(int(x[1]))", False),
+        ("floatBitsToUint(x[1])", True),
+        ("packHalf2x16(vec2(x[1]))", True),
+    ],
+)
+def test_floats_in_integers_are_told_from_conversions(value, packs):
+    assert contents_in(shader_of(f"x[0] = {value};")).packs is packs
+
+
 @pytest.mark.parametrize("fields", [{}, {"subgroup_size": 128, "stage_flags": 2}])
 def test_a_size_is_kept_only_where_the_shader_can_tell(cpu, fields):
     passes(cpu, VK, partial(doubles, shader_of(DOUBLE, **fields)))

@@ -35,7 +35,7 @@ def declared(launch: Launch) -> Declared:
         where = reached.memory, reached.offset, reached.size
         name = f"the buffer at {reached.address:#x}"
         views += [View(*where, dtype, True, name) for dtype in contents.stored_by_address]
-    return Declared(tuple(views), contents.float_bits, contents.atomics)
+    return Declared(tuple(views), contents.float_bits, contents.atomics, contents.packs)
 
 
 def texel_of(vulkan_format: int) -> tuple[np.dtype[np.generic], int, bool]:
