@@ -160,7 +160,7 @@ def declared(launch: Launch) -> Declared:
     code, arguments = _code_of(launch.shader), arguments_of(launch).arguments
     parameters = code.signatures.of(launch.kernel, len(arguments))
     views = [
-        _view(argument, parameter, index, code.layouts)
+        _view(argument, parameter, index, code)
         for index, (argument, parameter) in enumerate(zip(arguments, parameters, strict=True))
         if argument.memory is not None
     ]
@@ -173,16 +173,16 @@ def declared(launch: Launch) -> Declared:
     return Declared(tuple(views), float_bits, code.atomics, code.packs)
 
 
-def _view(argument: Argument, parameter: Parameter, index: int, layouts: Layouts) -> View:
+def _view(argument: Argument, parameter: Parameter, index: int, code: _Code) -> View:
     assert argument.memory is not None
     dtype: str | np.dtype[Any] | None = parameter.dtype
     normalized = False
     if argument.image:
         by_number = {number: kind for kind, number in CHANNEL_TYPES.items()}
         dtype, normalized = by_number.get(argument.image.data_type, (None, False))
-    elif layout := layouts.pointed_to(parameter.text):
+    elif layout := code.layouts.pointed_to(parameter.text):
         dtype = layout
-    elif dtype in ("int8", "uint8") and not re.search(r"char\d", parameter.text):
+    elif code.packs and dtype in ("int8", "uint8") and not re.search(r"char\d", parameter.text):
         # Frameworks pass bytes, and cast them to what they are.
         dtype = None
     words = re.findall(r"\w+", parameter.text.partition("[")[0])
