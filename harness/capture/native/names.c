@@ -3,15 +3,18 @@
 #include "names.h"
 #include "elf_layout.h"
 #include "executorch.h"
+#include <stdatomic.h>
 
 #define HEADER_WORDS 5
 // llama.cpp copies a shader and adds a few instructions to it, for its rounding mode.
 #define MOST_ADDED 256
+// Reading every library's symbols takes milliseconds, so it is given up if it never finds a name.
+#define MOST_MISSES 4
 
 typedef struct {
     const uint32_t *words;
     size_t size, best;
-    // Whether the words are those of a library, and no copy.
+    // Whether the words lie in a library's own memory.
     bool in_library;
     char name[256];
 } Search;
@@ -93,7 +96,6 @@ static int search_library(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
     Search *search = data;
     const Library *library = (const Library *)info;
-    search->in_library |= is_readable(library, search->words, search->size);
     if (library->path && *library->path) {
         search_file(search, library, library->path);
     } else {
@@ -105,12 +107,34 @@ static int search_library(struct dl_phdr_info *info, size_t size, void *data) {
     return search->best > 0;
 }
 
+static int search_holder(struct dl_phdr_info *info, size_t size, void *data) {
+    Search *search = data;
+    search->in_library = is_readable((const Library *)info, search->words, search->size);
+    if (search->in_library)
+        search_library(info, size, data);
+    return search->in_library;
+}
+
+// First in the library that holds the words, and then in all, since they may be a copy.
+static void search_symbols(Search *search) {
+    static _Atomic unsigned misses;
+    static _Atomic bool copies_have_names;
+    dl_iterate_phdr(search_holder, search);
+    if (search->best || (misses >= MOST_MISSES && !copies_have_names))
+        return;
+    dl_iterate_phdr(search_library, search);
+    if (search->best)
+        copies_have_names = true;
+    else
+        misses++;
+}
+
 void put_spirv(Record *record, const uint32_t *words, size_t size) {
     put_bytes(record, "spirv", words, size);
     int saved = errno;
     Search search = {.words = words, .size = size};
     if (words && size > 4 * HEADER_WORDS)
-        dl_iterate_phdr(search_library, &search);
+        search_symbols(&search);
     char listed[MAX_LISTED];
     if (!search.best && search.in_library && find_listed(words, size, listed))
         snprintf(search.name, sizeof search.name, "%s_bin", listed);
