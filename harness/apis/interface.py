@@ -212,9 +212,9 @@ class Backend(Protocol):
         """Builds it as the program did, to run its recorded launches."""
         raise Skipped(f"launches are not replayed on {self.title}")
 
-    def software_env_for(self, launch: recorded.Launch) -> dict[str, str]:
-        """Variables that make the CPU driver more like the GPU that the launch was made for."""
-        return {}
+    def stand_in(self, launch: recorded.Launch) -> recorded.StandIn | None:
+        """Another way for the CPU driver to run a launch that it cannot. Raises Unsupported."""
+        return None
 
     def script(
         self,

@@ -16,8 +16,9 @@ from harness.apis.vulkan import (
 )
 from harness.apis.vulkan.decoder import VulkanDecoder
 from harness.apis.vulkan.launches.declared import declared
-from harness.apis.vulkan.launches.replayer import VulkanReplayer, software_env_for
+from harness.apis.vulkan.launches.replayer import VulkanReplayer
 from harness.apis.vulkan.launches.script import script
+from harness.apis.vulkan.launches.stand_in import stand_in
 from harness.apis.vulkan.matrices import matrix_shapes
 from harness.apis.vulkan.program import VulkanProgram
 from harness.gpu.context import Context
@@ -72,7 +73,7 @@ class Vulkan(Backend):
     declared = staticmethod(declared)
     replayer = staticmethod(VulkanReplayer)
     script = staticmethod(script)
-    software_env_for = staticmethod(software_env_for)
+    stand_in = staticmethod(stand_in)
     specimen_of_file = staticmethod(specimens.specimen_of_file)
     specimens_of_cell = staticmethod(specimens.specimens_of_cell)
 

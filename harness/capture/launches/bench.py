@@ -1,12 +1,14 @@
 """Runs recorded launches: within a case, or one after another on a device."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+
 from harness.capture.launches.compare import Outputs
-from harness.capture.launches.model import Declared, Launch, Replayer
+from harness.capture.launches.model import Declared, Launch, Replayer, StandIn
 from harness.devices.device import Device
 from harness.devices.entry import Entry, Kind
 from harness.devices.link import RunnerLost
@@ -135,7 +137,7 @@ class Bench:
 
 
 class Reference(Bench):
-    """A device to trust. A CPU driver is started again with other settings where those help."""
+    """A device to trust. Where a CPU driver cannot run a launch, it runs a stand-in."""
 
     def __init__(self, device: Device, timeout: float | None = None) -> None:
         super().__init__(device, timeout)
@@ -150,13 +152,30 @@ class Reference(Bench):
         try:
             return super().run(launch, inputs)
         except CannotRun:
-            entry, env = self._device.entry, launch.api.backend.software_env_for(launch)
-            if entry.kind is not Kind.SOFTWARE or not env:
+            other = self._stand_in(launch)
+            if other is None:
                 raise
-        key = frozenset(env.items())
+        bench = self._bench_with(other.env)
+        if not other.failure:
+            return bench.run(other.launch, inputs)
+        flag = np.zeros(other.launch.memories[-1].size, np.uint8)
+        outputs = dict(bench.run(other.launch, [*inputs, flag]))
+        if outputs.pop(len(inputs), flag).any():
+            raise CannotRun(other.failure)
+        return outputs
+
+    def _stand_in(self, launch: Launch) -> StandIn | None:
+        if self._device.entry.kind is not Kind.SOFTWARE:
+            return None
+        try:
+            return launch.api.backend.stand_in(launch)
+        except (Unsupported, CaseError) as reason:
+            raise CannotRun(str(reason)) from None
+
+    def _bench_with(self, env: Mapping[str, str]) -> Bench:
+        key, entry = frozenset(env.items()), self._device.entry
         if key not in self._others:
-            device = self._stack.enter_context(
-                closing(Device(replace(entry, env={**entry.env, **env})))
-            )
+            device = Device(replace(entry, env={**entry.env, **env}))
+            self._stack.enter_context(closing(device))
             self._others[key] = self._stack.enter_context(Bench(device, self._timeout))
-        return self._others[key].run(launch, inputs)
+        return self._others[key]

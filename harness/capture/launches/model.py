@@ -76,6 +76,16 @@ class Launches:
 
 
 @dataclass(frozen=True)
+class StandIn:
+    """A launch that gives the same outputs as another, on a CPU driver with these variables."""
+
+    launch: Launch
+    env: Mapping[str, str]
+    failure: str = ""
+    """If given, it has one more memory, of zeros. Any write to that means this went wrong."""
+
+
+@dataclass(frozen=True)
 class View:
     """A part of a launch's memory, as the kernel declares it."""
 

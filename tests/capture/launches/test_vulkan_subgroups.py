@@ -15,7 +15,7 @@ from harness.gpu.source import Language, Source, flatten
 from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.subgroups import without_reconvergence
 from harness.gpu.spirv.tools import compile_glsl
-from tests.gpu.running import VK, observe, observe_with, passes
+from tests.gpu.running import VK, device_with, observe, observe_with, passes
 from tests.layers import strict_env
 
 X = np.arange(128, dtype=np.float32)
@@ -49,15 +49,67 @@ def doubles(shader, gpu):
     np.testing.assert_array_equal(outputs[0].view(np.float32), 2 * X)
 
 
-def test_the_cpu_driver_as_a_reference_takes_a_launchs_size_of_subgroup(cpu):
-    shader = shader_of("x[gl_LocalInvocationIndex] = subgroupAdd(x[gl_LocalInvocationIndex]);")
-    with Reference(cpu) as reference:
-        for size in (16, 4, 8):
-            outputs = reference.run(launch_of(shader, size), [X.view(np.uint8)])
-            sums = X.reshape(-1, size).sum(axis=1).repeat(size)
-            np.testing.assert_array_equal(outputs[0].view(np.float32), sums)
-        with pytest.raises(CannotRun, match="subgroups of 32"):
-            reference.run(launch_of(shader, 32), [X.view(np.uint8)])
+@pytest.fixture(scope="module")
+def reference():
+    with device_with({}) as device, Reference(device) as bench:
+        yield bench
+
+
+def in_groups(size, fold):
+    """`fold` takes and gives a row for each subgroup."""
+    rows = X.reshape(-1, size)
+    return np.broadcast_to(fold(rows), rows.shape).reshape(-1)
+
+
+def on_reference(reference, body, size):
+    head = "".join(
+        f"#extension GL_KHR_shader_subgroup_{name} : require\n"
+        for name in ("vote", "ballot", "shuffle", "shuffle_relative", "clustered")
+    )
+    shader = shader_of(f"uint i = gl_LocalInvocationID.x; float v = x[i]; {body}", head)
+    outputs = reference.run(launch_of(shader, size), [X.view(np.uint8)])
+    assert set(outputs) == {0}
+    return outputs[0].view(np.float32)
+
+
+@pytest.mark.parametrize("size", [4, 8, 16, 32, 128])
+def test_the_cpu_driver_as_a_reference_takes_a_launchs_size_of_subgroup(reference, size):
+    got = on_reference(reference, "x[i] = subgroupAdd(v);", size)
+    np.testing.assert_array_equal(got, in_groups(size, lambda r: r.sum(1, keepdims=True)))
+
+
+@pytest.mark.parametrize(
+    ("value", "fold"),
+    [
+        ("subgroupMax(vec2(v, -v)).y", lambda r: -r[:, :1]),
+        ("subgroupInclusiveAdd(int(v))", lambda r: r.cumsum(1)),
+        ("subgroupClusteredMin(v, 16)", lambda r: r - r % 16),
+        ("subgroupShuffleXor(v, 33)", lambda r: r[:, np.arange(64) ^ 33]),
+        ("subgroupShuffle(v, 63 - gl_SubgroupInvocationID)", lambda r: r[:, ::-1]),
+        ("subgroupBroadcast(v, 40) + subgroupBroadcastFirst(v)", lambda r: 2 * r[:, :1] + 40),
+        ("float(subgroupAny(v == 70)) + 2 * float(subgroupAll(v < 99))", lambda _: [[2], [1]]),
+        ("float(subgroupElect())", lambda r: r % 64 == 0),
+        ("gl_SubgroupSize + gl_NumSubgroups + 100 * gl_SubgroupID", lambda _: [[66], [166]]),
+    ],
+)
+def test_large_subgroups_are_emulated(reference, value, fold):
+    got = on_reference(reference, f"v = {value}; subgroupBarrier(); x[i] = v;", 64)
+    np.testing.assert_array_equal(got, in_groups(64, fold))
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        ("if (i % 2 == 0) x[i] = subgroupAdd(v);", "keep in step"),
+        ("if (i >= 64) return; x[i] = subgroupAdd(v);", "keep in step"),
+        ("for (uint n = 0; n <= i / 96; n++) v = subgroupAdd(v); x[i] = v;", "keep in step"),
+        ("x[i] = subgroupBallot(v > 3).y;", "Ballot, which is not emulated"),
+        ("x[i] = gl_SubgroupLtMask.y;", "ran in subgroups of 64"),
+    ],
+)
+def test_an_emulation_that_would_not_be_exact_gives_no_outputs(reference, body, why):
+    with pytest.raises(CannotRun, match=why):
+        on_reference(reference, body, 64)
 
 
 @pytest.mark.parametrize(

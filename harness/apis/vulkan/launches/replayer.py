@@ -18,7 +18,6 @@ from harness.apis.vulkan.launches.arguments import (
 )
 from harness.apis.vulkan.launches.declared import contents_in, texel_of
 from harness.apis.vulkan.replay import create_kernel
-from harness.apis.vulkan.software import with_subgroups_of
 from harness.capture.launches.model import Launch
 from harness.capture.model import Shader
 from harness.gpu.arrays import Array, bytes_of
@@ -35,11 +34,6 @@ _FORMS = {view_type: form for form, view_type in VIEW_TYPES.items()}
 _UNIFORM = (Descriptor.UNIFORM_BUFFER, Descriptor.UNIFORM_BUFFER_DYNAMIC)
 _VARYING_SUBGROUPS = 1
 _ROBUSTNESS_DISABLED = 1
-
-
-def software_env_for(launch: Launch) -> dict[str, str]:
-    assert launch.shader
-    return with_subgroups_of(launch.shader.subgroup_size or arguments_of(launch).subgroup_size)
 
 
 class VulkanReplayer:
