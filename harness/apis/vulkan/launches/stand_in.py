@@ -11,13 +11,13 @@ from harness.apis.vulkan.launches.declared import contents_in
 from harness.apis.vulkan.software import with_subgroups_of
 from harness.capture.launches.model import Launch, Memory, StandIn
 from harness.capture.model import Shader
+from harness.gpu.errors import Unsupported
 from harness.gpu.pipeline import Descriptor
 from harness.gpu.spirv.emulated_subgroups import with_emulated_subgroups
 from harness.gpu.spirv.module import Module
 from harness.gpu.spirv.reflect import reflect
 from harness.gpu.spirv.subgroups import MATRICES, without_reconvergence
 
-_VARYING_SUBGROUPS = 1
 _COMPUTE_STAGE = 0x20
 _FLAG_BYTES = 4
 
@@ -31,9 +31,8 @@ def stand_in(launch: Launch) -> StandIn | None:
         return None
     if env := with_subgroups_of(size):
         return StandIn(launch, env)
-    varies = shader.stage_flags & _VARYING_SUBGROUPS and not shader.subgroup_size
-    if varies or Module(shader.code).capabilities & MATRICES:
-        return None
+    if Module(shader.code).capabilities & MATRICES:
+        raise Unsupported(f"its cooperative matrices need subgroups of {size}")
     flag = Range(_free_set(shader), 0, 0, len(launch.memories), 0, _FLAG_BYTES)
     changed = msgspec.structs.replace(
         arguments, buffers=(*arguments.buffers, flag), subgroup_size=size
