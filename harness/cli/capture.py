@@ -122,6 +122,8 @@ def run(args: argparse.Namespace) -> int:
 def _capture(command: Command, args: argparse.Namespace) -> int:
     entry = chosen_entries(args.inventory, [args.device])[0] if args.device else None
     reference = chosen_entries(args.inventory, [args.reference])[0] if args.reference else None
+    if entry and entry == reference:
+        raise InputError(f"{entry.name} cannot be its own reference. Name another device.")
     # What ends a CI job that hangs must leave the capture too.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from harness.gpu.spirv.module import version_of
-from harness.gpu.spirv.tools import run_tool
+from harness.gpu.spirv.tools import disassembled, reassembled, run_tool
 
 _ARITHMETIC = re.compile(
     r"Op(?:[FI](?:Add|Sub|Mul)|FDiv|[FS]Negate|Dot|VectorTimesScalar|FConvert|Convert[SU]ToF"
@@ -83,9 +83,7 @@ def _optimised(spirv: bytes, passes: tuple[str, ...]) -> bytes:
 
 class _Module:
     def __init__(self, spirv: bytes) -> None:
-        self._version = "spv{}.{}".format(*version_of(spirv))
-        text = run_tool("spirv-dis", ["--raw-id", "--no-header", "--no-indent", "-"], spirv).stdout
-        self._lines = text.decode(errors="surrogateescape").split("\n")
+        self._version, self._lines = version_of(spirv), disassembled(spirv)
         every = [each for each in map(_parsed, enumerate(self._lines)) if each]
         self._made = {each.result: each for each in every if each.result}
         # The last, since the text of a source in the debug section may look like anything.
@@ -102,8 +100,7 @@ class _Module:
     def with_cuts(self, cuts: Mapping[int, str]) -> bytes:
         lines = [cuts.get(number, line) for number, line in enumerate(self._lines)]
         lines[self._start : self._start] = self._ones()
-        text = "\n".join(lines).encode(errors="surrogateescape")
-        return run_tool("spirv-as", ["--target-env", self._version, "-o", "-", "-"], text).stdout
+        return reassembled(lines, self._version)
 
     def _ones(self) -> list[str]:
         """A constant for each type of float. Zeros would make most results alike."""

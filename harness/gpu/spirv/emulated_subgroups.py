@@ -12,7 +12,7 @@ from itertools import count
 
 from harness.gpu.errors import Unsupported
 from harness.gpu.spirv.module import version_of
-from harness.gpu.spirv.tools import examine, run_tool
+from harness.gpu.spirv.tools import disassembled, examine, reassembled
 
 _SUBGROUP_SCOPE = "3"
 # Acquire and release, of buffers and of shared memory.
@@ -86,16 +86,13 @@ def with_emulated_subgroups(spirv: bytes, size: int, invocations: int, flag_set:
 
     Binding 0 of `flag_set` is a word that becomes 1 if the outputs are not to be trusted.
     """
-    text = run_tool("spirv-dis", ["--raw-id", "--no-header", "--no-indent", "-"], spirv).stdout
-    version = version_of(spirv)
-    rewriter = _Rewriter(text.decode(errors="replace").splitlines(), size, invocations, flag_set)
+    rewriter = _Rewriter(disassembled(spirv), size, invocations, flag_set)
     # From SPIR-V 1.4 an entry point lists all its variables, and not only its inputs.
-    rewritten = rewriter.text(lists_all=version >= (1, 4)).encode()
-    arguments = ["--target-env", "spv{}.{}".format(*version), "-o", "-", "-"]
-    done = run_tool("spirv-as", arguments, rewritten)
-    if done.returncode or examine(done.stdout)[0]:
+    version = version_of(spirv)
+    rewritten = reassembled(rewriter.lines(lists_all=version >= (1, 4)), version)
+    if not rewritten or examine(rewritten)[0]:
         raise Unsupported(f"its subgroups of {size} cannot be emulated")
-    return done.stdout
+    return rewritten
 
 
 class _Rewriter:
@@ -125,7 +122,7 @@ class _Rewriter:
             "OpDecorate %diverged Binding 0",
         ]
 
-    def text(self, lists_all: bool) -> str:
+    def lines(self, lists_all: bool) -> list[str]:
         code = [new for line in self._code for new in self._instead_of(line)]
         listed = self._variables if lists_all else []
         gone = {variable for variable, name in self._built_ins.items() if name in _BUILT_INS}
@@ -139,7 +136,7 @@ class _Rewriter:
                 head.append('%glsl = OpExtInstImport "GLSL.std.450"')
             if gone.isdisjoint(words):
                 head.append(" ".join(words))
-        return "\n".join([*head, *code, *self._functions])
+        return [*head, *code, *self._functions]
 
     def _instead_of(self, line: str) -> Iterator[str]:
         match line.split():
@@ -176,7 +173,9 @@ class _Rewriter:
         lane = calculate("UMod", me, width)
         first, fold = calculate("ISub", me, lane), ""
         if op == "Elect":
-            return [*lines, f"{result} = OpIEqual {kind} {me} {first}"]
+            # Through an exchange, since the first invocation is elected only if it is here.
+            lines += self._operation(f"{result}_first", self._uint, "BroadcastFirst", [me])
+            return [*lines, f"{result} = OpIEqual {kind} {me} {result}_first"]
         if op in _FOLDS:
             value, fold, end = operands[0], _FOLDS[op], calculate("IAdd", first, width)
         elif _ARITHMETIC.fullmatch(op) and operands[0] in ("Reduce", "ClusteredReduce"):

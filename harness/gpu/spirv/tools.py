@@ -183,6 +183,18 @@ def assemble(source: Source, target: str | None) -> bytes:
     return spirv
 
 
+def disassembled(spirv: bytes) -> list[str]:
+    """Lines to edit, with numbers for ids."""
+    text = run_tool("spirv-dis", ["--raw-id", "--no-header", "--no-indent", "-"], spirv).stdout
+    return text.decode(errors="surrogateescape").split("\n")
+
+
+def reassembled(lines: Sequence[str], version: tuple[int, int]) -> bytes:
+    """Empty if the assembler refuses them."""
+    arguments = ["--target-env", "spv{}.{}".format(*version), "-o", "-", "-"]
+    return run_tool("spirv-as", arguments, "\n".join(lines).encode(errors="surrogateescape")).stdout
+
+
 def _complaint(spirv: bytes, environment: str, *flags: str) -> str:
     done = run_tool("spirv-val", ["--target-env", environment, *flags, "-"], spirv)
     return _said(done) if done.returncode else ""

@@ -95,7 +95,9 @@ def test_the_launch_is_reduced_and_reported(found):
     assert (project.root / "repro/launch/launches.bin").is_file()
 
     # A reduced kernel is tried too, and its data is named.
-    project.harness("capture", "--data", "--out=other", "--device=bad", "--reference=bad", *NETWORK)
+    project.harness("capture", "--data", "--out=other", "--device=cpu", *NETWORK)
+    rows = project.root / "other/launches.jsonl"
+    rows.write_text(re.sub(r".*launch-activate.*\n", "", rows.read_text()))
     options = "--device=bad", "--reduced=other", "--out=mixed"
     said = project.harness("repro", "small*launch-", *options, env=fault, status=1)
     assert "reduced/launches.bin and launch/launches.bin" in said
@@ -207,6 +209,8 @@ def test_a_gpu_does_not_pass_against_its_own_unchecked_outputs(tmp_path):
     project = project_with(tmp_path, misread_env("sin(", "sun("))
     options = "--data", "--out=taken", "--device=cpu", "--reference=bad"
     assert "no reference checked 4 of" in project.harness("capture", *options, *NETWORK)
+    said = project.harness("capture", *options, "--replace", "--reference=cpu", *NETWORK, status=2)
+    assert "cannot be its own reference" in said
     project.harness("run", "taken", "-k", "launch", "--device=cpu")
     assert {cell["outcome"] for cell in project.cells()} == {"unverified"}
 

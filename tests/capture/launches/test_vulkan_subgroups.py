@@ -103,6 +103,7 @@ def test_large_subgroups_are_emulated(reference, value, fold):
         ("if (i % 2 == 0) x[i] = subgroupAdd(v);", "keep in step"),
         ("if (i >= 64) return; x[i] = subgroupAdd(v);", "keep in step"),
         ("for (uint n = 0; n <= i / 96; n++) v = subgroupAdd(v); x[i] = v;", "keep in step"),
+        ("if (i > 0 && subgroupElect()) x[i] = 0;", "keep in step"),
         ("x[i] = subgroupBallot(v > 3).y;", "Ballot, which is not emulated"),
         ("x[i] = gl_SubgroupLtMask.y;", "ran in subgroups of 64"),
     ],
