@@ -146,7 +146,7 @@ typedef V vector;
         ("global T *x", "-DSMALL -DWIDE", None),
         ("global vector *x", "", "uint32"),
         ("global vector *x", "-DV=short2", "int16"),
-        ("global char *x", "", None),
+        ("global char *x", "", "int8"),
         ("global char4 *x", "", "int8"),
     ],
 )
@@ -154,6 +154,11 @@ def test_types_are_followed_through_macros_unless_the_device_decides(parameter, 
     launch = launch_of(f"{TYPES} kernel void k({parameter}) {{}}", BUFFER, options=options)
     (view,) = declared(launch).views
     assert (view.dtype and view.dtype.name) == dtype
+
+
+def test_bytes_that_a_kernel_casts_have_no_known_type():
+    launch = launch_of("kernel void k(global char *x) { *(global float *)x = 1; }", BUFFER)
+    assert declared(launch).views[0].dtype is None
 
 
 @pytest.mark.parametrize(
