@@ -124,6 +124,8 @@ def _capture(command: Command, args: argparse.Namespace) -> int:
     reference = chosen_entries(args.inventory, [args.reference])[0] if args.reference else None
     if entry and entry == reference:
         raise InputError(f"{entry.name} cannot be its own reference. Name another device.")
+    if reference and reference.kind is Kind.COMPILE_ONLY:
+        raise InputError(f"{reference.name} only compiles, so it gives no values. Name another.")
     # What ends a CI job that hangs must leave the capture too.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -163,7 +165,7 @@ def _checked(launches: Launches, reference: Entry | None) -> Launches:
     except RackError as error:
         _say(str(error))
     except KeyboardInterrupt:
-        pass
+        _say("the check was interrupted")
     rest = (replace(launch, unchecked=True) for launch in launches.kept[len(checked) :])
     return replace(launches, kept=(*checked, *rest))
 
@@ -186,7 +188,7 @@ def _about_launches(launches: Launches) -> list[str]:
     if unchecked := sum(each.unchecked and not each.unrecorded for each in launches.kept):
         lines.append(
             f"no reference checked {unchecked:,} of the launches, so they cannot pass on the GPU "
-            "that made them. Another GPU may run them: name it with --reference"
+            "that made them. --reference names another"
         )
     kept = len(launches.kept) - reasons.total()
     lines.append(

@@ -10,6 +10,7 @@ This is pytest, and takes all of its arguments. `pytest --help` has the rest, un
   --device NAME     run on this device only; may be repeated
   --runtime SPEC    run models on this release or library; may be repeated
   --input FILE      give models this .npy, .npz or picture
+  --tolerance X     the error that a model's outputs may have
   --full            also run the cases marked `library`
   --resume          continue the latest run of this selection
   --inventory FILE  the devices (default: devices.yaml)

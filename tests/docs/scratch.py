@@ -44,7 +44,7 @@ pyopencl.Program(context, {GOOD!r}).build().prefill(queue, (1,), None, x).wait()
 WORKLOAD = """
 name: llama
 versions: {"1": {path: .}}
-workloads: [{name: decode, api: opencl, command: ../../llama-bench}]
+workloads: [{name: decode, api: opencl, command: ../../llama-bench, proof: .}]
 """
 LOG = "vkCreateComputePipelines failed -3\n"
 
@@ -114,7 +114,7 @@ class Scratch(Project):
             need(list(Path("/usr/lib").glob("*/piglit")), "piglit")
         if "locate decode" in line:
             self.write("cases/llama/subject.yaml", WORKLOAD)
-        if re.search(r"(run|reduce) wrong-kernel|repro launch-", line):
+        if re.search(r"(run|reduce|repro) wrong-kernel", line):
             self._locate(line)
         for name in re.findall(r"--reduced (\S+\.cl)", line):
             self.write(name, BAD)

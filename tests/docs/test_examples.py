@@ -157,7 +157,7 @@ def test_a_command_runs(line, scratch, tmp_path, monkeypatch):
     if "--software" in line:
         x86_only("conda-forge's PoCL")
     line = re.sub(r"\bssh \S+ (?=harness)", "", line)
-    if " tests/" in line:
+    if re.search(r" tests[/ ]", line):
         line = f"cd '{ROOT}' && {line}"
     if line.startswith("harness init"):
         line = f"mkdir ../new && cd ../new && {line}"

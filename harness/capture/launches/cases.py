@@ -55,10 +55,11 @@ def check(launch: Launch, launches: Launches, gpu: Gpu) -> None:
     if found.wrote:
         gpu.record("error", verdict.error)
     against = launch.source or launches.source or "the captured outputs"
-    message = f"{launch.title}, launch {launch.number}, against {against}: "
+    caveat = ", whose outputs no reference checked" if launch.unchecked else ""
+    message = f"{launch.title}, launch {launch.number}, against {against}{caveat}: "
     if verdict.kind is Kind.AGREES:
         if launch.unchecked and str(gpu.raw[launch.api.backend.identity_keys[0]]) in against:
-            raise Unverified(f"{message}it agrees with its own GPU, and no reference checked that")
+            raise Unverified(f"{message}it agrees only with its own GPU")
         return
     # A kernel that is steady on the reference has neither a race nor its rounding to blame.
     if launch.confirmed and found.grade is Grade.WRONG:

@@ -3,9 +3,11 @@
 Every operation becomes one exchange through shared memory: each invocation stores its value, and
 after a barrier folds those of a range of invocations. That is exact only where the whole workgroup
 arrives together. So each also checks that its neighbour is at the same place, and if not, says so
-in a buffer.
+in a buffer. A place is a sum of random numbers: one for the operation, one for each call that led
+to it, and one for each turn of the loops around it.
 """
 
+import random
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -14,17 +16,16 @@ from harness.gpu.errors import Unsupported
 from harness.gpu.spirv.module import version_of
 from harness.gpu.spirv.tools import disassembled, examine, reassembled
 
-_SUBGROUP_SCOPE = "3"
+_SUBGROUP_SCOPE = re.compile(r"^(%\d+) = OpConstant %\d+ 3$", re.MULTILINE)
 # Acquire and release, of buffers and of shared memory.
 _ORDERED = 0x148
-# Fresh shared memory may hold anything, and must not pass for a place.
-_FIRST_PLACE = 0x5EED0000
 _BUILT_INS = {
     "SubgroupSize": "OpIAdd {kind} {size} {zero}",
     "NumSubgroups": "OpIAdd {kind} {groups} {zero}",
     "SubgroupId": "OpUDiv {kind} {me} {size}",
     "SubgroupLocalInvocationId": "OpUMod {kind} {me} {size}",
 }
+_LEADS_A_BLOCK = re.compile(r"%\d+ = Op(?:Phi|Variable) |Op(?:No)?Line")
 _FOLDS = {"All": "LogicalAnd", "Any": "LogicalOr"}
 _EXTENDED = re.compile(r"[FSU](?:Min|Max)")
 _ARITHMETIC = re.compile(r"[IF](?:Add|Mul)|[FSU](?:Min|Max)|(?:Bitwise|Logical)(?:And|Or|Xor)")
@@ -102,7 +103,7 @@ class _Rewriter:
         code = next(at for at, line in enumerate(lines) if " = OpFunction " in line)
         self._head, self._declared, self._code = lines[:types], lines[types:code], lines[code:]
         self._ids = {line.partition(" = ")[2]: line.partition(" = ")[0] for line in lines[:code]}
-        self._constants = dict(re.findall(r"(%\d+) = OpConstant %\d+ (\d+)", "\n".join(lines)))
+        self._of_subgroup = re.findall(_SUBGROUP_SCOPE, "\n".join(self._declared))
         self._built_ins: dict[str, str] = dict(
             re.findall(r"OpDecorate (%\d+) BuiltIn (\w+)", "\n".join(lines))
         )
@@ -111,6 +112,10 @@ class _Rewriter:
         self._uint, self._bool = self._declare("OpTypeInt 32 0"), self._declare("OpTypeBool")
         self._index = self._invocation_index()
         self._places = self._shared(self._uint)
+        self._random = random.Random(0)
+        self._way = self._counter("%way")
+        self._openings: dict[str, list[str]] = {}
+        """By a block's label: what it must do first."""
         self._slots: dict[str, str] = {}
         self._exchanges: dict[tuple[str, str], str] = {}
         self._declared.append(f"%flag_block = OpTypeStruct {self._uint}")
@@ -123,7 +128,14 @@ class _Rewriter:
         ]
 
     def lines(self, lists_all: bool) -> list[str]:
-        code = [new for line in self._code for new in self._instead_of(line)]
+        self._clear_places()
+        code: list[str] = []
+        waiting: list[str] = []
+        for line in self._code:
+            if not _LEADS_A_BLOCK.match(line):
+                code += waiting
+                waiting = self._openings.get(line.removesuffix(" = OpLabel"), [])
+            code += self._instead_of(line)
         listed = self._variables if lists_all else []
         gone = {variable for variable, name in self._built_ins.items() if name in _BUILT_INS}
         head = []
@@ -138,6 +150,19 @@ class _Rewriter:
                 head.append(" ".join(words))
         return [*head, *code, *self._functions]
 
+    def _clear_places(self) -> None:
+        """Shared memory starts with what the last workgroup left, which may pass for a place."""
+        word, two = self._declare(f"OpTypePointer Workgroup {self._uint}"), self._number(2)
+        code = "\n".join(self._code)
+        for entry in re.findall(r"OpEntryPoint \w+ (%\d+)", "\n".join(self._head)):
+            [label] = re.findall(rf"(?s){entry} = OpFunction .*?(%\d+) = OpLabel", code)
+            self._openings[label] = [
+                f"{label}_me = OpLoad {self._uint} {self._index}",
+                f"{label}_place = OpAccessChain {word} {self._places} {label}_me",
+                f"OpStore {label}_place {self._number(0)}",
+                f"OpControlBarrier {two} {two} {self._number(_ORDERED)}",
+            ]
+
     def _instead_of(self, line: str) -> Iterator[str]:
         match line.split():
             case [result, "=", "OpLoad", kind, name, *_] if self._built_ins.get(name) in _BUILT_INS:
@@ -149,13 +174,36 @@ class _Rewriter:
                     size=self._number(self._size),
                     groups=self._number(-(-self._invocations // self._size)),
                 )
-            case ["OpControlBarrier", scope, *_] if self._constants.get(scope) == _SUBGROUP_SCOPE:
+            # Shaders take a subgroup's lockstep for granted, so a memory barrier has to wait too.
+            case ["OpControlBarrier" | "OpMemoryBarrier", scope, *_] if scope in self._of_subgroup:
                 result = f"%barrier{next(self._numbers)}"
                 yield from self._operation(result, self._uint, "BroadcastFirst", [self._number(0)])
             case [result, "=", op, kind, _, *operands] if op.startswith("OpGroupNonUniform"):
                 yield from self._operation(result, kind, op[len("OpGroupNonUniform") :], operands)
+            case ["OpLoopMerge", merge, *_]:
+                turns, step = self._counter(f"{merge}_turns"), self._random_number()
+                yield from self._add(turns, step) + self._add(self._way, step)
+                yield line
+                self._openings[merge] = [
+                    f"{turns}_all = OpLoad {self._uint} {turns}",
+                    *self._add(self._way, f"{turns}_all", "ISub"),
+                    f"OpStore {turns} {self._number(0)}",
+                ]
+            case [result, "=", "OpFunctionCall", *_]:
+                yield f"{result}_way = OpLoad {self._uint} {self._way}"
+                yield from self._add(self._way, self._random_number())
+                yield line
+                yield f"OpStore {self._way} {result}_way"
             case _:
                 yield line
+
+    def _add(self, counter: str, step: str, op: str = "IAdd") -> list[str]:
+        name = f"%sum{next(self._numbers)}"
+        return [
+            f"{name}_before = OpLoad {self._uint} {counter}",
+            f"{name} = Op{op} {self._uint} {name}_before {step}",
+            f"OpStore {counter} {name}",
+        ]
 
     def _operation(self, result: str, kind: str, op: str, operands: Sequence[str]) -> list[str]:
         """Works out the range of invocations that it folds, and calls an exchange."""
@@ -190,7 +238,7 @@ class _Rewriter:
             first = end = calculate("IAdd", first, source)
         else:
             raise Unsupported(f"its subgroups of {self._size} use {op}, which is not emulated")
-        place = self._number(_FIRST_PLACE + next(self._numbers))
+        place = calculate("IAdd", calculate("Load", self._way), self._random_number())
         call = f"OpFunctionCall {kind} {self._exchange(kind, fold)} {value} {first} {end} {place}"
         return [*lines, f"{result} = {call}"]
 
@@ -241,11 +289,17 @@ class _Rewriter:
         self._declared.append(f"{name}_type = OpTypeArray {kind} {length}")
         return self._variable(name, "Workgroup", f"{name}_type")
 
-    def _variable(self, name: str, storage: str, kind: str) -> str:
+    def _counter(self, name: str) -> str:
+        return self._variable(name, "Private", self._uint, self._number(0))
+
+    def _variable(self, name: str, storage: str, kind: str, initial: str = "") -> str:
         pointer = self._declare(f"OpTypePointer {storage} {kind}")
-        self._declared.append(f"{name} = OpVariable {pointer} {storage}")
+        self._declared.append(f"{name} = OpVariable {pointer} {storage} {initial}")
         self._variables.append(name)
         return name
+
+    def _random_number(self) -> str:
+        return self._number(self._random.getrandbits(32))
 
     def _number(self, number: int) -> str:
         return self._declare(f"OpConstant {self._uint} {number}")

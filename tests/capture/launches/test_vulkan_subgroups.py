@@ -66,6 +66,7 @@ def on_reference(reference, body, size):
         f"#extension GL_KHR_shader_subgroup_{name} : require\n"
         for name in ("vote", "ballot", "shuffle", "shuffle_relative", "clustered")
     )
+    head += "float sum(float v) { return subgroupAdd(v); }"
     shader = shader_of(f"uint i = gl_LocalInvocationID.x; float v = x[i]; {body}", head)
     outputs = reference.run(launch_of(shader, size), [X.view(np.uint8)])
     assert set(outputs) == {0}
@@ -97,6 +98,20 @@ def test_large_subgroups_are_emulated(reference, value, fold):
     np.testing.assert_array_equal(got, in_groups(64, fold))
 
 
+def test_a_subgroups_memory_barrier_waits_as_lockstep_would(reference):
+    body = (
+        "x[i] = v + gl_SubgroupSize; subgroupMemoryBarrier(); v = x[i ^ 63]; barrier(); x[i] = v;"
+    )
+    got = on_reference(reference, body, 64)
+    np.testing.assert_array_equal(got, in_groups(64, lambda r: r[:, ::-1] + 64))
+
+
+def test_invocations_that_come_together_again_are_in_step(reference):
+    body = "for (int n = 0; n < 2; n++) { for (uint k = 0; k < i % 3; k++) v += 0; v = sum(v); }"
+    got = on_reference(reference, f"{body} x[i] = v;", 64)
+    np.testing.assert_array_equal(got, in_groups(64, lambda r: 64 * r.sum(1, keepdims=True)))
+
+
 @pytest.mark.parametrize(
     ("body", "why"),
     [
@@ -104,6 +119,9 @@ def test_large_subgroups_are_emulated(reference, value, fold):
         ("if (i >= 64) return; x[i] = subgroupAdd(v);", "keep in step"),
         ("for (uint n = 0; n <= i / 96; n++) v = subgroupAdd(v); x[i] = v;", "keep in step"),
         ("if (i > 0 && subgroupElect()) x[i] = 0;", "keep in step"),
+        # lavapipe's own subgroups of 8 reach the same instruction in turn.
+        ("for (int k = 0; k < 2; k++) if (i / 8 % 2 == k) x[i] = subgroupAdd(v);", "keep in step"),
+        ("if (i % 32 < 16) x[i] = sum(v); else x[i] = sum(-v);", "keep in step"),
         ("x[i] = subgroupBallot(v > 3).y;", "Ballot, which is not emulated"),
         ("x[i] = gl_SubgroupLtMask.y;", "ran in subgroups of 64"),
     ],
