@@ -36,7 +36,7 @@ STARTS_A_DRIVER = re.compile(
 )
 PLAIN = re.compile(r"""harness (?!.*(--help| -$))([\w ./=,-]|'[^']*'|"[\w ,]*")*""")
 # Other tests run these, and take minutes over it.
-ONLY_COLLECTED = re.compile(r"--full|piglit| tests/| examples/")
+ONLY_COLLECTED = re.compile(r"--full|piglit| tests[/ ]| examples/")
 
 
 def each(kind):

@@ -26,7 +26,8 @@ _TRANSCENDENTAL = re.compile(r"\b(?:a?(?:sin|cos|tan)h?|(?:exp|log)(?:2|10)?|pow
 _RELAXED = re.compile(r"-cl-(?:fast-relaxed-math|unsafe-math-optimizations)")
 # A cast to a pointer, a pointer that is a variable or a type, or another way to a float's bits.
 _REINTERPRETS = re.compile(
-    r"\*\s*(?:\w+\s*)?\)\s*[\w(&]|\*\s*\w+\s*=|\btypedef\b[^;{]*\*|\b(?:as_\w+|vstorea?_half\w*|union)\b"
+    r"\*\s*(?:\w+\s*)?\)\s*[\w(&]|\*\s*\w+\s*=|\btypedef\b[^;{]*\*"
+    r"|\b(?:as_\w+|vstorea?_half\w*|union)\b"
 )
 _PACKED = re.compile(rb"pragma\s+pack\b")
 _ATOMICS = re.compile(r"\batom(?:ic)?_\w+\s*\(")

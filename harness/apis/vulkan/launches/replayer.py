@@ -179,7 +179,7 @@ class _Run:
         return bound + self._unused({(each.set, each.binding, each.element) for each in bound})
 
     def _unused(self, given: set[tuple[int, int, int]]) -> list[Bound]:
-        """Stand-ins for the descriptors that the shader does not use, which are not recorded.
+        """Placeholders for the descriptors that the shader does not use, which are not recorded.
 
         Vulkan lets them stay empty. But programs fill them, and lavapipe 22 crashes on empty ones.
         """
@@ -188,11 +188,11 @@ class _Run:
             places = sorted({(group, number, element) for element in range(count)} - given)
             if places:
                 declared = self._contents.bindings.get((group, number))
-                resource = self._stand_in(kind, declared.size if declared else 0)
+                resource = self._placeholder(kind, declared.size if declared else 0)
                 bound += [Bound(resource, *place) for place in places]
         return bound
 
-    def _stand_in(self, kind: int, least_size: int) -> Buffer | Image | Sampler:
+    def _placeholder(self, kind: int, least_size: int) -> Buffer | Image | Sampler:
         texel = np.zeros((1, 4), np.float32)
         if kind >= Descriptor.UNIFORM_BUFFER:
             return self._new_buffer(np.zeros(max(least_size, texel.nbytes), np.uint8))
