@@ -58,7 +58,9 @@ def check(launch: Launch, launches: Launches, gpu: Gpu) -> None:
     caveat = ", whose outputs no reference checked" if launch.unchecked else ""
     message = f"{launch.title}, launch {launch.number}, against {against}{caveat}: "
     if verdict.kind is Kind.AGREES:
-        if launch.unchecked and str(gpu.raw[launch.api.backend.identity_keys[0]]) in against:
+        name = str(gpu.raw[launch.api.backend.identity_keys[0]])
+        # A capture that does not name its GPU may come from this one.
+        if launch.unchecked and (name in launches.source or not launches.source):
             raise Unverified(f"{message}it agrees only with its own GPU")
         return
     # A kernel that is steady on the reference has neither a race nor its rounding to blame.

@@ -29,7 +29,7 @@ def _checked(launch: Launch, data: Path, reference: Bench, writer: Writer) -> La
     wanted = run(inputs)
     found = compare(declared, inputs, outputs_of(launch, data), wanted)
     kind = weigh(declared, inputs, found, run, wanted).kind
-    if kind in (Kind.AGREES, Kind.NO_EFFECT):
+    if kind is Kind.AGREES or not found.differences:
         return launch
     if kind is not Kind.DIFFERS:
         return replace(launch, unchecked=True)

@@ -216,6 +216,17 @@ def test_a_gpu_does_not_pass_against_its_own_unchecked_outputs(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_reference_that_gives_only_nan_checks_nothing(tmp_path):
+    project = project_with(tmp_path, misread_env("fmin(", "NAN * fmin("))
+    options = "--data", "--out=taken", "--device=cpu", "--reference=bad"
+    assert "no reference checked 2 of" in project.harness("capture", *options, *NETWORK)
+    rows = tmp_path / "taken/launches.jsonl"
+    rows.write_text(re.sub(r'"source":"[^"]*"', '"source":""', rows.read_text()))
+    project.harness("run", "taken", "-k", "launch and activate", "--device=cpu")
+    assert {cell["outcome"] for cell in project.cells()} == {"unverified"}
+
+
+@pytest.mark.slow
 def test_launches_that_a_capture_did_not_keep_are_not_known_to_agree(tmp_path):
     project = project_with(tmp_path, misread_env("1e9f", "1e3f"))
     project.harness("capture", "--data", "--out=taken", "--device=cpu", *NETWORK)
